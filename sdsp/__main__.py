@@ -1,0 +1,3 @@
+from sdsp.cli.main import main
+
+main()

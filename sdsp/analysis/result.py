@@ -1,0 +1,131 @@
+"""What a plan has found so far. `train`, `sweep`, `status` and `demo` return one of these."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from sdsp.analysis.trial import CompleteTrial
+from sdsp.config import Settings
+from sdsp.errors import SdspError
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import PlanRecord, Trial, count_states, winner_of
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    ledger: Ledger
+    plan: PlanRecord
+    records: list[Trial]
+    trained_now: int = 0
+
+    @classmethod
+    def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
+        record = ledger.plan(plan)
+        return cls(ledger, record, ledger.trials(record.name), trained_now)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return count_states(self.records)
+
+    @cached_property
+    def winner(self) -> CompleteTrial | None:
+        trial = winner_of(self.records)
+        return CompleteTrial(trial, self.plan.data.domains) if trial else None
+
+    @property
+    def config(self) -> Settings:
+        """The winner's settings, which can be passed on as overrides."""
+        return self._winner.trial.proposal.config
+
+    @property
+    def model_folder(self) -> Path:
+        return self.ledger.model_folder(self._winner.trial.proposal.trial)
+
+    @property
+    def domains(self) -> pd.DataFrame:
+        """The winner's scores and chosen domains, a row per domain."""
+        return self._winner.by_domain()
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        """The winner's distance from each row's domain to each column's; NaN if not measured."""
+        names = self.plan.data.domains
+        return pd.DataFrame(self._winner.distances, names, names, dtype=float)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.winner.notes if self.winner else []
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """A row per trial: the complete ones first, then by validation AUC."""
+        rows = [
+            {
+                "number": trial.number,
+                "state": trial.record.state,
+                "validation_auc": trial.objective,
+                "test_auc": outcome.test.overall["auc"] if outcome else None,
+                "epochs": trial.record.history[-1].epoch if trial.record.history else 0,
+                **trial.proposal.params,
+                "trial": trial.proposal.trial,
+                "error": trial.record.error and trial.record.error.splitlines()[0],
+            }
+            for trial in sorted(self.records, key=_rank)
+            for outcome in [trial.record.outcome]
+        ]
+        first = ["number", "state", "validation_auc", "test_auc", "epochs"]
+        table = pd.DataFrame(rows, columns=[*first, *self.plan.space, "trial", "error"])
+        return table.astype({"validation_auc": float, "test_auc": float}).set_index("number")
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row per validation of every trial."""
+        return pd.DataFrame(
+            {
+                "number": trial.number,
+                "epoch": point.epoch,
+                "seconds": point.seconds,
+                "train_loss": point.train_loss,
+                **{f"validation_{metric}": value for metric, value in point.scores.overall.items()},
+                "epsilon": point.epsilon,
+            }
+            for trial in self.records
+            for point in trial.record.history
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
+        summary = {
+            "plan": self.plan.name,
+            "domains": self.plan.data.domains,
+            "rows": {split: sum(counts) for split, counts in self.plan.data.rows.items()},
+            "trials": self.counts,
+            "trained_now": self.trained_now,
+            "best": best,
+        }
+        return summary | best if best and self.plan.kind == "train" else summary
+
+    def require_winner(self) -> Self:
+        """For the end of a launch, when no winner means that every trial broke down."""
+        if not self.winner:
+            first = next(trial.record.error for trial in self.records if trial.record.error)
+            raise SdspError(first if len(self.records) == 1 else f"Every trial failed. {first}")
+        return self
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
+        return f"<sdsp result of {self.plan.name!r} in {self.ledger.folder}: {counts}>"
+
+    @property
+    def _winner(self) -> CompleteTrial:
+        if not self.winner:
+            raise SdspError(f"No trial of {self.plan.name!r} in {self.ledger.folder} is complete.")
+        return self.winner
+
+
+def _rank(trial: Trial) -> tuple[bool, float]:
+    return trial.record.state != "complete", -(trial.objective or -1)

@@ -1,0 +1,126 @@
+"""Reading one trial's record in terms of named domains."""
+
+import statistics
+from dataclasses import dataclass
+from itertools import compress, pairwise
+from typing import Any
+
+import pandas as pd
+
+from sdsp.sweep.records import Trial
+from sdsp.training.results import Matrix, Outcome, Scores, Validation
+
+
+@dataclass(frozen=True)
+class CompleteTrial:
+    trial: Trial
+    domains: list[str]
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self.trial.record.outcome, "only complete trials are read this way"
+        return self.trial.record.outcome
+
+    @property
+    def best_points(self) -> list[Validation]:
+        """The validation whose weights and mask each domain keeps."""
+        return [self.trial.record.history[index] for index in self.outcome.best_points]
+
+    @property
+    def selected(self) -> dict[str, list[str]]:
+        return {
+            self.domains[d]: list(compress(self.domains, point.selected[d]))
+            for d, point in enumerate(self.best_points)
+        }
+
+    @property
+    def distances(self) -> Matrix | None:
+        rows = [point.distances[d] for d, point in enumerate(self.best_points) if point.distances]
+        return rows or None
+
+    @property
+    def unreliable(self) -> list[str]:
+        return [self.domains[d] for d in self.outcome.unreliable]
+
+    @property
+    def collapsed(self) -> list[str]:
+        """Domains with no defined distance to any other."""
+        rows = zip(self.domains, self.distances or [], strict=False)
+        return [domain for domain, row in rows if row.count(None) == len(row) - 1]
+
+    @property
+    def before_selection(self) -> bool:
+        selects = self.trial.proposal.config["selection.method"] != "none"
+        return selects and any(point.selections == 0 for point in self.best_points)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting the chosen domains and distances."""
+        config, notes = self.trial.proposal.config, []
+        if config["selection.method"] != "none":
+            notes.append(
+                f"The chosen domains come from one seed ({config['training.seed']}); "
+                "another seed may choose differently."
+            )
+        if self.before_selection:
+            epoch = min(point.epoch for point in self.best_points)
+            notes.append(
+                f"The best checkpoint (epoch {epoch:g}) predates the first selection, so keeping "
+                "every domain there was not a choice. A lower selection.warmup selects sooner."
+            )
+        if self.unreliable:
+            notes.append(
+                f"Distances to and from {', '.join(self.unreliable)} are unreliable: a batch holds "
+                f"fewer of their rows than the {config['selection.prototypes']} prototypes. Raise "
+                "training.batch_size or lower selection.prototypes."
+            )
+        if self.collapsed:
+            notes.append(
+                f"No distance is defined for {', '.join(self.collapsed)}: the prototypes collapsed."
+            )
+        return notes
+
+    def by_domain(self) -> pd.DataFrame:
+        splits = {"validation": self.outcome.validation, "test": self.outcome.test}
+        columns = {
+            f"{split}_{metric}": values
+            for split, scores in splits.items()
+            for metric, values in scores.by_domain.items()
+        }
+        table = pd.DataFrame(columns, pd.Index(self.domains, name="domain"), dtype=float)
+        return table.assign(
+            best_epoch=[point.epoch for point in self.best_points],
+            learns_from=list(self.selected.values()),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        history = self.trial.record.history
+        spans = pairwise([0, *(point.epoch for point in history)])
+        pace = [p.seconds / (end - start) for p, (start, end) in zip(history, spans, strict=True)]
+        return {
+            "number": self.trial.number,
+            "trial": self.trial.proposal.trial,
+            "config": self.trial.proposal.config,
+            "epochs": _whole_if_possible(history[-1].epoch),
+            "best_epoch": _whole_if_possible(max(point.epoch for point in self.best_points)),
+            "seconds_per_epoch": statistics.median(pace),
+            "parameters": self.outcome.parameters,
+            "validation": self._scores(self.outcome.validation),
+            "test": self._scores(self.outcome.test),
+            "distances": self.distances,
+            "selected": self.selected,
+            "before_selection": self.before_selection,
+            "unreliable": self.unreliable,
+            "collapsed": self.collapsed,
+            "notes": self.notes,
+        }
+
+    def _scores(self, scores: Scores) -> dict[str, Any]:
+        return scores.overall | {
+            f"{metric}_by_domain": dict(zip(self.domains, values, strict=True))
+            for metric, values in scores.by_domain.items()
+        }
+
+
+def _whole_if_possible(epoch: float) -> float:
+    return int(epoch) if epoch.is_integer() else epoch

@@ -1,0 +1,1 @@
+"""Wires the stages together. Import these functions from `sdsp` itself."""

@@ -1,0 +1,52 @@
+"""`train`: one model in this process, with no Ray, Optuna or MLflow."""
+
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+import torch
+
+from sdsp.analysis.result import Result
+from sdsp.data.loading import load_dataset
+from sdsp.errors import InputError
+from sdsp.report.progress import showing_progress
+from sdsp.spec.loading import Overrides, SpecSource, load_spec
+from sdsp.spec.spec import Spec
+from sdsp.sweep.execution import run_trial
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.plan import ListPlan
+from sdsp.sweep.records import trial_id
+from sdsp.sweep.registering import register_plan
+
+
+def train(
+    spec: SpecSource, overrides: Overrides = (), *, out: str | Path, progress: bool = True
+) -> Result:
+    """Train one model with the spec's plain values, and save it in `out`.
+
+    Args:
+        spec: a preset's name, a YAML file or a dictionary.
+        overrides: dotted keys, as a dictionary or as "key=value" strings.
+        out: the folder. Models trained there earlier are kept, and none is trained twice.
+        progress: whether to print each validation to standard error.
+    """
+    plain = Spec(load_spec(spec, overrides).given, space={})
+    device, ledger = _device(plain.resources.gpus), Ledger(out)
+    data = load_dataset(plain.settings())
+    config = plain.trial_config(data.encoder.domains)
+    name = f"train-{trial_id(config, data.summary)[:8]}"
+    with ledger.launch():
+        record = register_plan(ledger, name, "train", Spec(plain.given | config, {}), data.summary)
+        plan = ListPlan(ledger, record, [config])
+        with showing_progress(plan) if progress else nullcontext():
+            while plan.has_work():
+                proposal = plan.start()
+                with closing(run_trial(config, data, device, plain.resources.cpus)) as messages:
+                    while plan.receive(proposal.number, next(messages)):
+                        pass
+    return Result.read(ledger, name, plan.trained_now).require_winner()
+
+
+def _device(gpus: float | None) -> str:
+    if gpus and not torch.cuda.is_available():
+        raise InputError(f"resources.gpus is {gpus:g}, but torch finds no GPU here.")
+    return "cuda:0" if gpus != 0 and torch.cuda.is_available() else "cpu"

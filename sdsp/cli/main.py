@@ -1,0 +1,31 @@
+"""The `sdsp` command: how it starts, and how failures become exit statuses."""
+
+import gc
+import logging
+import signal
+import sys
+
+from sdsp.cli.commands import app
+from sdsp.errors import InputError, SdspError
+
+
+def main() -> None:
+    handler = logging.StreamHandler(_CurrentStderr())
+    logger = logging.getLogger("sdsp")
+    logger.addHandler(handler)
+    logger.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="sdsp")
+    except (SdspError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # spares the exit a second of collecting torch's and Ray's objects
+
+
+class _CurrentStderr:
+    """The live display swaps `sys.stderr`, to print messages above itself."""
+
+    def write(self, text: str) -> None:
+        sys.stderr.write(text)

@@ -1,0 +1,58 @@
+"""The settings of one training.
+
+These are plain dataclasses, so that training needs no validation library. `sdsp.spec` checks
+values against the types and limits declared here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+T = TypeVar("T")
+Settings = dict[str, Any]
+"""Dotted keys and their values, such as {"training.seed": 1}."""
+
+Method = Literal["sdsp", "average", "random", "none"]
+GateForm = Literal["released", "paper", "logit"]
+
+_PROTOTYPES: tuple[Method, ...] = ("sdsp",)
+_BANDIT: tuple[Method, ...] = ("sdsp", "average")
+_MASKING: tuple[Method, ...] = ("sdsp", "average", "random")
+
+
+def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: float) -> T:
+    """A field with bounds (gt, ge, lt, le) that only the given selection methods read."""
+    return field(default=default, metadata={"limits": limits, "methods": methods})
+
+
+def section(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """The settings under one prefix, without it."""
+    prefix = f"{name}."
+    return {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
+
+
+@dataclass(frozen=True)
+class SelectionConfig:
+    method: Method = "sdsp"
+    gamma: float = setting(1e-4, methods=_PROTOTYPES, ge=0)
+    prototypes: int = setting(10, methods=_PROTOTYPES, ge=1, le=1024)
+    detach: bool = setting(True, methods=_PROTOTYPES)
+    distance_batches: int = setting(10, methods=_BANDIT, ge=1, le=1000)
+    epsilon: float = setting(1.0, methods=_BANDIT, ge=0, le=1)
+    epsilon_decay: float = setting(0.9, methods=_BANDIT, ge=0, le=1)
+    epsilon_floor: float = setting(0.1, methods=_BANDIT, ge=0, le=1)
+    gate: GateForm = setting("released", methods=_MASKING)
+    warmup: float = setting(5.0, methods=_MASKING, ge=0)
+    interval: float = setting(2.0, methods=_MASKING, ge=0.001)
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    learning_rate: float = setting(1e-3, gt=0)
+    l2: float = setting(1e-5, ge=0)
+    batch_size: int = setting(4096, ge=2, le=2**20)
+    max_epochs: int = setting(40, ge=1)
+    patience: float = setting(4.0, gt=0)
+    validation_interval: float = setting(1.0, ge=0.001)
+    checkpoint: Literal["overall", "per_domain"] = "overall"
+    seed: int = setting(1, ge=0, lt=2**32)

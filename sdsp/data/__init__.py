@@ -1,0 +1,1 @@
+"""Files to encoded arrays, and the sampler that draws batches from them."""

@@ -1,0 +1,139 @@
+"""MovieLens-1M under the paper's protocol: ratings above 3 are positive, and ages are domains."""
+
+import csv
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from sdsp.data.source import Source
+from sdsp.errors import InputError
+from sdsp.files import cache_folder
+
+URL = "https://files.grouplens.org/datasets/movielens/ml-1m.zip"
+# The ratings are checked and not the archive, which mirrors pack anew.
+RATINGS_MD5 = "a89aa3591bc97d6d4e0c89459ff39362"
+COLUMNS = {
+    "ratings.dat": ["user", "movie", "rating", "time"],
+    "users.dat": ["user", "gender", "age", "occupation", "zip"],
+    "movies.dat": ["movie", "title", "genres"],
+}
+AGE_GROUPS = {"young": ["1", "18"], "middle": ["25"], "senior": ["35", "45", "50", "56"]}
+_UNIT_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class MovieLens(Source):
+    categorical = ("user", "movie", "gender", "occupation", "zip", "genre")
+    numeric = ("age",)
+
+    path: Path | None = None
+    url: str = URL
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return _read_files(self.path.expanduser()) if self.path else _download(self.url)
+
+    def content(self) -> list[bytes]:
+        return list(self._files.values())
+
+    def read(self) -> pd.DataFrame:
+        ratings, users, movies = (_parse(name, self._files[name]) for name in COLUMNS)
+        group_of_age = {age: group for group, ages in AGE_GROUPS.items() for age in ages}
+        _require(ratings.rating, pd.Series(list("12345")), "ratings.dat", "is not from 1 to 5")
+        _require(users.age, pd.Series(list(group_of_age)), "users.dat", "is not an age code")
+        users["domain"] = pd.Categorical(users.age.map(group_of_age), list(AGE_GROUPS))
+        users["age"] = users.age.astype(int)
+        movies["genre"] = movies.genres.str.split("|").str[0]
+        rows = pd.DataFrame({"label": ratings.rating.isin(["4", "5"]).to_numpy("int8")})
+        rows = rows.join(_look_up(ratings.user, users, "users.dat"))
+        rows = rows.join(_look_up(ratings.movie, movies[["movie", "genre"]], "movies.dat"))
+        return rows[[*self.categorical, *self.numeric, "domain", "label"]]
+
+
+def _read_files(path: Path) -> dict[str, bytes]:
+    try:
+        if path.is_dir():
+            folder = path / "ml-1m" if (path / "ml-1m").is_dir() else path
+            return {name: (folder / name).read_bytes() for name in COLUMNS}
+        with zipfile.ZipFile(path) as archive:
+            members = {PurePosixPath(member).name: member for member in archive.namelist()}
+            if missing := [name for name in COLUMNS if name not in members]:
+                raise InputError(f"{path} is not MovieLens-1M: it lacks {', '.join(missing)}.")
+            return {name: archive.read(members[name]) for name in COLUMNS}
+    except OSError as error:
+        raise InputError(f"data.path: cannot read {error.filename}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not ml-1m.zip or its folder ({error}).") from error
+
+
+def _download(url: str) -> dict[str, bytes]:
+    import pooch  # only a download needs it
+
+    archive = cache_folder() / "downloads" / "ml-1m.zip"
+    remedy = "Get ml-1m.zip yourself and pass data.path=PATH."
+    try:
+        pooch.retrieve(url, None, archive.name, archive.parent)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot download {url} ({error}). {remedy}") from error
+    try:
+        files = _read_files(archive)
+        if hashlib.md5(files["ratings.dat"], usedforsecurity=False).hexdigest() != RATINGS_MD5:
+            raise InputError("ratings.dat has the wrong checksum.")
+    except InputError as error:
+        archive.unlink()
+        raise InputError(f"The download from {url} was discarded: {error} {remedy}") from error
+    return files
+
+
+def _parse(name: str, content: bytes) -> pd.DataFrame:
+    """A table of text, indexed by line number."""
+    columns = COLUMNS[name]
+    expected = f"expected {'::'.join(columns)}"
+    try:
+        table = pd.read_csv(
+            # pandas's fast parser takes only one-character separators.
+            io.BytesIO(content.replace(b"::", _UNIT_SEPARATOR.encode())),
+            sep=_UNIT_SEPARATOR,
+            names=columns,
+            dtype=str,
+            encoding="latin-1",
+            quoting=csv.QUOTE_NONE,
+            na_filter=False,
+            skip_blank_lines=False,
+        )
+    except pd.errors.ParserError as error:
+        raise InputError(f"{name}: {expected} ({str(error).strip()}).") from error
+    if not isinstance(table.index, pd.RangeIndex):
+        raise InputError(f"{name}, line 1: too many fields; {expected}.")
+    table.index += 1
+    table = table.apply(lambda column: column.str.strip())
+    empty = table == ""
+    incomplete = empty.any(axis=1) & ~empty.all(axis=1)
+    if incomplete.any():
+        raise InputError(f"{name}, line {incomplete.idxmax()}: a field is missing; {expected}.")
+    return table[~empty.all(axis=1)]
+
+
+def _require(values: pd.Series, allowed: pd.Series, file: str, complaint: str) -> None:
+    wrong = ~values.isin(allowed)
+    if wrong.any():
+        line = wrong.idxmax()
+        raise InputError(f"{file}, line {line}: {values.name} {values[line]!r} {complaint}.")
+
+
+def _look_up(keys: pd.Series, table: pd.DataFrame, file: str) -> pd.DataFrame:
+    """The table's row for each key. A join would drop or repeat ratings without a word."""
+    listed = table[keys.name]
+    if listed.duplicated().any():
+        line = listed.duplicated().idxmax()
+        raise InputError(f"{file}, line {line}: {keys.name} {listed[line]!r} is listed twice.")
+    _require(keys, listed, "ratings.dat", f"is not in {file}")
+    codes, distinct = pd.factorize(keys)
+    compact = table.astype(dict.fromkeys(table.select_dtypes("str"), "category"))
+    return compact.take(pd.Index(listed).get_indexer(distinct)[codes]).reset_index(drop=True)

@@ -1,0 +1,23 @@
+"""Failures that are reported as one plain message."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SdspError(Exception):
+    """The work could not be done."""
+
+
+class InputError(SdspError, ValueError):
+    """A spec, file or folder is not usable as given."""
+
+
+class DivergedError(SdspError):
+    """Training produced numbers that are not finite."""
+
+
+def suggestion(given: str, valid: Iterable[str]) -> str:
+    """The nearest valid name as a question, or all of them when none is near."""
+    names = sorted(valid)
+    nearest = get_close_matches(given.lower(), names, n=1, cutoff=0.6)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(names)}."

@@ -1,0 +1,63 @@
+"""What a backbone is.
+
+Shapes: B rows, n input features, H hidden features, E experts. Activations are [features, rows],
+because sums and softmaxes over a few experts vectorise only when the long axis is last.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from torch import Tensor, nn
+
+from sdsp.config import setting
+from sdsp.errors import InputError
+from sdsp.models.features import Inputs
+from sdsp.models.mask import DomainMask
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """A subclass's fields are that backbone's `model.*` settings."""
+
+    embedding_width: int = setting(16, ge=1, le=1024)
+
+
+@dataclass(frozen=True)
+class MaskableConfig(ModelConfig):
+    """For backbones that mix experts which domains can own, and so work with selection."""
+
+    experts: int | list[int] | None = None  # a total, a count per domain, or one each
+
+
+class Output(NamedTuple):
+    logits: Tensor  # [B]
+    hidden: list[Tensor]  # the gated mix [H, B_d] of each domain present; empty if not maskable
+
+
+class Backbone(nn.Module, ABC):
+    registry: ClassVar[dict[str, type["Backbone"]]] = {}
+    Config: ClassVar[type[ModelConfig]] = ModelConfig
+
+    def __init_subclass__(cls, name: str) -> None:
+        super().__init_subclass__()
+        Backbone.registry[name] = cls
+
+    def __init__(self, config: Any, inputs: int, mask: DomainMask) -> None:
+        super().__init__()
+
+    @abstractmethod
+    def forward(self, inputs: dict[int, Inputs]) -> Output:
+        """Score the rows of the domains present, in the order given."""
+
+
+def experts_per_domain(experts: int | Sequence[int] | None, domains: int) -> list[int]:
+    """A total is spread evenly, with the remainder going to the first domains."""
+    if experts is None:
+        return [1] * domains
+    if isinstance(experts, int):
+        return [experts // domains + (d < experts % domains) for d in range(domains)]
+    if len(experts) != domains:
+        raise InputError(f"model.experts lists {len(experts)} counts for {domains} domains.")
+    return list(experts)

@@ -1,0 +1,34 @@
+"""MMOE (Ma et al., 2018): shared experts, with a gate and a tower for each domain."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from sdsp.config import setting
+from sdsp.models.backbone import Backbone, MaskableConfig, Output
+from sdsp.models.features import Inputs
+from sdsp.models.layers import GatedExperts, Tower
+from sdsp.models.mask import DomainMask
+
+
+@dataclass(frozen=True)
+class MMOEConfig(MaskableConfig):
+    expert_width: int = setting(16, ge=2, le=4096)
+    tower_width: int = setting(8, ge=1, le=4096)
+
+
+class MMOE(Backbone, name="mmoe"):
+    Config = MMOEConfig
+
+    def __init__(self, config: MMOEConfig, inputs: int, mask: DomainMask, private: int = 0) -> None:
+        super().__init__(config, inputs, mask)
+        self.mix = GatedExperts(inputs, config.expert_width, private, mask)
+        self.towers = nn.ModuleList(
+            Tower(config.expert_width, config.tower_width) for _ in range(mask.domains)
+        )
+
+    def forward(self, inputs: dict[int, Inputs]) -> Output:
+        hidden = {domain: self.mix(x, domain) for domain, x in inputs.items()}
+        logits = [self.towers[domain](h) for domain, h in hidden.items()]
+        return Output(torch.cat(logits), list(hidden.values()))

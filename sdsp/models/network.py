@@ -1,0 +1,51 @@
+"""Embeddings, a backbone and its mask: everything that scoring needs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sdsp.config import Settings, section
+from sdsp.models import backbones
+from sdsp.models.backbone import Output, experts_per_domain
+from sdsp.models.features import Features
+from sdsp.models.mask import DomainMask
+
+Weights = dict[str, Tensor]
+_MASK_KEY = "mask"
+
+
+class Shape(NamedTuple):
+    table_sizes: Sequence[int]
+    numbers: int
+    domains: int
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings, shape: Shape) -> None:
+        super().__init__()
+        options = section(settings, "model")
+        backbone = backbones()[options.pop("backbone")]
+        config = backbone.Config(**options)
+        experts = experts_per_domain(options.get("experts"), shape.domains)
+        self.mask = DomainMask(experts, settings.get("selection.gate", "logit"))
+        self.features = Features(shape.table_sizes, shape.numbers, config.embedding_width)
+        self.backbone = backbone(config, self.features.outputs, self.mask)
+
+    @property
+    def device(self) -> torch.device:
+        return self.features.table.device
+
+    def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
+        output: Output = self.backbone(self.features(ids, numbers, counts))
+        return output
+
+    def snapshot(self) -> Weights:
+        """A copy of the weights together with the mask they were trained under."""
+        weights = {name: tensor.clone() for name, tensor in self.state_dict().items()}
+        return weights | {_MASK_KEY: torch.tensor(self.mask.selected)}
+
+    def restore(self, weights: Weights) -> None:
+        self.load_state_dict({k: v for k, v in weights.items() if k != _MASK_KEY})
+        self.mask.select(weights[_MASK_KEY].numpy(), self.device)

@@ -1,0 +1,35 @@
+"""What all figures share."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from matplotlib.figure import Figure
+
+BLUE, GREY, ORANGE = "#2166ac", "#9a9a9a", "#e66101"
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and render inside this."""
+    style = {
+        "text.parse_math": False,  # domain names are text, even with a $ in them
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "axes.titley": 1.0,  # finding the place by itself takes matplotlib a third of its time
+        "font.size": 9,
+        "legend.frameon": False,
+    }
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()

@@ -1,0 +1,124 @@
+"""A search's history, its settings' importance, and AUC against each setting."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from sdsp.analysis.importance import MIN_TRIALS, importances
+from sdsp.analysis.result import Result
+from sdsp.report.drawing import BLUE, GREY, ORANGE, house_style, png
+from sdsp.report.text import setting_value
+from sdsp.spec.space import Choices, Dimension
+from sdsp.sweep.records import Trial, winner_of
+
+_COLUMNS = 3
+
+
+@house_style()
+def search_figures(result: Result) -> dict[str, bytes]:
+    """PNG files by name. Needs a complete trial."""
+    trials = [trial for trial in result.records if trial.record.state in ("complete", "pruned")]
+    figures = {"history.png": _history(trials)}
+    if result.plan.space:
+        figures["importance.png"] = _importance(importances(trials, result.plan.space))
+        figures["auc_by_setting.png"] = _by_setting(trials, result.plan.space)
+    return {name: png(figure) for name, figure in figures.items()}
+
+
+def _single_axes(height: float, left: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(9, height))
+    figure.subplots_adjust(left=left, right=0.97, top=1 - 0.4 / height, bottom=0.55 / height)
+    return figure, figure.subplots()
+
+
+def _history(trials: list[Trial]) -> Figure:
+    figure, axes = _single_axes(4.5, left=0.1)
+    complete = [trial for trial in trials if trial.record.state == "complete"]
+    best = np.maximum.accumulate([trial.objective or 0 for trial in complete])
+    numbers = [*(trial.number for trial in complete), trials[-1].number]
+    axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
+    _scatter(axes, trials, winner_of(trials), lambda trial: trial.number)
+    axes.set(title="Search history", xlabel="trial", ylabel="best validation AUC")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend()
+    return figure
+
+
+def _importance(shares: dict[str, float]) -> Figure:
+    figure, axes = _single_axes(1.6 + 0.4 * len(shares), left=0.22)
+    axes.set_title("Importance of each setting (PED-ANOVA; rough with few trials)")
+    if shares:
+        axes.bar_label(axes.barh(list(shares), list(shares.values()), color=BLUE), fmt=" %.2f")
+        axes.set(xlabel="share of what sets the best quarter of trials apart", xlim=(0, 1.05))
+        axes.invert_yaxis()
+    else:
+        axes.text(0, 0.5, f"It takes {MIN_TRIALS} finished trials.")
+        axes.set_axis_off()
+    return figure
+
+
+def _by_setting(trials: list[Trial], space: dict[str, Dimension]) -> Figure:
+    rows = len(space) // _COLUMNS + 1  # leaves a cell for the legend
+    figure = Figure(figsize=(11, 3.3 * rows))
+    spacing = {
+        "left": 0.08,
+        "right": 0.98,
+        "top": 1 - 0.15 / rows,
+        "bottom": 0.16 / rows,
+        "hspace": 0.3,
+    }
+    cells = list(
+        figure.subplots(rows, _COLUMNS, sharey=True, squeeze=False, gridspec_kw=spacing).flat
+    )
+    for index, (key, dimension) in enumerate(space.items()):
+        _setting_panel(cells[index], trials, key, dimension)
+        if index % _COLUMNS == 0:
+            cells[index].set_ylabel("best validation AUC")
+    for spare in cells[len(space) :]:
+        spare.set_axis_off()
+    cells[len(space)].legend(*cells[0].get_legend_handles_labels(), loc="center")
+    figure.suptitle("Validation AUC against each setting", x=0.08, ha="left")
+    return figure
+
+
+def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimension) -> None:
+    def position(trial: Trial) -> float:
+        value = trial.proposal.params[key]
+        if isinstance(dimension, Choices):
+            # Spread a little, or equal choices would hide each other.
+            return dimension.choices.index(value) + 0.04 * (trial.number % 7 - 3)
+        return float(value)
+
+    _scatter(axes, [t for t in trials if key in t.proposal.params], winner_of(trials), position)
+    axes.set_xlabel(key)
+    if isinstance(dimension, Choices):
+        axes.set_xticks(range(len(dimension.choices)), map(setting_value, dimension.choices))
+        axes.set_xlim(-0.5, len(dimension.choices) - 0.5)
+    elif dimension.log:
+        axes.set_xscale("log")
+        axes.set_xlim(dimension.low / 1.3, dimension.high * 1.3)
+        ticks = np.geomspace(dimension.low, dimension.high, 3)
+        axes.set_xticks(ticks, [setting_value(float(tick)) for tick in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _scatter(
+    axes: Axes, trials: list[Trial], winner: Trial | None, position: Callable[[Trial], float]
+) -> None:
+    groups = {
+        "pruned (best before it was stopped)": (
+            GREY,
+            "x",
+            24,
+            [t for t in trials if t.record.state == "pruned"],
+        ),
+        "complete": (BLUE, "o", 24, [t for t in trials if t.record.state == "complete"]),
+        "winner": (ORANGE, "*", 160, [t for t in trials if t is winner]),
+    }
+    for label, (colour, marker, size, members) in groups.items():
+        values = [trial.objective or 0 for trial in members]
+        axes.scatter(list(map(position, members)), values, size, colour, marker=marker, label=label)
+    axes.grid(axis="y", alpha=0.25)

@@ -1,0 +1,59 @@
+"""A result as tables of text, for the terminal and MLflow alike. The first row is the header."""
+
+from sdsp.analysis.result import Result
+from sdsp.analysis.trial import CompleteTrial
+from sdsp.report.text import printable, score, setting_name, setting_value
+
+Table = list[list[str]]
+
+
+def ranking_table(result: Result, most: int) -> Table:
+    """Test AUC is left out, so that no one picks by it."""
+    searched = list(result.plan.space)
+    return [["trial", "state", "validation AUC", "epochs", *map(setting_name, searched)]] + [
+        [
+            str(number),
+            row["state"],
+            score(row["validation_auc"]) if row["validation_auc"] >= 0 else "",
+            f"{row['epochs']:g}",
+            *(setting_value(result.records[number].proposal.params.get(key)) for key in searched),
+        ]
+        for number, row in result.trials.head(most).iterrows()
+    ]
+
+
+def domain_table(trial: CompleteTrial) -> Table:
+    validation, test = trial.outcome.validation, trial.outcome.test
+    table = [["domain", "validation AUC", "test AUC", "test log loss", "learns from"]]
+    for d, (domain, selected) in enumerate(trial.selected.items()):
+        scores = (
+            validation.by_domain["auc"][d],
+            test.by_domain["auc"][d],
+            test.by_domain["logloss"][d],
+        )
+        table.append([printable(domain), *map(score, scores), printable(", ".join(selected))])
+    overall = validation.overall["auc"], test.overall["auc"], test.overall["logloss"]
+    return [*table, ["(all rows)", *map(score, overall), ""]]
+
+
+def distance_table(trial: CompleteTrial) -> Table:
+    def cell(source: int, target: int, value: float | None) -> str:
+        if source == target:
+            return ""
+        doubt = " (unreliable)" if {source, target} & set(trial.outcome.unreliable) else ""
+        return "collapsed" if value is None else f"{value:.3g}{doubt}"
+
+    names = [printable(domain) for domain in trial.domains]
+    return [["distance from, to", *names]] + [
+        [names[source], *(cell(source, target, value) for target, value in enumerate(row))]
+        for source, row in enumerate(trial.distances or [])
+    ]
+
+
+def winner_line(trial: CompleteTrial) -> str:
+    config, facts = trial.trial.proposal.config, trial.to_dict()
+    return (
+        f"{config['model.backbone']}, selection {config['selection.method']}, "
+        f"{facts['parameters']:,} parameters, best at epoch {facts['best_epoch']} "
+        f"of {facts['epochs']}"
+    )

@@ -1,0 +1,1 @@
+"""Prototypes, domain distances and the bandit that turns them into masks."""

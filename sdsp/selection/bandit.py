@@ -1,0 +1,44 @@
+"""The epsilon-greedy choice of how many near domains each domain takes (Algorithm 1)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sdsp.config import SelectionConfig
+
+
+class Bandit:
+    """An arm is a number of neighbours, worth the highest reward seen with it.
+
+    Exploiting returns to the very set that earned that reward, so only each domain's best set
+    over all arms needs remembering.
+    """
+
+    def __init__(self, config: SelectionConfig, domains: int, random: np.random.Generator) -> None:
+        self.epsilon = config.epsilon
+        self._config, self._random = config, random
+        self._best_reward = np.full(domains, -np.inf)
+        self._best_set = np.ones((domains, domains), bool)
+
+    def choose(
+        self, selected: np.ndarray, rewards: Sequence[float | None], distances: np.ndarray
+    ) -> np.ndarray:
+        """Credit the current sets with their rewards, and return the next sets [D, D]."""
+        improved = np.array(rewards, dtype=float) > self._best_reward
+        self._best_reward = np.fmax(self._best_reward, np.array(rewards, dtype=float))
+        self._best_set[improved] = selected[improved]
+        chosen = self._best_set.copy()
+        for domain in range(len(chosen)):
+            if self._random.random() < self.epsilon:
+                chosen[domain] = self._explore(domain, distances[domain])
+        floor = min(self._config.epsilon_floor, self.epsilon)
+        self.epsilon = max(floor, self.epsilon * self._config.epsilon_decay)
+        return chosen
+
+    def _explore(self, domain: int, distances: np.ndarray) -> np.ndarray:
+        # Shuffled first, so that ties and undefined distances (sorted last) favour no one.
+        others = self._random.permutation(np.delete(np.arange(len(distances)), domain))
+        nearest_first = others[np.argsort(distances[others], kind="stable")]
+        chosen = np.zeros(len(distances), bool)
+        chosen[[domain, *nearest_first[: self._random.integers(len(distances))]]] = True
+        return chosen

@@ -1,0 +1,32 @@
+"""How far apart domains are, judged from a batch's representations h^d [H, B_d]."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+# Points whose coordinates all lie this close together say nothing about their domain.
+_COLLAPSE_SPREAD = 1e-6
+
+
+def nearest_point_distances(points: Tensor) -> Tensor:
+    """[D, M, H] to [D, D]: the mean distance from a's points to b's nearest (Definition 2).
+
+    Between two domains, it is NaN if either has collapsed.
+    """
+    # cdist's default shortcut through a matrix product loses small distances.
+    exact = "donot_use_mm_for_euclid_dist"
+    rows = [torch.cdist(own[None], points, compute_mode=exact).amin(2).mean(1) for own in points]
+    collapsed = (points.amax(2) - points.amin(2)).amax(1) < _COLLAPSE_SPREAD
+    undefined = collapsed[:, None] | collapsed
+    return torch.stack(rows).masked_fill(undefined, torch.nan).fill_diagonal_(0)
+
+
+class Measure(nn.Module):
+    """Sums each domain up in a few points. Here it is one, the mean: the `average` ablation."""
+
+    unreliable: Sequence[int] = ()
+
+    def forward(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor | None]:
+        """Each domain's points [H, M], and a loss to train on."""
+        return [h.mean(1, keepdim=True) for h in hidden], None

@@ -1,0 +1,93 @@
+"""The selection methods, as the training loop sees them."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sdsp.config import SelectionConfig
+from sdsp.selection.bandit import Bandit
+from sdsp.selection.distances import Measure, nearest_point_distances
+from sdsp.selection.prototypes import Prototypes
+
+
+class Selector(nn.Module):
+    """The method `none`: every domain keeps every expert."""
+
+    selects = False
+
+    @property
+    def epsilon(self) -> float | None:
+        return None
+
+    @property
+    def unreliable(self) -> Sequence[int]:
+        return ()
+
+    def observe(self, hidden: Sequence[Tensor]) -> Tensor | None:
+        """See a training batch's representations; maybe return a term for its loss."""
+        return None
+
+    def distances(self) -> np.ndarray | None:
+        return None
+
+    def choose(self, selected: np.ndarray, rewards: Sequence[float | None]) -> np.ndarray:
+        return selected
+
+
+class RandomSelector(Selector):
+    """Each round, a domain takes itself and any subset of the others."""
+
+    selects = True
+
+    def __init__(self, random: np.random.Generator) -> None:
+        super().__init__()
+        self._random = random
+
+    def choose(self, selected: np.ndarray, rewards: Sequence[float | None]) -> np.ndarray:
+        return (self._random.random(selected.shape) < 0.5) | np.eye(len(selected), dtype=bool)
+
+
+class NearestSelector(Selector):
+    """A bandit picks among each domain's nearest neighbours."""
+
+    selects = True
+
+    def __init__(self, measure: Measure, bandit: Bandit, batches: int) -> None:
+        super().__init__()
+        self.measure, self._bandit = measure, bandit
+        self._recent: deque[list[Tensor]] = deque(maxlen=batches)
+
+    @property
+    def epsilon(self) -> float:
+        return self._bandit.epsilon
+
+    @property
+    def unreliable(self) -> Sequence[int]:
+        return self.measure.unreliable
+
+    def observe(self, hidden: Sequence[Tensor]) -> Tensor | None:
+        points, loss = self.measure.forward(hidden)
+        self._recent.append([p.detach() for p in points])
+        return loss
+
+    def distances(self) -> np.ndarray:
+        """The mean over recent batches; NaN for a domain that was collapsed in all of them."""
+        each = [nearest_point_distances(torch.stack(points).mT) for points in self._recent]
+        return torch.stack(each).nanmean(0).cpu().numpy()
+
+    def choose(self, selected: np.ndarray, rewards: Sequence[float | None]) -> np.ndarray:
+        return self._bandit.choose(selected, rewards, self.distances())
+
+
+def make_selector(
+    config: SelectionConfig, quotas: Sequence[int], random: np.random.Generator
+) -> Selector:
+    if config.method == "none":
+        return Selector()
+    if config.method == "random":
+        return RandomSelector(random)
+    measure = Prototypes(config, quotas) if config.method == "sdsp" else Measure()
+    return NearestSelector(measure, Bandit(config, len(quotas), random), config.distance_batches)

@@ -1,0 +1,1 @@
+"""Specs: reading them, checking them and the search spaces they describe."""

@@ -1,0 +1,46 @@
+"""Finding and reading spec files, presets and `key=value` overrides."""
+
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from sdsp.errors import InputError, suggestion
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries sweeps/ inside the package; a checkout has it beside.
+_PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "sweeps"
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))}
+
+
+def find_spec(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    if str(name) in presets():
+        return presets()[str(name)]
+    raise InputError(f"{name} is neither a file nor a preset. {suggestion(str(name), presets())}")
+
+
+def read_spec(path: Path) -> dict[Any, Any]:
+    try:
+        document = parse_yaml(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if not isinstance(document, dict):
+        raise InputError(f"{path} is not a spec: it should have sections such as `data:`.")
+    return document
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{origin}, line {mark.line + 1}" if mark and isinstance(text, bytes) else origin
+        problem = getattr(error, "problem", None) or " ".join(str(error).split())
+        raise InputError(f"{place}: not valid YAML (in UTF-8): {problem}.") from None

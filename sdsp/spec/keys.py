@@ -1,0 +1,114 @@
+"""Every key a spec can hold, with its type, limits and default."""
+
+from collections.abc import Iterable
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type_hints
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from sdsp.config import SelectionConfig, Settings, TrainingConfig, setting
+from sdsp.data.loading import SOURCES
+from sdsp.errors import InputError, suggestion
+from sdsp.models import backbones
+
+TRIAL_SECTIONS = ("model.", "selection.", "training.")
+
+
+@dataclass(frozen=True)
+class SearchConfig:
+    trials: int = setting(24, ge=1, le=100_000)
+    seed: int = setting(1, ge=0, lt=2**32)
+    random_trials: int = setting(8, ge=1)
+    prune: bool = True
+    prune_after: float = setting(5.0, ge=0)
+
+
+@dataclass(frozen=True)
+class ResourcesConfig:
+    cpus: int = setting(1, ge=1, le=1024)
+    gpus: float | None = setting(None, ge=0, le=1)
+    slots: int | None = setting(None, ge=1)
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    kind: Any
+    default: Any
+    limits: dict[str, float]
+    methods: tuple[str, ...] | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in (str, Path | None)
+
+    def check(self, value: Any) -> Any:
+        """The value in its own type, or an error that names this key."""
+        if get_origin(self.kind) is Literal and value not in get_args(self.kind):
+            hint = suggestion(str(value), get_args(self.kind))
+            raise InputError(f"{self.name}: {value!r} is not an option. {hint}")
+        if self.kind is not bool and any(isinstance(v, bool) for v in _items(value)):
+            raise InputError(f"{self.name}: {value!r} is not valid: this is not a true/false key.")
+        try:
+            return _adapter(self.kind, tuple(self.limits.items())).validate_python(value)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = "".join(f".{part}" for part in first["loc"]) if isinstance(value, dict) else ""
+            shown = "" if place else f"{value!r} is not valid: "
+            raise InputError(f"{self.name}{place}: {shown}{first['msg'].lower()}.") from None
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+@cache
+def _adapter(kind: Any, limits: tuple[tuple[str, Any], ...]) -> TypeAdapter[Any]:
+    strictness = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    return TypeAdapter(Annotated[kind, Field(**dict(limits))], config=strictness)
+
+
+@cache
+def _keys_of(section: str, config: Any) -> dict[str, Key]:
+    kinds = get_type_hints(config)
+    keys = [
+        Key(
+            f"{section}.{field.name}",
+            kinds[field.name],
+            field.default if field.default_factory is MISSING else field.default_factory(),
+            field.metadata.get("limits", {}),
+            field.metadata.get("methods"),
+        )
+        for field in fields(config)
+    ]
+    return {key.name: key for key in keys}
+
+
+def _keys_for(sources: Iterable[str], models: Iterable[str]) -> dict[str, Key]:
+    known = backbones()
+    keys = {"data.source": Key("data.source", Literal.__getitem__(tuple(SOURCES)), None, {})}
+    for source in sources:
+        keys |= _keys_of("data", SOURCES[source])
+    keys["model.backbone"] = Key("model.backbone", Literal.__getitem__(tuple(known)), "mmoe", {})
+    for model in models:
+        keys |= _keys_of("model", cast(Any, known[model].Config))
+    return (
+        keys
+        | _keys_of("selection", SelectionConfig)
+        | _keys_of("training", TrainingConfig)
+        | _keys_of("search", SearchConfig)
+        | _keys_of("resources", ResourcesConfig)
+    )
+
+
+def all_keys() -> dict[str, Key]:
+    return _keys_for(SOURCES, backbones())
+
+
+def keys_in_use(settings: Settings) -> dict[str, Key]:
+    """The keys that the chosen data source, backbone and selection method read."""
+    keys = _keys_for([settings["data.source"]], [settings["model.backbone"]])
+    method = settings["selection.method"]
+    return {name: key for name, key in keys.items() if not key.methods or method in key.methods}

@@ -1,0 +1,139 @@
+"""From a spec and its overrides to a checked `Spec`."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from sdsp.config import Settings
+from sdsp.data.loading import SOURCES
+from sdsp.errors import InputError, suggestion
+from sdsp.spec.documents import find_spec, parse_yaml, read_spec
+from sdsp.spec.keys import TRIAL_SECTIONS, Key, all_keys, keys_in_use
+from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
+from sdsp.spec.spec import Spec
+
+SpecSource = str | Path | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Iterable[str]
+_SPACE = "search.space."
+
+log = logging.getLogger(__name__)
+
+
+def load_spec(source: SpecSource, overrides: Overrides = ()) -> Spec:
+    keys = all_keys()
+    if isinstance(source, Mapping):
+        written = _flatten(source, keys)
+    else:
+        path = find_spec(source)
+        written = _flatten(read_spec(path), keys)
+        if isinstance(written.get("data.path"), str):
+            written["data.path"] = path.parent / Path(written["data.path"]).expanduser()
+    changed = _flatten(_as_mapping(overrides, keys), keys)
+    # A plain override pins its key.
+    entries = {k: v for k, v in written.items() if k.removeprefix(_SPACE) not in changed} | changed
+    if "data.source" not in entries:
+        raise InputError(f"The spec needs data.source: one of {', '.join(SOURCES)}.")
+
+    given = {name: keys[name].default for name in BRANCHING_KEYS}
+    given |= {name: keys[name].check(value) for name, value in entries.items() if name in keys}
+    space = {
+        name: _dimension(keys[name], entries[_SPACE + name])
+        for name in keys
+        if entries.get(_SPACE + name) is not None
+    }
+    return _without_unused(given, space, changed)
+
+
+def _as_mapping(overrides: Overrides, keys: dict[str, Key]) -> Mapping[str, Any]:
+    if isinstance(overrides, Mapping):
+        return overrides
+    parsed = {}
+    for override in [overrides] if isinstance(overrides, str) else overrides:
+        name, _, text = (part.strip() for part in override.partition("="))
+        if not (name and text):
+            raise InputError(f"{override!r} is not an override. Write key=value, with no spaces.")
+        parsed[name] = text if name in keys and keys[name].is_text else parse_yaml(text, override)
+    return parsed
+
+
+def _flatten(document: Mapping[Any, Any], keys: dict[str, Key]) -> Settings:
+    """Nested and dotted keys alike, as dotted ones."""
+    flat: Settings = {}
+    for name, value in _leaves(document, "", keys):
+        if name in flat:
+            raise InputError(f"{name} is given twice.")
+        flat[name] = value
+    return flat
+
+
+def _leaves(
+    document: Mapping[Any, Any], prefix: str, keys: dict[str, Key]
+) -> Iterator[tuple[str, Any]]:
+    for part, value in document.items():
+        name = f"{prefix}{part}"
+        is_section = any(f"{at}{key}".startswith(f"{name}.") for key in keys for at in ("", _SPACE))
+        if name.removeprefix(_SPACE) in keys:
+            yield name, value
+        elif is_section and isinstance(value, Mapping | None):
+            yield from _leaves(value or {}, f"{name}.", keys)
+        elif is_section:
+            raise InputError(f"{name} is a section: it holds keys, not the value {value!r}.")
+        else:
+            # Under a misspelt section, the whole key makes for the better guess.
+            inner = next(iter(value), "") if isinstance(value, Mapping) and not prefix else ""
+            raise _unknown(f"{name}.{inner}" if inner else name, keys)
+
+
+def _unknown(name: str, keys: dict[str, Key]) -> InputError:
+    prefix = _SPACE if name.startswith(_SPACE) else ""
+    key = name.removeprefix(prefix)
+    if key.rpartition(".")[0] in keys:
+        return InputError(f"Unknown key {name}. Give all of {name.rpartition('.')[0]} at once.")
+    last = {known.rpartition(".")[2]: known for known in keys}
+    aliases = last | {"lr": "training.learning_rate", "epochs": "training.max_epochs"}
+    near = get_close_matches(key.rpartition(".")[2].lower(), aliases, n=1, cutoff=0.8)
+    same_ending = [known for known in keys if near and known.endswith(f".{near[0]}")]
+    candidates = same_ending or [aliases[alias] for alias in near] or [*keys, _SPACE[:-1]]
+    nearest = get_close_matches(key.lower(), candidates, n=1, cutoff=0)[0]
+    return InputError(f"Unknown key {name}. Did you mean {prefix}{nearest}?")
+
+
+def _dimension(key: Key, value: Any) -> Dimension:
+    name = _SPACE + key.name
+    if not key.name.startswith(TRIAL_SECTIONS):
+        raise InputError(
+            f"{name}: only model, selection and training keys can be searched, since the trials "
+            "of a search are compared on the same rows."
+        )
+    if isinstance(value, list | tuple) and value:
+        choices = [key.check(choice) for choice in value]
+        return Choices([c for index, c in enumerate(choices) if c not in choices[:index]])
+    if not isinstance(value, Mapping):
+        raise InputError(f"{name}: give a list of choices, or a range as {{low: 1, high: 9}}.")
+    for part in value.keys() - {"low", "high", "log"}:
+        raise InputError(
+            f"Unknown key {name}.{part}. {suggestion(str(part), ['low', 'high', 'log'])}"
+        )
+    if not {"low", "high"} <= value.keys():
+        raise InputError(f"{name}: a range needs both low and high.")
+    low, high = key.check(value["low"]), key.check(value["high"])
+    logarithmic = Key(f"{name}.log", bool, False, {}).check(value.get("log", False))
+    if not {type(low), type(high)} <= {int, float}:
+        raise InputError(f"{name}: a range needs numbers. Give a list of choices instead.")
+    if low > high or (logarithmic and low <= 0):
+        raise InputError(f"{name}: low must be at most high, and above 0 on a log scale.")
+    return Range(low, high, logarithmic) if low < high else Choices([low])
+
+
+def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:
+    branches = [{}, *Spec(given, space).branches()]
+    in_use = [keys_in_use(given | branch) for branch in branches]
+    for name, value in changed.items():
+        if value is not None and not any(name.removeprefix(_SPACE) in keys for keys in in_use):
+            log.warning("%s has no effect with this data source, backbone and method.", name)
+    return Spec(
+        {name: value for name, value in given.items() if any(name in keys for keys in in_use)},
+        {name: value for name, value in space.items() if any(name in keys for keys in in_use[1:])},
+    )

@@ -1,0 +1,87 @@
+"""A checked spec, and the trial configs that follow from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from sdsp.config import Settings, section
+from sdsp.errors import InputError
+from sdsp.models.backbone import experts_per_domain
+from sdsp.spec.keys import TRIAL_SECTIONS, ResourcesConfig, SearchConfig, keys_in_use
+from sdsp.spec.space import BRANCHING_KEYS, Space
+
+MAX_EXPERTS = 1024
+
+
+@dataclass(frozen=True)
+class Spec:
+    given: Settings  # always has data.source, model.backbone and selection.method
+    space: Space
+
+    @property
+    def search(self) -> SearchConfig:
+        return SearchConfig(**section(self.given, "search"))
+
+    @property
+    def resources(self) -> ResourcesConfig:
+        return ResourcesConfig(**section(self.given, "resources"))
+
+    def settings(self, params: Settings | None = None) -> Settings:
+        """Every key in use: its searched value, else its given one, else its default."""
+        given = self.given | (params or {})
+        return {name: given.get(name, key.default) for name, key in keys_in_use(given).items()}
+
+    def branches(self) -> Iterator[Settings]:
+        """Each pairing of a searched backbone with a searched method; one empty pairing if none."""
+        names = [name for name in BRANCHING_KEYS if name in self.space]
+        for values in product(*(self.space[name].countable for name in names)):
+            yield dict(zip(names, values, strict=True))
+
+    def searched_under(self, branch: Settings) -> list[str]:
+        """The other searched keys that apply under one pairing."""
+        in_use = self.settings(branch)
+        return [name for name in self.space if name in in_use and name not in BRANCHING_KEYS]
+
+    def trial_config(self, domains: list[str], params: Settings | None = None) -> Settings:
+        """What one training computes, spelled one way however it was asked for."""
+        config = {k: v for k, v in self.settings(params).items() if k.startswith(TRIAL_SECTIONS)}
+        selects = config["selection.method"] != "none"
+        if "model.experts" in config:
+            config["model.experts"] = _check_experts(config["model.experts"], domains, selects)
+        elif selects:
+            raise InputError(
+                f"The backbone {config['model.backbone']} has no experts for selection to mask. "
+                "Use selection.method=none."
+            )
+        if config["training.batch_size"] < len(domains):
+            raise InputError(
+                f"training.batch_size: {config['training.batch_size']} cannot hold a row from "
+                f"each of {len(domains)} domains."
+            )
+        return config
+
+    def check_space(self, domains: list[str]) -> None:
+        """Refuse now any value that a trial would refuse later."""
+        for branch in self.branches():
+            names = self.searched_under(branch)
+            first = branch | {name: self.space[name].extremes[0] for name in names}
+            self.trial_config(domains, first)
+            for name in names:
+                for value in self.space[name].extremes[1:]:
+                    self.trial_config(domains, first | {name: value})
+
+
+def _check_experts(
+    experts: int | list[int] | None, domains: list[str], selects: bool
+) -> int | list[int]:
+    """A total where that says it all. Without selection no one owns an expert, so one will do."""
+    counts = experts_per_domain(experts, len(domains))
+    if selects and min(counts) < 1:
+        raise InputError(
+            f"model.experts: {experts} leaves the domain {domains[counts.index(min(counts))]!r} "
+            f"without an expert. Each of the {len(domains)} domains needs one."
+        )
+    total = sum(counts)
+    if min(counts) < 0 or not 1 <= total <= MAX_EXPERTS:
+        raise InputError(f"model.experts: {experts} is not from 1 to {MAX_EXPERTS} experts.")
+    return counts if selects and counts != experts_per_domain(total, len(domains)) else total

@@ -1,0 +1,1 @@
+"""Plans, the ledger that records them and the Ray Tune runner."""

@@ -1,0 +1,159 @@
+"""The sweep folder: the only truth about plans and trials. docs/folders.md has its layout."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from sdsp.errors import InputError, suggestion
+from sdsp.files import write_atomically
+from sdsp.sweep.records import PlanRecord, Proposal, Record, Trial
+from sdsp.training.results import MODEL_FILE
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: int
+
+
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {
+    kind: TypeAdapter(kind) for kind in (_Header, PlanRecord, Proposal, Record)
+}
+
+
+def check_plan_name(name: str) -> None:
+    # Lower case only, because some file systems take `A` and `a` for one folder.
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+        raise InputError(f"The plan name {name!r} must be lower-case letters, digits, - and _.")
+
+
+class Ledger:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self._parsed: dict[Path, tuple[tuple[int, ...], Any]] = {}
+        self._lock_file = self.folder / "launch.lock"
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{folder} is a file, and a folder is needed.")
+        header = self._read(self.folder / "sdsp.json", _Header)
+        if header and header.format > FORMAT:
+            raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
+
+    @contextmanager
+    def launch(self) -> Iterator[None]:
+        """Be the folder's only writer."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            # The wait outlasts a reader's probe in `in_use`.
+            held = FileLock(self._lock_file).acquire(timeout=1)
+        except Timeout:
+            raise InputError(f"Another launch is using {self.folder}.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+        with held:
+            self._write(self.folder / "sdsp.json", _Header(FORMAT))
+            for path in self.folder.glob("trials/*/attempts/*.json"):
+                if (record := self._read(path, Record)) and record.state == "running":
+                    self._write(path, replace(record, state="interrupted"))
+            yield
+
+    def in_use(self) -> bool:
+        try:
+            with FileLock(self._lock_file, timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # a read-only copy
+            return False
+
+    def plans(self) -> list[PlanRecord]:
+        """Most recently launched last."""
+        found = (self._read(path, PlanRecord) for path in self.folder.glob("plans/*/plan.json"))
+        return sorted(filter(None, found), key=lambda plan: plan.launched)
+
+    def plan(self, name: str | None = None) -> PlanRecord:
+        """The named plan, or the one launched last."""
+        plans = {plan.name: plan for plan in self.plans()}
+        if not plans:
+            raise InputError(f"{self.folder} holds no sdsp run. Give the --out folder of one.")
+        if name is not None and name not in plans:
+            raise InputError(f"{self.folder} has no plan {name!r}. {suggestion(name, plans)}")
+        return plans[name or list(plans)[-1]]
+
+    def trials(self, plan: str) -> list[Trial]:
+        paths = sorted((self.folder / "plans" / plan / "proposals").glob("*.json"))
+        proposals = filter(None, (self._read(path, Proposal) for path in paths))
+        trials = [Trial(proposal, self.record(plan, proposal.trial)) for proposal in proposals]
+        running = [trial for trial in trials if trial.record.state == "running"]
+        if running and not self.in_use():
+            for trial in running:
+                trial.record = replace(trial.record, state="interrupted")
+        return trials
+
+    def record(self, plan: str, trial: str) -> Record:
+        """A complete record serves every plan, except one that has pruned the trial."""
+        # In the order that cannot miss a trial which completes between the two reads.
+        attempt = self._read(self._attempt_file(plan, trial), Record)
+        if attempt and attempt.state == "pruned":
+            return attempt
+        complete = self._read(self._complete_file(trial), Record)
+        return complete or attempt or Record("interrupted", started=0)
+
+    def write_plan(self, plan: PlanRecord) -> None:
+        self._write(self.folder / "plans" / plan.name / "plan.json", plan)
+
+    def write_proposal(self, plan: str, proposal: Proposal) -> None:
+        name = f"{proposal.number:06}.json"
+        self._write(self.folder / "plans" / plan / "proposals" / name, proposal)
+
+    def write_record(self, plan: str, trial: str, record: Record) -> None:
+        if record.state == "complete":
+            self._write(self._complete_file(trial), record)
+            self._attempt_file(plan, trial).unlink(missing_ok=True)
+        else:
+            self._write(self._attempt_file(plan, trial), record)
+
+    def model_folder(self, trial: str) -> Path:
+        return self.folder / "trials" / trial / "model"
+
+    def has_model(self, trial: str) -> bool:
+        return (self.model_folder(trial) / MODEL_FILE).exists()
+
+    def write_model(self, trial: str, files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            write_atomically(self.model_folder(trial) / name, content)
+
+    def delete_model(self, trial: str) -> None:
+        (self.model_folder(trial) / MODEL_FILE).unlink(missing_ok=True)
+        shutil.rmtree(self.model_folder(trial), ignore_errors=True)
+
+    def _complete_file(self, trial: str) -> Path:
+        return self.folder / "trials" / trial / "record.json"
+
+    def _attempt_file(self, plan: str, trial: str) -> Path:
+        return self.folder / "trials" / trial / "attempts" / f"{plan}.json"
+
+    def _write(self, path: Path, value: object) -> None:
+        write_atomically(path, _ADAPTERS[type(value)].dump_json(value))
+
+    def _read(self, path: Path, kind: type[T]) -> T | None:
+        """None if absent. A file is parsed again only when it has changed."""
+        try:
+            status = path.stat()
+            version = (status.st_ino, status.st_mtime_ns, status.st_size)
+            if self._parsed.get(path, [None])[0] != version:
+                self._parsed[path] = version, _ADAPTERS[kind].validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
+        parsed: T = self._parsed[path][1]
+        return parsed

@@ -1,0 +1,89 @@
+"""What the ledger stores."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from sdsp.config import Settings
+from sdsp.data.dataset import DataSummary
+from sdsp.spec.space import Space
+from sdsp.training.results import Outcome, Validation
+
+# Raise this when the same config and data would train to another result.
+NUMERICS_VERSION = 1
+
+PlanKind = Literal["train", "search"]
+State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
+
+
+def trial_id(config: Settings, data: DataSummary) -> str:
+    """A trial is named by what it computes."""
+    content = json.dumps([config, data.fingerprint, NUMERICS_VERSION], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class PlanRecord:
+    name: str
+    id: str
+    kind: PlanKind
+    settings: Settings
+    space: Space
+    data: DataSummary
+    numerics: int
+    created: float
+    launched: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    number: int
+    trial: str
+    config: Settings
+    params: Settings  # the values that the plan chose
+
+
+@dataclass
+class Record:
+    state: State
+    started: float
+    finished: float | None = None
+    history: list[Validation] = field(default_factory=list)
+    outcome: Outcome | None = None
+    error: str | None = None
+    worker: dict[str, str] = field(default_factory=dict)  # device, threads, process and versions
+
+
+@dataclass
+class Trial:
+    """A proposal, and what has become of it in its plan."""
+
+    proposal: Proposal
+    record: Record
+
+    @property
+    def number(self) -> int:
+        return self.proposal.number
+
+    @property
+    def objective(self) -> float | None:
+        """The best so far. A trial that broke down has none, however well it began."""
+        if self.record.outcome:
+            return self.record.outcome.objective
+        if self.record.state in ("diverged", "failed"):
+            return None
+        return max((point.objective for point in self.record.history), default=None)
+
+
+def winner_of(trials: list[Trial]) -> Trial | None:
+    """The complete trial with the best validation objective; the earliest of equals."""
+    complete = [trial for trial in trials if trial.record.state == "complete"]
+    return max(complete, key=lambda trial: trial.objective or 0, default=None)
+
+
+def count_states(trials: list[Trial]) -> dict[str, int]:
+    counts = Counter(trial.record.state for trial in trials)
+    counts["failed"] += counts["diverged"]
+    return {state: counts[state] for state in get_args(State) if state != "diverged"}

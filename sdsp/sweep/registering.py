@@ -1,0 +1,68 @@
+"""Entering a plan in the ledger, or checking that a launch continues the one already there."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from sdsp.data.dataset import DataSummary
+from sdsp.errors import InputError
+from sdsp.spec.keys import TRIAL_SECTIONS
+from sdsp.spec.spec import Spec
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import NUMERICS_VERSION, PlanKind, PlanRecord
+
+
+def register_plan(
+    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary
+) -> PlanRecord:
+    settings: dict[str, Any] = {}
+    for branch in spec.branches():
+        settings |= spec.settings(branch)
+    settings |= spec.given
+    settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data
+    now = time.time()
+    plan = PlanRecord(
+        name, uuid.uuid4().hex, kind, settings, spec.space, data, NUMERICS_VERSION, now, now
+    )
+    if earlier := next((other for other in ledger.plans() if other.name == name), None):
+        if changes := list(_changes(earlier, plan)):
+            raise InputError(
+                f"This is not the plan {name!r} that {ledger.folder} holds: {'; '.join(changes)}. "
+                "Undo the change to continue it, or add --plan NEW_NAME to start another plan "
+                "there, which reuses any identical complete trial."
+            )
+        plan = replace(plan, id=earlier.id, created=earlier.created)
+    ledger.write_plan(plan)
+    return plan
+
+
+def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
+    """Budget, pruning and resources may change between launches. What trials compute may not."""
+    if earlier.kind != now.kind:
+        yield f"it was a {earlier.kind} and is now a {now.kind}"
+    if earlier.data.fingerprint != now.data.fingerprint:
+        yield f"the data changed ({', '.join(_data_keys(earlier, now)) or 'the files differ'})"
+    if earlier.numerics != now.numerics:
+        yield "it was trained by a version of sdsp whose numbers are not comparable"
+    before, after = _definition(earlier), _definition(now)
+    # A key that only one side has follows from a changed backbone or method, which is named.
+    for key in before:
+        if key in after and before[key] != after[key]:
+            yield f"{key} was {before[key]} and is now {after[key]}"
+
+
+def _data_keys(earlier: PlanRecord, now: PlanRecord) -> list[str]:
+    # The earlier settings have been through JSON.
+    values = to_jsonable_python(now.settings)
+    return [k for k, v in values.items() if k.startswith("data.") and earlier.settings.get(k) != v]
+
+
+def _definition(plan: PlanRecord) -> dict[str, Any]:
+    plain = {key: value for key, value in plan.settings.items() if key.startswith(TRIAL_SECTIONS)}
+    if plain.get("model.experts", 0) is None:
+        plain["model.experts"] = len(plan.data.domains)
+    return plain | plan.space

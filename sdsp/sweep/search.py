@@ -1,0 +1,105 @@
+"""A search: Optuna proposes and prunes, from a study rebuilt out of the ledger."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, product
+
+import numpy as np
+import optuna
+from optuna.samplers import RandomSampler, TPESampler
+from optuna.trial import TrialState
+
+from sdsp.config import Settings
+from sdsp.spec.space import BRANCHING_KEYS
+from sdsp.spec.spec import Spec
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.plan import Plan
+from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.sweep.study import as_optuna_trial, new_study, optuna_params, step_at, suggest
+
+_COMPLETE_TRIALS_BEFORE_PRUNING = 3
+_GUIDED_DRAWS = 3
+_RANDOM_DRAWS = 20
+
+
+class SearchPlan(Plan):
+    def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
+        super().__init__(ledger, record)
+        self._spec, self._config = spec, spec.search
+        self._size = self._config.trials
+        self._in_study: dict[int, optuna.Trial] = {}
+        self._pruner = optuna.pruners.MedianPruner(
+            _COMPLETE_TRIALS_BEFORE_PRUNING, n_warmup_steps=step_at(self._config.prune_after)
+        )
+        self.study = new_study()
+        for trial in self.trials:
+            if trial.record.state in ("complete", "pruned", "diverged"):
+                self.study.add_trial(as_optuna_trial(trial, spec.space))
+
+    @property
+    def size(self) -> int:
+        return max(self._size, len(self.trials))
+
+    def _propose(self) -> Trial | None:
+        for params in chain(self._plain_values(), self._draws(), self._every_point()):
+            config = self._spec.trial_config(self.record.data.domains, params)
+            if self._is_new(config):
+                return self._add(config, params)
+        self._size = len(self.trials)
+        return None
+
+    def _plain_values(self) -> Iterator[Settings]:
+        """The spec's own values go first, so the winner is never worse than they are."""
+        plain = self._spec.settings()
+        if "model.experts" in plain and plain["model.experts"] is None:
+            plain["model.experts"] = len(self.record.data.domains)
+        params = {name: plain[name] for name in self._spec.space if name in plain}
+        if not self.trials and all(v in self._spec.space[name] for name, v in params.items()):
+            yield params
+
+    def _draws(self) -> Iterator[Settings]:
+        """Seeded by the trial's number, so a resumed search draws as an unbroken one would."""
+        space = self._spec.space
+        seeds = np.random.SeedSequence([self._config.seed, len(self.trials)])
+        for attempt, seed in enumerate(seeds.generate_state(_GUIDED_DRAWS + _RANDOM_DRAWS)):
+            self.study.sampler = (
+                TPESampler(n_startup_trials=self._config.random_trials, seed=int(seed))
+                if attempt < _GUIDED_DRAWS
+                else RandomSampler(int(seed))
+            )
+            draw = self.study.ask()
+            params = {k: suggest(draw, k, space[k]) for k in BRANCHING_KEYS if k in space}
+            params |= {k: suggest(draw, k, space[k]) for k in self._spec.searched_under(params)}
+            # Samplers pass over failed trials. `_on_start` enters the draw that is taken.
+            self.study.tell(draw, state=TrialState.FAIL)
+            yield params
+
+    def _every_point(self) -> Iterator[Settings]:
+        """When draws keep repeating, the space is nearly used up: go through what is left."""
+        for branch in self._spec.branches():
+            names = self._spec.searched_under(branch)
+            # More values of one key than there are trials must include a new one.
+            values = [islice(self._spec.space[n].countable, len(self.trials) + 1) for n in names]
+            for point in product(*values):
+                yield branch | dict(zip(names, point, strict=True))
+
+    def _on_start(self, trial: Trial) -> None:
+        """The sampler steers clear of running trials, so it has to know them."""
+        params = trial.proposal.params
+        self.study.enqueue_trial(optuna_params(params, self._spec.space))
+        running = self._in_study[trial.number] = self.study.ask()
+        for name in params:
+            suggest(running, name, self._spec.space[name])
+
+    def _should_prune(self, trial: Trial) -> bool:
+        so_far = as_optuna_trial(trial, self._spec.space)
+        return self._config.prune and bool(self._pruner.prune(self.study, so_far))
+
+    def _on_end(self, trial: Trial) -> None:
+        ended = as_optuna_trial(trial, self._spec.space)
+        if running := self._in_study.pop(trial.number, None):
+            for step, value in ended.intermediate_values.items():
+                running.report(value, step)
+            best = ended.value if ended.state == TrialState.COMPLETE else None
+            self.study.tell(running, best, ended.state)
+        else:
+            self.study.add_trial(ended)

@@ -1,0 +1,75 @@
+"""Spaces and recorded trials in Optuna's terms."""
+
+import json
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState
+
+from sdsp.config import Settings
+from sdsp.spec.space import Choices, Dimension, Space
+from sdsp.sweep.records import Trial
+
+_STATES = {
+    "running": TrialState.RUNNING,
+    "complete": TrialState.COMPLETE,
+    "pruned": TrialState.PRUNED,
+}
+
+
+def distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choices):
+        # As text, because Optuna takes only scalars and a choice can be a list.
+        return CategoricalDistribution([json.dumps(choice) for choice in dimension.choices])
+    if isinstance(dimension.low, int):
+        return IntDistribution(dimension.low, int(dimension.high), log=dimension.log)
+    return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
+def suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
+    match distribution(dimension):
+        case CategoricalDistribution(choices=choices):
+            return json.loads(str(trial.suggest_categorical(name, choices)))
+        case IntDistribution(low=low, high=high, log=log):
+            return trial.suggest_int(name, low, high, log=log)
+        case FloatDistribution(low=lowest, high=highest, log=log):
+            return trial.suggest_float(name, lowest, highest, log=log)
+
+
+def step_at(epoch: float) -> int:
+    """Optuna's steps are integers, and validations can come within an epoch."""
+    return round(epoch * 1000)
+
+
+def optuna_params(params: Settings, space: Space) -> Settings:
+    return {k: json.dumps(v) if isinstance(space[k], Choices) else v for k, v in params.items()}
+
+
+def as_optuna_trial(trial: Trial, space: Space) -> FrozenTrial:
+    """Its curve is the best objective so far, since a trial is judged by its best point."""
+    curve, best = {}, -float("inf")
+    for point in trial.record.history:
+        curve[step_at(point.epoch)] = best = max(best, point.objective)
+    state = _STATES.get(trial.record.state, TrialState.FAIL)
+    return optuna.trial.create_trial(
+        state=state,
+        value=None if state == TrialState.RUNNING else trial.objective,
+        params=optuna_params(trial.proposal.params, space),
+        distributions={name: distribution(space[name]) for name in trial.proposal.params},
+        intermediate_values=curve,
+    )
+
+
+def new_study() -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(direction="maximize")
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,159 @@
+"""What MLflow shows of plans and trials, as plain values."""
+
+import csv
+import io
+import json
+import re
+from importlib.metadata import version
+from itertools import permutations
+from typing import Any
+
+from sdsp.analysis.result import Result
+from sdsp.analysis.trial import CompleteTrial
+from sdsp.config import Settings
+from sdsp.report.tables import Table, distance_table, domain_table, ranking_table, winner_line
+from sdsp.report.text import counts_line, printable, score, settings_line
+from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.training.results import Scores, Validation
+
+MOST_DOMAINS_AS_SERIES = 8
+STEP_METRIC = "validations"
+_LONGEST_KEY_PART = 60
+_LONGEST_DESCRIPTION = 8000
+
+
+def key_names(domains: list[str]) -> list[str]:
+    """Domain names that MLflow takes in a key. No two come out the same, even ignoring case."""
+    names = [re.sub(r"[^\w\- ]", "_", name).strip()[:_LONGEST_KEY_PART] or "_" for name in domains]
+    folded = [name.casefold() for name in names]
+    # The dot was replaced above, so a numbered name cannot meet another domain's own.
+    return [n if folded.count(n.casefold()) == 1 else f"{n}.{d}" for d, n in enumerate(names)]
+
+
+def as_params(settings: Settings) -> dict[str, str]:
+    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in settings.items()}
+
+
+def provenance(plan: PlanRecord, trial: Trial | None) -> dict[str, str]:
+    seed = trial.proposal.config["training.seed"] if trial else plan.settings["training.seed"]
+    return {
+        "dataset": plan.data.name,
+        "dataset.fingerprint": plan.data.fingerprint,
+        "seed": str(seed),
+        "version.numerics": str(plan.numerics),
+        **{f"version.{name}": version(name) for name in ("mlflow", "optuna", "ray")},
+        **(trial.record.worker if trial else {}),
+    }
+
+
+def _scores(prefix: str, scores: Scores, names: list[str]) -> dict[str, float | None]:
+    metrics = {f"{prefix}_{metric}": value for metric, value in scores.overall.items()}
+    for metric, values in scores.by_domain.items():
+        keys = (f"{prefix}_{metric}/{name}" for name in names)
+        metrics |= dict(zip(keys, values, strict=True))
+    return metrics
+
+
+def point_metrics(point: Validation, names: list[str]) -> dict[str, float | None]:
+    metrics = _scores("validation", point.scores, names) | {
+        "epoch": point.epoch,
+        "train_loss": point.train_loss,
+        "epsilon": point.epsilon,
+    }
+    if len(names) <= MOST_DOMAINS_AS_SERIES:
+        for a, b in permutations(range(len(names)), 2):
+            metrics[f"mask/{names[a]}/{names[b]}"] = float(point.selected[a][b])
+            if point.distances:
+                metrics[f"distance/{names[a]}/{names[b]}"] = point.distances[a][b]
+    return metrics
+
+
+def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
+    """MLflow's table shows a series' last value, so the best point gets keys of its own."""
+    record = trial.record
+    if record.outcome:
+        return (
+            _scores("best_validation", record.outcome.validation, names)
+            | _scores("test", record.outcome.test, names)
+            | {"best_epoch": record.history[max(record.outcome.best_points)].epoch}
+        )
+    if record.state == "pruned":
+        best = max(record.history, key=lambda point: point.objective)
+        return _scores("best_validation", best.scores, names) | {"best_epoch": best.epoch}
+    return {}
+
+
+def matrices_file(trial: Trial, domains: list[str]) -> bytes:
+    points = [
+        {"epoch": point.epoch, "distances": point.distances, "mask": point.selected}
+        for point in trial.record.history
+    ]
+    return json.dumps({"domains": domains, "validations": points}).encode()
+
+
+def ranking_file(result: Result) -> bytes:
+    def cell(value: Any) -> Any:
+        # A spreadsheet would run such text as a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+
+    text = io.StringIO()
+    result.trials.map(cell).to_csv(text, quoting=csv.QUOTE_MINIMAL)
+    return text.getvalue().encode()
+
+
+def trial_description(trial: Trial, domains: list[str]) -> str:
+    record = trial.record
+    if record.outcome:
+        return _fit(_findings(CompleteTrial(trial, domains)))
+    if record.error:
+        return _fit([_escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
+    if record.state == "pruned":
+        return (
+            f"Pruned at epoch {record.history[-1].epoch:g}: its best validation AUC, "
+            f"{score(trial.objective)}, was below the median of the complete trials at that epoch."
+        )
+    return record.state.capitalize()
+
+
+def plan_description(result: Result) -> str:
+    blocks = [f"Trials: {counts_line(result.counts)}."]
+    if winner := result.winner:
+        settings = _escape(settings_line(winner.trial.proposal.params))
+        test = winner.outcome.test.overall["auc"]
+        headline = (
+            f"**Winner: trial {winner.trial.number}**, validation AUC "
+            f"{score(winner.outcome.objective)}, test AUC {score(test)}"
+        )
+        blocks = [
+            f"{headline}. {settings}",
+            *_findings(winner),
+            f"**Ranking.** {blocks[0]} The search plots and `ranking.csv` are under Artifacts.",
+            _markdown(ranking_table(result, most=10)),
+        ]
+    return _fit(blocks)
+
+
+def _findings(trial: CompleteTrial) -> list[str]:
+    blocks = [_markdown(domain_table(trial)), _escape(f"{winner_line(trial)}.")]
+    blocks[-1] += "".join(f" {_escape(note)}" for note in trial.notes)
+    if trial.distances and len(trial.domains) <= MOST_DOMAINS_AS_SERIES:
+        blocks.append(_markdown(distance_table(trial)))
+    return blocks
+
+
+def _fit(blocks: list[str]) -> str:
+    """MLflow cuts a long description anywhere. Leave out the longest blocks whole instead."""
+    while len(text := "\n\n".join(blocks)) > _LONGEST_DESCRIPTION:
+        blocks[blocks.index(max(blocks, key=len))] = "(Too long for this page: see Artifacts.)"
+    return text
+
+
+def _markdown(table: Table) -> str:
+    rows = [[_escape(cell) for cell in row] for row in table]
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _escape(text: str) -> str:
+    """Character references, which Markdown shows as text and never acts on."""
+    return re.sub(r"[\\`*_\[\]<>&|#~!$@:]|(?<=www)\.", lambda c: f"&#{ord(c[0])};", printable(text))

@@ -1,0 +1,72 @@
+"""Starts the MLflow writer and waits for it. Whatever happens to it, training goes on."""
+
+import json
+import logging
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sdsp.tracking.location import mlflow_environment
+
+_SILENCE_SECONDS = 90
+
+log = logging.getLogger(__name__)
+
+
+class WriterProcess:
+    def __init__(self, folder: Path, plans: list[str], uri: str | None) -> None:
+        self.page = ""  # the last plan's parent run, as a fragment of the UI's address
+        self._done = False
+        self._error: str | None = None
+        self._last_heard = time.monotonic()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sdsp.tracking.writer"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=mlflow_environment(),
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # it must outlive Ctrl-C to close the runs
+        )
+        assert self._process.stdin
+        # Through a pipe, since a URI can hold a password and anyone can read a command line.
+        request = {"folder": str(folder), "plans": plans, "uri": uri}
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def finish(self) -> str | None:
+        """Wait for the last write. Returns why the view is behind the ledger, if it is."""
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._last_heard = time.monotonic()
+        try:
+            while self._listener.is_alive():
+                if time.monotonic() - self._last_heard > _SILENCE_SECONDS:
+                    return f"no answer in {_SILENCE_SECONDS} seconds"
+                self._listener.join(0.5)
+        finally:
+            self._process.kill()
+            self._process.wait()
+        return None if self._done else self._error or "its writer stopped"
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                self._last_heard = time.monotonic()
+                try:
+                    message = dict(json.loads(line))
+                except (ValueError, TypeError):
+                    log.debug("MLflow writer: %s", line.rstrip())
+                    continue
+                if "error" in message and self._error is None:
+                    log.warning("Cannot write to MLflow; nothing is lost. %s", message["error"])
+                self._error = message.get("error", self._error)
+                self.page = message.get("page", self.page)
+                self._done = message.get("done", False)

@@ -1,0 +1,51 @@
+"""Where the MLflow view lives, and the environment MLflow's processes run in.
+
+MLflow only ever runs in child processes. That keeps its telemetry switches, its import time and
+a server that does not answer away from the caller.
+"""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+STORE_FILE = "mlflow.db"
+# Relative, with the sweep folder as working folder: any path is then safe in the URI.
+LOCAL_URI = f"sqlite:///{STORE_FILE}"
+ARTIFACT_FOLDER = "mlartifacts"
+
+
+def mlflow_environment(inherit: bool = True) -> dict[str, str]:
+    """`inherit` keeps the user's own MLFLOW_* variables, such as a server's credentials."""
+    own = {k: v for k, v in os.environ.items() if inherit or not k.startswith("MLFLOW_")}
+    impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+    silent = {
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "DO_NOT_TRACK": "true",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+        "MLFLOW_DISABLE_AGENT_HINT": "true",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+        "MLFLOW_ALLOW_FILE_STORE": "true",  # only ever reached through a URI that asks for one
+    }
+    return impatient | own | silent
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "***@", text)
+
+
+def follow_moved_folder(folder: Path) -> None:
+    """MLflow stores absolute artifact paths and has no call to change them."""
+    here = (folder / ARTIFACT_FOLDER).as_uri()
+    with closing(sqlite3.connect(folder / STORE_FILE, timeout=20)) as store, store:
+        ours = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE ?"
+        for (there,) in store.execute(ours, [f"file:%/{ARTIFACT_FOLDER}"]).fetchall():
+            if there != here:
+                for table, column in (
+                    ("experiments", "artifact_location"),
+                    ("runs", "artifact_uri"),
+                ):
+                    move = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                    store.execute(move, [there, here])

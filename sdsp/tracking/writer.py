@@ -1,0 +1,120 @@
+"""The process that keeps MLflow up with the ledger. `sdsp.tracking.launcher` starts it.
+
+It reads a request from standard input and follows the ledger until that input closes, which also
+happens when the driver is killed. Then it writes once more. It answers in lines of JSON.
+"""
+
+import json
+import logging
+import os
+import sys
+import threading
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient
+
+from sdsp.analysis.result import Result
+from sdsp.sweep.ledger import Ledger
+from sdsp.tracking.location import (
+    ARTIFACT_FOLDER,
+    LOCAL_URI,
+    STORE_FILE,
+    follow_moved_folder,
+    without_passwords,
+)
+from sdsp.tracking.view import PlanView
+
+_POLL_SECONDS = 2
+_LIVE_CURVE_SECONDS = 15
+_LIVE_FIGURE_SECONDS = 120
+
+
+class Writer:
+    def __init__(self, ledger: Ledger, plan: str, uri: str | None) -> None:
+        self._ledger, self._plan, self._uri = ledger, plan, uri
+        self._view: PlanView | None = None
+        self._identity = uuid.uuid4().hex
+        self._curves_due: dict[int, float] = {}
+        self._figures_due = time.time() + _LIVE_FIGURE_SECONDS
+
+    def write(self, final: bool) -> None:
+        # `sdsp ui`, or the writer of a killed launch, can be at work on the same store.
+        with FileLock(self._ledger.folder / "mlflow.lock"):
+            result = Result.read(self._ledger, self._plan)
+            view, self._view = self._view, None  # after an error, start afresh
+            if self._take_turn() or view is None:
+                view = self._open(result)
+            self._write(view, result, final)
+            self._view = view
+        _answer(page=f"#/experiments/{view.experiment}/runs/{view.parent.info.run_id}")
+
+    def _take_turn(self) -> bool:
+        """Whether another writer came between, and may have made runs unknown to this one."""
+        turn = self._ledger.folder / "mlflow.writer"
+        interrupted = not turn.exists() or turn.read_text() != self._identity
+        if interrupted:
+            turn.write_text(self._identity)
+        return interrupted
+
+    def _write(self, view: PlanView, result: Result, final: bool) -> None:
+        """While trials train, the costly parts are paced so as not to take their cores."""
+        now = time.time()
+        for trial in result.records:
+            due = self._curves_due.get(trial.number, trial.record.started + _LIVE_CURVE_SECONDS)
+            wanted = final or trial.record.state != "running" or now >= due
+            if wanted and view.write_trial(trial):
+                self._curves_due[trial.number] = now + _LIVE_CURVE_SECONDS
+                _answer(written=trial.number)
+        figures = final or now >= self._figures_due
+        view.write_plan(result, running=not final or result.counts["running"] > 0, figures=figures)
+        if figures:
+            self._figures_due = now + _LIVE_FIGURE_SECONDS
+
+    def _open(self, result: Result) -> PlanView:
+        folder = self._ledger.folder
+        served = (self._uri or "").startswith(("http:", "https:", "databricks"))
+        artifacts = None if served else (folder / ARTIFACT_FOLDER).as_uri()
+        if not self._uri:
+            os.chdir(folder)
+            if Path(STORE_FILE).exists():
+                MlflowClient(LOCAL_URI).get_experiment("0")  # finishes a store left half made
+                follow_moved_folder(folder)
+        return PlanView(MlflowClient(self._uri or LOCAL_URI), result.plan, artifacts)
+
+
+def _answer(**message: object) -> None:
+    with suppress(OSError):  # a killed driver no longer listens
+        print(json.dumps(message), flush=True)
+
+
+def main() -> None:
+    logging.disable(logging.WARNING)
+    request = json.loads(sys.stdin.readline())
+    closed = threading.Event()
+
+    def wait_for_the_end() -> None:
+        sys.stdin.read()
+        closed.set()
+
+    threading.Thread(target=wait_for_the_end, daemon=True).start()
+    ledger = Ledger(request["folder"])
+    writers = [Writer(ledger, plan, request["uri"]) for plan in request["plans"]]
+    final = False
+    while not final:
+        final = closed.wait(0.1)
+        try:
+            for writer in writers:
+                writer.write(final)
+            _answer(done=final)
+        except Exception as error:
+            _answer(error=without_passwords(f"{type(error).__name__}: {error}")[:300])
+        closed.wait(_POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # the launch is waiting, and unloading MLflow takes a second

@@ -1,0 +1,33 @@
+"""The best point so far for each domain, and when to give up on a better one."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sdsp.models.network import Weights
+
+
+class Point(NamedTuple):
+    value: float
+    position: int  # in the training's history
+    epoch: float
+    weights: Weights
+
+
+class BestPoints:
+    def __init__(self, patience: float) -> None:
+        self.points: list[Point] = []
+        self._patience = patience
+        self._seen = 0
+
+    def update(self, values: Sequence[float], epoch: float, copy: Callable[[], Weights]) -> None:
+        """Domains that improve together share one copy of the weights."""
+        improved = [d for d, v in enumerate(values) if not self._seen or v > self.points[d].value]
+        weights = copy() if improved else {}
+        self.points = [
+            Point(value, self._seen, epoch, weights) if domain in improved else self.points[domain]
+            for domain, value in enumerate(values)
+        ]
+        self._seen += 1
+
+    def out_of_patience(self, epoch: float) -> bool:
+        return round(epoch - max(point.epoch for point in self.points), 6) >= self._patience

@@ -1,0 +1,132 @@
+"""The training loop. A trial on Ray and `sdsp train` both run exactly this."""
+
+import math
+import time
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from sdsp.config import SelectionConfig, Settings, TrainingConfig, section
+from sdsp.data.dataset import Dataset
+from sdsp.errors import DivergedError
+from sdsp.models.network import Network
+from sdsp.selection.selector import make_selector
+from sdsp.training.best import BestPoints
+from sdsp.training.results import Matrix, Outcome, Validation
+from sdsp.training.runtime import torch_runtime
+from sdsp.training.saved import model_files
+from sdsp.training.schedule import pauses
+from sdsp.training.scoring import shape_of
+from sdsp.training.task import ClickTask
+
+
+class Report(NamedTuple):
+    """One validation. The last report also has the outcome and the model folder's files."""
+
+    validation: Validation
+    outcome: Outcome | None = None
+    model: dict[str, bytes] | None = None
+
+
+def run_training(
+    settings: Settings, data: Dataset, device: str = "cpu", threads: int = 1
+) -> Generator[Report]:
+    """Train one model. Close the generator to abandon it."""
+    with torch_runtime(threads, torch.device(device)):
+        yield from Training(settings, data, torch.device(device)).run()
+
+
+class Training:
+    def __init__(self, settings: Settings, data: Dataset, device: torch.device) -> None:
+        self._settings, self._encoder = settings, data.encoder
+        self._config = TrainingConfig(**section(settings, "training"))
+        self._selection = SelectionConfig(**section(settings, "selection"))
+        batch_seed, selection_seed = np.random.SeedSequence(self._config.seed).spawn(2)
+        self.task = ClickTask(data, self._config.batch_size, batch_seed, device)
+        # Drawn on the CPU and before the prototypes: one seed starts every method and every
+        # device from the same network.
+        torch.manual_seed(self._config.seed)
+        self.network = Network(settings, shape_of(data.encoder)).to(device)
+        self.network.mask.select(self.network.mask.selected, device)
+        self.selector = make_selector(
+            self._selection, self.task.sampler.quotas, np.random.default_rng(selection_seed)
+        ).to(device)
+        self._parameters = [*self.network.parameters(), *self.selector.parameters()]
+        self._optimizer = torch.optim.Adam(
+            self._parameters, self._config.learning_rate, weight_decay=self._config.l2, fused=True
+        )
+        self._best = BestPoints(self._config.patience)
+
+    def run(self) -> Generator[Report]:
+        mask, steps_per_epoch = self.network.mask, self.task.sampler.steps_per_epoch
+        selection = self._selection if self.selector.selects else None
+        steps_done = selections = 0
+        for pause in pauses(self._config, selection, steps_per_epoch):
+            start = time.perf_counter()
+            train_loss = self.train_steps(pause.step - steps_done)
+            steps_done = pause.step
+            scores = self.task.evaluate(self.network, "validation")
+            objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
+            self._track_best(objective, rewards, pause.epoch)
+            validation = Validation(
+                epoch=pause.epoch,
+                objective=objective,
+                train_loss=train_loss,
+                scores=scores,
+                selected=mask.selected.tolist(),
+                selections=selections,
+                distances=_with_gaps(self.selector.distances()),
+                epsilon=self.selector.epsilon,
+                seconds=time.perf_counter() - start,
+                time=time.time(),
+            )
+            if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
+                yield self._finish(validation)
+                return
+            yield Report(validation)
+            if pause.selects:
+                mask.select(self.selector.choose(mask.selected, rewards), self.network.device)
+                selections += 1
+
+    def train_steps(self, steps: int) -> float:
+        """Returns the task's mean loss."""
+        self.network.train()
+        # Summed on the device: reading each loss would make a GPU wait at every step.
+        total = torch.zeros((), device=self.network.device)
+        for batch in self.task.batches(steps):
+            loss, hidden = self.task.loss(self.network, batch)
+            total += loss.detach()
+            selection_loss = self.selector.observe(hidden)
+            self._optimizer.zero_grad()
+            torch.autograd.backward(loss if selection_loss is None else loss + selection_loss)
+            self._optimizer.step()
+        finite = torch.stack([total, *(p.detach().sum() for p in self._parameters)]).isfinite()
+        if not finite.all():
+            raise DivergedError("Training diverged: the loss or the weights are not finite.")
+        return total.item() / steps
+
+    def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
+        separately = self._config.checkpoint == "per_domain"
+        values = [own if separately and own is not None else overall for own in by_domain]
+        self._best.update(values, epoch, self.network.snapshot)
+
+    def _finish(self, last: Validation) -> Report:
+        weights = [point.weights for point in self._best.points]
+        validation = self.task.evaluate(self.network, "validation", weights)
+        outcome = Outcome(
+            objective=self.task.objective(validation),
+            validation=validation,
+            test=self.task.evaluate(self.network, "test", weights),
+            best_points=[point.position for point in self._best.points],
+            unreliable=list(self.selector.unreliable),
+            parameters=sum(parameter.numel() for parameter in self._parameters),
+        )
+        return Report(last, outcome, model_files(self._settings, self._encoder, weights))
+
+
+def _with_gaps(matrix: np.ndarray | None) -> Matrix | None:
+    if matrix is None:
+        return None
+    return [[value if math.isfinite(value) else None for value in row] for row in matrix.tolist()]

@@ -1,0 +1,40 @@
+"""What a training reports. Lists over domains follow the data's order; None means undefined."""
+
+from dataclasses import dataclass
+
+Matrix = list[list[float | None]]
+MODEL_FILE = "model.json"  # written last, so a model folder that has it is whole
+
+
+@dataclass(frozen=True)
+class Scores:
+    overall: dict[str, float | None]  # metric -> value
+    by_domain: dict[str, list[float | None]]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A point of the training curve."""
+
+    epoch: float  # epochs trained so far
+    time: float  # Unix seconds
+    seconds: float  # since the last point, this validation included
+    objective: float  # higher is better
+    train_loss: float
+    scores: Scores
+    selected: list[list[bool]]  # the mask in force while training up to here
+    selections: int  # rounds of selection made before this point
+    distances: Matrix | None
+    epsilon: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The best point of a finished training."""
+
+    objective: float
+    validation: Scores
+    test: Scores
+    best_points: list[int]  # for each domain, the index of the validation whose weights it keeps
+    unreliable: list[int]  # domains with fewer rows in a batch than prototypes
+    parameters: int

@@ -1,0 +1,73 @@
+"""A model folder: JSON and safetensors, so that opening one runs no code."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from sdsp.config import Settings
+from sdsp.data.encoder import Encoder
+from sdsp.errors import InputError
+from sdsp.models.network import Network, Weights
+from sdsp.training.results import MODEL_FILE
+from sdsp.training.scoring import logits_for, shape_of
+
+FORMAT = 1
+_ENCODER_FILE = "encoder.json"
+
+
+def model_files(
+    settings: Settings, encoder: Encoder, weights: Sequence[Weights]
+) -> dict[str, bytes]:
+    """The folder's files by name, given each domain's weights. MODEL_FILE comes last."""
+    distinct = {id(own): own for own in weights}
+    names = {key: f"weights-{number}.safetensors" for number, key in enumerate(distinct)}
+    files = {
+        names[key]: safetensors.torch.save({name: tensor.cpu() for name, tensor in own.items()})
+        for key, own in distinct.items()
+    }
+    description = {
+        "format": FORMAT,
+        "config": settings,
+        "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
+    }
+    return files | {
+        _ENCODER_FILE: encoder.to_json().encode(),
+        MODEL_FILE: json.dumps(description, indent=2).encode(),
+    }
+
+
+class Model:
+    """A trained model that scores raw rows on the CPU."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            description = json.loads((folder / MODEL_FILE).read_bytes())
+            if description["format"] > FORMAT:
+                raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
+            self._encoder = Encoder(**json.loads((folder / _ENCODER_FILE).read_bytes()))
+            names = [description["weights"][domain] for domain in self._encoder.domains]
+            loaded = {name: safetensors.torch.load_file(folder / name) for name in set(names)}
+        except (OSError, json.JSONDecodeError, SafetensorError) as error:
+            raise InputError(f"Cannot open the model in {folder}: {error}") from error
+        self.config: Settings = description["config"]
+        self._weights = [loaded[name] for name in names]
+        with torch.random.fork_rng([]):
+            self._network = Network(self.config, shape_of(self._encoder))
+
+    @property
+    def domains(self) -> list[str]:
+        return self._encoder.domains
+
+    def score(self, rows: pd.DataFrame) -> pd.Series:
+        """The probability of a positive label for each row, from its features and `domain`."""
+        encoded, order = self._encoder.encode(rows)
+        logits = logits_for(self._network, encoded, self._weights)
+        scores = np.empty(len(rows))
+        scores[order] = torch.from_numpy(logits).double().sigmoid().numpy()
+        return pd.Series(scores, rows.index, name="score")

@@ -1,0 +1,44 @@
+"""Running a network over encoded rows."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sdsp.data.encoder import Encoder, Rows
+from sdsp.models.network import Network, Shape, Weights
+
+_CHUNK_ROWS = 4096
+
+
+def shape_of(encoder: Encoder) -> Shape:
+    return Shape(encoder.table_sizes, len(encoder.ranges), len(encoder.domains))
+
+
+def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    """No copy on a CPU, so the workers of a node share the arrays in Ray's object store."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(array).to(device)
+
+
+@torch.no_grad()
+def logits_for(network: Network, rows: Rows, weights: Sequence[Weights] = ()) -> np.ndarray:
+    """Scores with the network as it is or, if given, with each domain's own weights."""
+    network.eval()
+    counts = rows.counts.tolist()
+    ids = as_tensor(rows.ids, network.device).split(counts)
+    numbers = as_tensor(rows.numbers, network.device).split(counts)
+    logits = [torch.empty(0, device=network.device)]
+    loaded = None
+    for domain in np.flatnonzero(counts).tolist():
+        if weights and weights[domain] is not loaded:
+            network.restore(loaded := weights[domain])
+        for start in range(0, counts[domain], _CHUNK_ROWS):
+            chunk = slice(start, start + _CHUNK_ROWS)
+            only = [0] * len(counts)
+            only[domain] = len(ids[domain][chunk])
+            logits.append(network(ids[domain][chunk], numbers[domain][chunk], only).logits)
+    return torch.cat(logits).cpu().numpy()

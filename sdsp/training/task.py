@@ -1,0 +1,62 @@
+"""Click prediction: the batches, loss, metrics and objective that the loop works with."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sdsp.data.dataset import Dataset
+from sdsp.data.sampler import QuotaSampler
+from sdsp.errors import DivergedError
+from sdsp.models.network import Network, Weights
+from sdsp.training.metrics import click_scores
+from sdsp.training.results import Scores
+from sdsp.training.scoring import as_tensor, logits_for
+
+_ROWS_DRAWN_AT_ONCE = 2**20
+
+
+class ClickTask:
+    def __init__(
+        self, data: Dataset, batch_size: int, seed: np.random.SeedSequence, device: torch.device
+    ) -> None:
+        train = data.splits["train"]
+        self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed)
+        self._data, self._device = data, device
+        self._columns = [
+            as_tensor(array, device) for array in (train.rows.ids, train.rows.numbers, train.labels)
+        ]
+
+    def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
+        batch_size = sum(self.sampler.quotas)
+        at_once = max(1, _ROWS_DRAWN_AT_ONCE // batch_size)
+        for done in range(0, steps, at_once):
+            rows = as_tensor(self.sampler.take(min(at_once, steps - done)).ravel(), self._device)
+            columns = (column.index_select(0, rows).split(batch_size) for column in self._columns)
+            yield from zip(*columns, strict=True)
+
+    def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The loss, and each domain's representations."""
+        ids, numbers, labels = batch
+        logits, hidden = network(ids, numbers, self.sampler.quotas)
+        return torch.nn.functional.binary_cross_entropy_with_logits(logits, labels), hidden
+
+    def evaluate(self, network: Network, name: str, weights: Sequence[Weights] = ()) -> Scores:
+        split = self._data.splits[name]
+        logits = logits_for(network, split.rows, weights)
+        if not np.isfinite(logits).all():
+            raise DivergedError("Training diverged: scores are not finite.")
+        return click_scores(split.labels, logits, split.rows.counts.tolist())
+
+    @staticmethod
+    def objective(scores: Scores) -> float:
+        auc = scores.overall["auc"]
+        assert auc is not None, "data without both labels is refused when it is loaded"
+        return auc
+
+    @staticmethod
+    def domain_objectives(scores: Scores) -> list[float | None]:
+        """AUC; minus the log loss for a domain with one class; None for one with no rows."""
+        pairs = zip(scores.by_domain["auc"], scores.by_domain["logloss"], strict=True)
+        return [-loss if auc is None and loss is not None else auc for auc, loss in pairs]

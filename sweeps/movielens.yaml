@@ -1,0 +1,26 @@
+# MovieLens-1M as in the SDSP paper: three age groups, and the defaults of its Table 5.
+data:
+  source: movielens  # downloaded, unless data.path names ml-1m.zip or its folder
+
+model:
+  backbone: mmoe  # or ple
+  experts: 3
+
+selection:
+  method: sdsp
+  gamma: 1e-4
+  prototypes: 10
+
+training:
+  learning_rate: 0.01
+  batch_size: 4096
+  max_epochs: 40
+
+search:
+  trials: 24
+  space:
+    selection.gamma: {low: 1e-5, high: 1e-3, log: true}
+    training.learning_rate: {low: 1e-4, high: 1e-2, log: true}
+    selection.prototypes: [5, 10, 15, 20]
+    training.batch_size: [1024, 2048, 4096, 8192]
+    model.experts: [3, 4, 5, 6]
