@@ -53,7 +53,8 @@ class _View:
         self._console.print(printable(line), soft_wrap=True)
 
     def _ended(self) -> int:
-        return self._plan.size - self._plan.remaining - self._plan.running
+        running = count_states(self._plan.trials)["running"]
+        return self._plan.size - self._plan.remaining - running
 
     def _ending(self, trial: Trial) -> str:
         record = trial.record

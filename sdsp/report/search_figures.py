@@ -101,7 +101,7 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
         axes.set_xscale("log")
         axes.set_xlim(dimension.low / 1.3, dimension.high * 1.3)
         ticks = np.geomspace(dimension.low, dimension.high, 3)
-        axes.set_xticks(ticks, [setting_value(float(tick)) for tick in ticks])
+        axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
 
 

@@ -15,11 +15,14 @@ _MOST_DOMAINS_IN_A_MATRIX = 8
 
 def plain_console(stderr: bool = False) -> Console:
     """Reads no markup, so names with brackets or colons print as they are."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200  # a log has no edge to wrap at
+    return console
 
 
 def rich_table(table: Table) -> RichTable:
-    rendered = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    rendered = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in table[0]:
         rendered.add_column(heading, overflow="fold")
     for row in table[1:]:
@@ -45,7 +48,7 @@ def print_result(result: Result) -> None:
             f"{'Trained' if result.plan.kind == 'train' else title} ({winner_line(winner)})", "bold"
         )
         for key, value in winner.trial.proposal.params.items():
-            say(f"  {key}={value if isinstance(value, float) else setting_value(value)}")
+            say(f"  {key}={setting_value(value)}")
         console.print(rich_table(domain_table(winner)))
         if winner.distances and len(winner.domains) <= _MOST_DOMAINS_IN_A_MATRIX:
             console.print(rich_table(distance_table(winner)))

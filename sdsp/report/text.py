@@ -22,8 +22,8 @@ def setting_name(key: str) -> str:
 
 
 def setting_value(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:.0f}" if value >= 1000 else f"{value:.3g}"
+    if isinstance(value, bool):
+        return str(value).lower()
     return "" if value is None else str(value).replace(" ", "")
 
 

@@ -1,6 +1,7 @@
 """The values a search may give one key."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,12 @@ class Range:
         if isinstance(self.low, int) and isinstance(self.high, int):
             return range(self.low, self.high + 1)
         return self.extremes
+
+    def rounded(self, value: float) -> float:
+        """To a few digits, so that the value a table shows is the value that was trained."""
+        narrowness = max(abs(self.low), abs(self.high)) / (self.high - self.low)
+        short = float(f"{value:.{3 + round(math.log10(narrowness))}g}")
+        return min(max(short, self.low), self.high)
 
     def __contains__(self, value: object) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high

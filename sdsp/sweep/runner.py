@@ -9,6 +9,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -119,5 +120,5 @@ class _LostWorkers(tune.Callback):
     def on_trial_error(
         self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any
     ) -> None:
-        failure = Failure(f"The worker was lost.\n\n{trial.get_error()}")
+        failure = Failure(f"The worker was lost.\n\n{Path(trial.error_file).read_text()}")
         self._relay.plan.receive(self._relay.numbers[trial.trial_id], failure)

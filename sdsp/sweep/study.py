@@ -25,21 +25,24 @@ _STATES = {
 
 def distribution(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choices):
-        # As text, because Optuna takes only scalars and a choice can be a list.
-        return CategoricalDistribution([json.dumps(choice) for choice in dimension.choices])
+        return CategoricalDistribution(_as_text(dimension))
     if isinstance(dimension.low, int):
         return IntDistribution(dimension.low, int(dimension.high), log=dimension.log)
     return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
 
 
 def suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
-    match distribution(dimension):
-        case CategoricalDistribution(choices=choices):
-            return json.loads(str(trial.suggest_categorical(name, choices)))
-        case IntDistribution(low=low, high=high, log=log):
-            return trial.suggest_int(name, low, high, log=log)
-        case FloatDistribution(low=lowest, high=highest, log=log):
-            return trial.suggest_float(name, lowest, highest, log=log)
+    if isinstance(dimension, Choices):
+        return json.loads(trial.suggest_categorical(name, _as_text(dimension)))
+    if isinstance(dimension.low, int):
+        return trial.suggest_int(name, dimension.low, int(dimension.high), log=dimension.log)
+    drawn = trial.suggest_float(name, dimension.low, dimension.high, log=dimension.log)
+    return dimension.rounded(drawn)
+
+
+def _as_text(dimension: Choices) -> list[str]:
+    """Optuna takes only scalars, and a choice can be a list."""
+    return [json.dumps(choice) for choice in dimension.choices]
 
 
 def step_at(epoch: float) -> int:
