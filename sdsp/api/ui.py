@@ -11,7 +11,7 @@ from sdsp.tracking.server import Server, choose_port
 def ui(folder: str | Path, *, plan: str | None = None, port: int | None = None) -> Server:
     """Bring the folder's own MLflow store up to date, and serve it on loopback.
 
-    The server's `url` leads to the parent run of `plan`, or of the plan launched last. Use it in
+    The server's `url` leads to the summary of `plan`, or of the plan launched last. Use it in
     a `with` block, or call its `stop`.
     """
     ledger = Ledger(folder)
@@ -20,4 +20,4 @@ def ui(folder: str | Path, *, plan: str | None = None, port: int | None = None) 
     writer = WriterProcess(ledger.folder, [*others, shown], uri=None)
     if problem := writer.finish():
         raise SdspError(f"Cannot update the MLflow store in {ledger.folder}: {problem}")
-    return Server(ledger.folder, port, writer.page)
+    return Server(ledger.folder, port, writer.links)

@@ -96,7 +96,9 @@ def ui(
     import webbrowser
 
     with suppress(KeyboardInterrupt), sdsp.ui(folder, plan=plan, port=port) as server:
-        print(f"MLflow is at {server.url}\nCtrl-C stops it.", flush=True)
+        for label, link in server.links.items():
+            print(f"{label}: {link}")
+        print("Ctrl-C stops MLflow.", flush=True)
         if browser and sys.stdout.isatty():
             webbrowser.open(server.url)
         server.wait()

@@ -57,3 +57,13 @@ def winner_line(trial: CompleteTrial) -> str:
         f"{facts['parameters']:,} parameters, best at epoch {facts['best_epoch']} "
         f"of {facts['epochs']}"
     )
+
+
+def headline(result: Result, winner: CompleteTrial) -> str:
+    unfinished = result.counts["running"] + result.counts["interrupted"]
+    title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
+    validation, test = winner.outcome.objective, winner.outcome.test.overall["auc"]
+    return (
+        f"{'Trained' if result.plan.kind == 'train' else title}, "
+        f"validation AUC {score(validation)}, test AUC {score(test)}"
+    )

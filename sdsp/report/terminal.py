@@ -7,7 +7,14 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 from sdsp.analysis.result import Result
-from sdsp.report.tables import Table, distance_table, domain_table, ranking_table, winner_line
+from sdsp.report.tables import (
+    Table,
+    distance_table,
+    domain_table,
+    headline,
+    ranking_table,
+    winner_line,
+)
 from sdsp.report.text import counts_line, printable, setting_value
 
 _MOST_DOMAINS_IN_A_MATRIX = 8
@@ -42,11 +49,8 @@ def print_result(result: Result) -> None:
         for error, count in Counter(result.trials.error.dropna()).most_common(3):
             say(f"{count} failed: {error}", "red")
     if winner := result.winner:
-        unfinished = result.counts["running"] + result.counts["interrupted"]
-        title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
-        say(
-            f"{'Trained' if result.plan.kind == 'train' else title} ({winner_line(winner)})", "bold"
-        )
+        say(headline(result, winner), "bold")
+        say(f"  {winner_line(winner)}")
         for key, value in winner.trial.proposal.params.items():
             say(f"  {key}={setting_value(value)}")
         console.print(rich_table(domain_table(winner)))

@@ -28,7 +28,7 @@ def setting_value(value: Any) -> str:
 
 
 def settings_line(params: Settings) -> str:
-    return " ".join(f"{setting_name(k)}={setting_value(v)}" for k, v in params.items())
+    return ", ".join(f"{setting_name(k)} {setting_value(v)}" for k, v in params.items())
 
 
 def counts_line(counts: dict[str, int]) -> str:

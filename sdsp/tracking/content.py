@@ -11,7 +11,14 @@ from typing import Any
 from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import Settings
-from sdsp.report.tables import Table, distance_table, domain_table, ranking_table, winner_line
+from sdsp.report.tables import (
+    Table,
+    distance_table,
+    domain_table,
+    headline,
+    ranking_table,
+    winner_line,
+)
 from sdsp.report.text import counts_line, printable, score, settings_line
 from sdsp.sweep.records import PlanRecord, Trial
 from sdsp.training.results import Scores, Validation
@@ -115,21 +122,15 @@ def trial_description(trial: Trial, domains: list[str]) -> str:
     return record.state.capitalize()
 
 
-def plan_description(result: Result) -> str:
-    blocks = [f"Trials: {counts_line(result.counts)}."]
+def plan_description(result: Result, links: dict[str, str]) -> str:
+    blocks = [
+        " · ".join(f"[{label}]({link})" for label, link in links.items()),
+        f"**Ranking:** {counts_line(result.counts)}",
+        _markdown(ranking_table(result, most=10)),
+    ]
     if winner := result.winner:
         settings = _escape(settings_line(winner.trial.proposal.params))
-        test = winner.outcome.test.overall["auc"]
-        headline = (
-            f"**Winner: trial {winner.trial.number}**, validation AUC "
-            f"{score(winner.outcome.objective)}, test AUC {score(test)}"
-        )
-        blocks = [
-            f"{headline}. {settings}",
-            *_findings(winner),
-            f"**Ranking.** {blocks[0]} The search plots and `ranking.csv` are under Artifacts.",
-            _markdown(ranking_table(result, most=10)),
-        ]
+        blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *_findings(winner)]
     return _fit(blocks)
 
 

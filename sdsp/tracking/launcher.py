@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 class WriterProcess:
     def __init__(self, folder: Path, plans: list[str], uri: str | None) -> None:
-        self.page = ""  # the last plan's parent run, as a fragment of the UI's address
+        self.links: dict[str, str] = {}  # the last plan's pages, as fragments of an address
         self._done = False
         self._error: str | None = None
         self._last_heard = time.monotonic()
@@ -68,5 +68,5 @@ class WriterProcess:
                 if "error" in message and self._error is None:
                     log.warning("Cannot write to MLflow; nothing is lost. %s", message["error"])
                 self._error = message.get("error", self._error)
-                self.page = message.get("page", self.page)
+                self.links = message.get("links", self.links)
                 self._done = message.get("done", False)

@@ -26,6 +26,7 @@ def mlflow_environment(inherit: bool = True) -> dict[str, str]:
         "MLFLOW_MODEL_CATALOG_URI": "",
         "MLFLOW_DISABLE_AGENT_HINT": "true",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
         "MLFLOW_ALLOW_FILE_STORE": "true",  # only ever reached through a URI that asks for one
     }

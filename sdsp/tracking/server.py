@@ -31,9 +31,10 @@ def choose_port(wanted: int | None) -> int:
 class Server:
     """Serves until `stop`, or until the `with` block it opens ends."""
 
-    def __init__(self, folder: Path, port: int, page: str) -> None:
+    def __init__(self, folder: Path, port: int, links: dict[str, str]) -> None:
         self.address = f"http://{HOST}:{port}"
-        self.url = f"{self.address}/{page}"
+        self.links = {label: f"{self.address}/{link}" for label, link in links.items()}
+        self.url = next(iter(self.links.values()))
         options = ["--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
         store = ["--backend-store-uri", LOCAL_URI, "--default-artifact-root", ARTIFACT_FOLDER]
         with tempfile.TemporaryFile() as output:

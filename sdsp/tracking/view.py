@@ -12,8 +12,9 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, V
 from sdsp.analysis.result import Result
 from sdsp.report.search_figures import search_figures
 from sdsp.report.selection_figure import selection_figure
+from sdsp.report.summary import summary_page
 from sdsp.sweep.records import PlanRecord, Trial
-from sdsp.tracking import content
+from sdsp.tracking import content, pages
 
 _RUN_STATUS = {
     "running": "RUNNING",
@@ -33,11 +34,18 @@ class PlanView:
 
     def __init__(self, client: MlflowClient, plan: PlanRecord, artifacts: str | None) -> None:
         self._client, self._plan = client, plan
+        self._figures: dict[str, bytes] = {}
         self._names = content.key_names(plan.data.domains)
         self.experiment = _experiment(client, f"sdsp-{plan.data.name}", artifacts)
         self._runs = {run.data.tags[_NUMBER_TAG]: run for run in self._existing_runs()}
         if _PARENT not in self._runs:
             self._create(_PARENT, plan.name, plan.created, {})
+        parent = self.parent.info.run_id
+        client.set_experiment_tag(self.experiment, *pages.trials_view(plan, parent))
+        self.links = {
+            "Summary and plots": pages.summary_link(self.experiment, parent),
+            "All trials, best first": pages.trials_link(self.experiment, plan),
+        }
 
     @property
     def parent(self) -> Run:
@@ -60,6 +68,8 @@ class PlanView:
             metrics += _metrics(values, point.time, step)
         metrics += _metrics(content.best_metrics(trial, self._names), record.finished or 0, 0)
         tags = content.provenance(self._plan, trial) | {
+            # MLflow draws a pruned run and a failed one with the same icon.
+            "mlflow.runName": name if record.state == "complete" else f"{name} ({record.state})",
             "state": record.state,
             "trial": trial.proposal.trial,
             _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
@@ -82,8 +92,7 @@ class PlanView:
         ends = [trial.record.finished for trial in result.records if trial.record.finished]
         ended = max(ends, default=self._plan.created)
         tags = content.provenance(self._plan, winner) | {
-            _DESCRIPTION_TAG: content.plan_description(result),
-            **{f"trials.{state}": str(count) for state, count in result.counts.items()},
+            _DESCRIPTION_TAG: content.plan_description(result, self.links),
         }
         metrics, files = [], {"ranking.csv": content.ranking_file(result)}
         if winner:
@@ -95,8 +104,10 @@ class PlanView:
                 metrics = _metrics(content.best_metrics(winner, self._names), ended, step)
             files["winner.json"] = json.dumps(result.to_dict()["best"], indent=2).encode()
             if figures:
-                files["winner_selection.png"] = self._picture(winner)
-                files |= search_figures(result) if self._plan.kind == "search" else {}
+                self._figures = search_figures(result) if self._plan.kind == "search" else {}
+                self._figures["winner_selection.png"] = self._picture(winner)
+                files |= self._figures
+        files[pages.SUMMARY_FILE] = summary_page(result, self._figures).encode()
         params = {f"space.{key}": str(dimension) for key, dimension in self._plan.space.items()}
         self._log(self.parent, metrics, params, tags)
         self._upload(self.parent, files)

@@ -50,7 +50,7 @@ class Writer:
                 view = self._open(result)
             self._write(view, result, final)
             self._view = view
-        _answer(page=f"#/experiments/{view.experiment}/runs/{view.parent.info.run_id}")
+        _answer(links=view.links)
 
     def _take_turn(self) -> bool:
         """Whether another writer came between, and may have made runs unknown to this one."""
