@@ -1,5 +1,6 @@
 """MovieLens-1M under the paper's protocol: ratings above 3 are positive, and ages are domains."""
 
+import codecs
 import csv
 import hashlib
 import io
@@ -98,7 +99,9 @@ def _parse(name: str, content: bytes) -> pd.DataFrame:
     try:
         table = pd.read_csv(
             # pandas's fast parser takes only one-character separators.
-            io.BytesIO(content.replace(b"::", _UNIT_SEPARATOR.encode())),
+            io.BytesIO(
+                content.removeprefix(codecs.BOM_UTF8).replace(b"::", _UNIT_SEPARATOR.encode())
+            ),
             sep=_UNIT_SEPARATOR,
             names=columns,
             dtype=str,
@@ -114,6 +117,8 @@ def _parse(name: str, content: bytes) -> pd.DataFrame:
     table.index += 1
     table = table.apply(lambda column: column.str.strip())
     empty = table == ""
+    if empty.all(axis=None):
+        raise InputError(f"{name} is empty.")
     incomplete = empty.any(axis=1) & ~empty.all(axis=1)
     if incomplete.any():
         raise InputError(f"{name}, line {incomplete.idxmax()}: a field is missing; {expected}.")

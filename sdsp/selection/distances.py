@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 # Points whose coordinates all lie this close together say nothing about their domain.
-_COLLAPSE_SPREAD = 1e-6
+_COLLAPSE_SPREAD = 1e-3
 
 
 def nearest_point_distances(points: Tensor) -> Tensor:

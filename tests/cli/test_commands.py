@@ -1,0 +1,84 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from support import SWEEP, TINY, run, run_json, write_spec
+
+NAMES = ["small", "friend", "other"]
+
+
+def test_help_loads_no_heavy_library():
+    done = run("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "sweep" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "ray", "mlflow", "optuna", "pandas", "numpy"}
+
+
+@pytest.mark.slow
+def test_train_prints_the_contract_without_ray(tmp_path):
+    watched = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    arguments = ["train", write_spec(tmp_path, TINY), "--out", tmp_path / "out", "model.experts=4"]
+    done = run(*arguments, env=watched)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"torch", "ray", "optuna", "mlflow"} == {"torch"}
+    printed = run_json(*arguments)
+    assert printed["domains"] == list(printed["selected"]) == NAMES
+    assert printed["rows"] == {"train": 7200, "validation": 900, "test": 900}
+    assert printed["epochs"] == 6
+    assert printed["seconds_per_epoch"] > 0
+    assert [row[d] for d, row in enumerate(printed["distances"])] == [0, 0, 0]
+    for split in ("validation", "test"):
+        assert printed[split]["auc"] > 0.6 < 2 * printed[split]["logloss"]
+        assert list(printed[split]["auc_by_domain"]) == NAMES
+    assert f"{printed['test']['auc_by_domain']['friend']:.4f}" in done.stdout
+
+
+@pytest.mark.slow
+def test_sweep_and_status_agree_and_a_second_launch_trains_nothing(swept, tmp_path):
+    folder, printed = swept
+    assert (
+        printed["trained_now"] == printed["trials"]["complete"] + printed["trials"]["pruned"] == 14
+    )
+    assert run_json("status", folder) == printed | {"trained_now": 0}
+    assert run_json("sweep", write_spec(tmp_path, SWEEP), "--out", folder)["trained_now"] == 0
+    text = run("status", folder).stdout
+    assert f"Winner: trial {printed['best']['number']}," in text
+    assert "one seed" in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("sweep demo selection.gama=1 --out out", 2, "Did you mean selection.gamma?"),
+        ("train movielens data.path=no.zip --out out", 2, "no.zip"),
+        ("status out", 2, "holds no sdsp run"),
+        ("train demo training.learning_rate=1e30 --out diverged", 1, "diverged"),
+    ],
+)
+def test_a_failure_is_one_plain_message(tmp_path, arguments, status, message):
+    done = run(*arguments.split(), "--json", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_sees_running_trials_and_the_best_so_far(tmp_path):
+    command = [sys.executable, "-m", "sdsp", "demo", "search.trials=3", "training.max_epochs=5"]
+    script = f"import pty; pty.spawn({command})"
+    screen = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    ).stdout
+    for expected in ("running", "So far: best 0.7", "[3/3]", "Winner: trial", "sdsp ui runs/demo"):
+        assert expected in screen

@@ -1,0 +1,36 @@
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import tiny_data, train
+
+from sdsp.data.synthetic import PlantedDomain, Synthetic
+from sdsp.training.saved import Model
+
+
+def test_only_domains_of_one_world_agree_on_items():
+    worlds = {"a1": "a", "a2": "a", "b": "b", "coin": "noise"}
+    rows = Synthetic(domains={k: PlantedDomain(60_000, w) for k, w in worlds.items()}).read()
+    agreement = rows.pivot_table("label", "item", "domain").corr()["a1"]
+    assert agreement["a2"] > 0.8
+    assert agreement[["b", "coin"]].abs().max() < 0.15
+
+
+@pytest.mark.slow
+def test_the_planted_help_and_harm_show_in_training(tmp_path):
+    sizes = {"users": 1500, "items": 600}
+    fresh = Synthetic(domains={n: PlantedDomain(40_000, "a") for n in "1234"}).read()
+    fresh = fresh[fresh.domain == "4"].assign(domain="target")
+
+    def target_auc(others):
+        data = tiny_data({"target": (20_000, "a")} | others, **sizes)
+        config = {"selection.method": "none", "training.checkpoint": "per_domain"}
+        _, last = train(
+            data, config | {"training.batch_size": 1024, "training.learning_rate": 0.01}
+        )
+        for name, content in last.model.items():
+            (tmp_path / name).write_bytes(content)
+        return roc_auc_score(fresh.label, Model(tmp_path).score(fresh))
+
+    helper = {"helper": (40_000, "a")}
+    helped = target_auc(helper)
+    assert helped > target_auc({"next to nothing": (50, "a")}) + 0.01
+    assert helped > target_auc(helper | {"stranger": (200_000, "b")}) + 0.002

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from sdsp.config import SelectionConfig
+from sdsp.selection.bandit import Bandit
+from sdsp.selection.selector import RandomSelector
+
+EVERYTHING = np.ones((4, 4), bool)
+DISTANCES = np.tile([0, np.nan, 9, 2], (4, 1))
+
+
+def bandit(**options):
+    return Bandit(SelectionConfig(**options), 4, np.random.default_rng(0))
+
+
+def sets_of_first_domain(choose):
+    return {tuple(np.flatnonzero(choose()[0])) for _ in range(200)}
+
+
+def test_exploring_takes_the_nearest_first_and_the_collapsed_last():
+    explorer = bandit(epsilon_decay=1)
+    seen = sets_of_first_domain(lambda: explorer.choose(EVERYTHING, [0.5] * 4, DISTANCES))
+    assert seen == {(0,), (0, 3), (0, 2, 3), (0, 1, 2, 3)}
+
+
+def test_random_takes_any_subset_with_the_domain_itself():
+    selector = RandomSelector(np.random.default_rng(0))
+    seen = sets_of_first_domain(lambda: selector.choose(EVERYTHING, [0.5] * 4))
+    assert len(seen) == 8
+    assert all(0 in chosen for chosen in seen)
+
+
+def test_exploiting_returns_each_domain_to_its_best_set():
+    exploiter, alone = bandit(epsilon=0), np.eye(4, dtype=bool)
+    exploiter.choose(EVERYTHING, [0.7, 0.7, 0.7, None], DISTANCES)
+    chosen = exploiter.choose(alone, [0.8, 0.6, None, None], DISTANCES)
+    assert chosen.tolist() == [alone[0].tolist(), *EVERYTHING[1:].tolist()]
+    assert exploiter.choose(EVERYTHING, [0.75] * 4, DISTANCES)[0].tolist() == alone[0].tolist()
+
+
+def test_epsilon_decays_to_its_floor():
+    decaying, seen = bandit(), []
+    for _ in range(30):
+        seen.append(decaying.epsilon)
+        decaying.choose(EVERYTHING, [0.5] * 4, DISTANCES)
+    assert seen == pytest.approx([max(0.1, 0.9**rounds) for rounds in range(30)])

@@ -1,0 +1,111 @@
+"""Real Ray, real training, real MLflow."""
+
+import os
+import subprocess
+from collections import Counter
+from dataclasses import replace
+
+import joblib
+import psutil
+import pytest
+from support import RATES, SDSP, SWEEP, TINY, mlflow_runs, run_json, store_of, wait_for, write_spec
+
+import sdsp
+
+pytestmark = pytest.mark.slow
+LONGER = TINY | RATES | {"training.max_epochs": 25, "training.patience": 99, "search.prune": False}
+
+
+def test_every_core_has_one_worker_that_is_reused(swept):
+    workers = [trial.record.worker for trial in sdsp.status(swept[0]).records]
+    assert len({worker["process"] for worker in workers}) == min(joblib.cpu_count(), 14)
+    assert {worker["threads"] for worker in workers} == {"1"}
+
+
+def test_a_reused_worker_gives_the_result_of_training_alone(swept, tmp_path):
+    last = [trial for trial in sdsp.status(swept[0]).records if trial.record.outcome][-1]
+    if last.record.worker["device"] != "cpu":
+        pytest.skip("only a CPU repeats a training exactly")
+    (alone,) = sdsp.train(SWEEP, last.proposal.config, out=tmp_path).records
+    assert alone.proposal.trial == last.proposal.trial
+    assert alone.record.outcome == last.record.outcome
+    for ours, theirs in zip(alone.record.history, last.record.history, strict=True):
+        assert replace(ours, time=0, seconds=0) == replace(theirs, time=0, seconds=0)
+
+
+def test_a_diverged_trial_fails_alone_and_the_api_leaves_no_trace(tmp_path):
+    import ray
+
+    environment, directory = dict(os.environ), os.getcwd()
+    rates = {"training.learning_rate": 1e30, "search.space.training.learning_rate": [1e30, 0.02]}
+    result = sdsp.sweep(TINY | rates, out=tmp_path)
+    assert result.trials.state.to_dict() == {1: "complete", 0: "diverged"}
+    _, _, (diverged, complete) = mlflow_runs(store_of(tmp_path))
+    assert (diverged.info.status, complete.info.status) == ("FAILED", "FINISHED")
+    assert "best_validation_auc" not in diverged.data.metrics
+    assert (os.getcwd(), ray.is_initialized()) == (directory, False)
+    assert {
+        name for name in os.environ.keys() - environment if name.startswith(("TUNE", "ML"))
+    } == set()
+
+
+def training_now(folder, complete):
+    """A trial in mid-training, once that many are complete."""
+
+    def look():
+        records = sdsp.status(folder).records if (folder / "plans/sweep/plan.json").exists() else []
+        early = [
+            t for t in records if t.record.state == "running" and 1 < len(t.record.history) < 10
+        ]
+        return sum(t.record.state == "complete" for t in records) >= complete and early
+
+    return wait_for(look)[0]
+
+
+def test_stopped_killed_and_resumed_it_loses_and_repeats_nothing(tmp_path):
+    folder = tmp_path / "out"
+    arguments = ["sweep", write_spec(tmp_path, LONGER), "search.trials=12", "--out", folder]
+
+    driver = psutil.Popen([*SDSP, *arguments], stderr=subprocess.PIPE, text=True)
+    psutil.Process(int(training_now(folder, 1).record.worker["process"])).kill()
+    wait_for(lambda: sdsp.status(folder).counts["failed"] == 1)
+    assert "worker was lost" in sdsp.status(folder).trials.error.dropna().item()
+    training_now(folder, 3)
+    driver.terminate()
+    assert "Run the same command to resume" in driver.communicate(timeout=120)[1]
+    assert driver.returncode == 1
+    assert "RUNNING" not in {run.info.status for run in mlflow_runs(store_of(folder))[2]}
+
+    driver = psutil.Popen([*SDSP, *arguments], stderr=subprocess.DEVNULL)
+    training_now(folder, sdsp.status(folder).counts["complete"] + 1)
+    children = driver.children(recursive=True)
+    driver.kill()
+    driver.wait()
+    before = sdsp.status(folder)
+    assert before.counts["running"] == 0 < before.counts["interrupted"]
+
+    resumed = run_json(*arguments)
+    assert resumed["trials"]["complete"] == 12
+    assert resumed["trained_now"] == 12 - before.counts["complete"]
+    after = sdsp.status(folder).records
+    assert all(after[t.number] == t for t in before.records if t.record.state == "complete")
+    client, parent, runs = mlflow_runs(store_of(folder))
+    assert Counter(run.info.status for run in [parent, *runs]) == {"FINISHED": 13}
+    for run in runs:
+        curve = client.get_metric_history(run.info.run_id, "validation_auc")
+        assert sorted(metric.step for metric in curve) == list(range(1, 26))
+    assert not [p for p in children if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_sweep_runs_on_an_existing_cluster(tmp_path):
+    import ray
+
+    from sdsp.sweep.cluster import ray_cluster
+
+    with ray_cluster(None):
+        address = ray.get_runtime_context().gcs_address
+        arguments = [write_spec(tmp_path, TINY | RATES), "search.trials=2", "--address", address]
+        loopback = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        printed = run_json("sweep", *arguments, "--out", tmp_path / "out", env=loopback)
+        assert printed["trials"]["complete"] == 2
+        assert len(ray._private.state.jobs()) == 2

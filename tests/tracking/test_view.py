@@ -1,0 +1,111 @@
+import json
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ODD_NAME, RATES, TINY, mlflow_runs, play, scripted, searching, store_of
+
+import sdsp
+from sdsp.tracking.content import key_names
+from sdsp.tracking.launcher import WriterProcess
+from sdsp.tracking.server import Server, choose_port
+
+
+def artifacts(client, run):
+    return {file.path for file in client.list_artifacts(run.info.run_id)}
+
+
+@given(st.lists(st.text() | st.text("aA/._ 01"), unique=True))
+def test_domain_names_become_distinct_valid_keys(domains):
+    from mlflow.utils.validation import _validate_metric_name
+
+    names = key_names(domains)
+    assert len({name.casefold() for name in names}) == len(domains)
+    for name in names:
+        _validate_metric_name(f"distance/{name}/{name}")
+
+
+@pytest.mark.slow
+def test_the_parent_names_the_winner_and_holds_the_plots(swept):
+    folder, printed = swept
+    client, parent, children = mlflow_runs(store_of(folder))
+    best = max(children, key=lambda run: run.data.metrics["best_validation_auc"])
+    assert (
+        best.info.run_name == parent.data.tags["winner"] == f"trial-{printed['best']['number']:03}"
+    )
+    assert parent.data.metrics["test_auc"] == printed["best"]["test"]["auc"]
+    assert "one seed" in parent.data.tags["mlflow.note.content"]
+    plots = {"history.png", "importance.png", "auc_by_setting.png", "winner_selection.png"}
+    assert artifacts(client, parent) == plots | {"ranking.csv", "summary.html", "winner.json"}
+    assert {path.name for path in folder.parent.iterdir()} == {ODD_NAME, "spec.yaml"}
+    for run in [parent, *children]:
+        assert {"seed", "version.torch", "version.ray", "version.sdsp"} <= run.data.tags.keys()
+        assert (
+            run.inputs.dataset_inputs[0].dataset.digest == sdsp.status(folder).plan.data.fingerprint
+        )
+
+
+@pytest.mark.slow
+def test_each_child_is_its_trials_record(swept):
+    client, _, children = mlflow_runs(store_of(swept[0]))
+    trials = sdsp.status(swept[0]).records
+    assert {trial.record.state for trial in trials} == {"complete", "pruned"}
+    for run, trial in zip(children, trials, strict=True):
+        assert run.data.tags["state"] == trial.record.state
+        assert run.info.status == ("FINISHED" if trial.record.outcome else "KILLED")
+        assert run.data.params.keys() == trial.proposal.config.keys()
+        assert run.data.metrics["best_validation_auc"] == trial.objective
+        assert "selection.png" in artifacts(client, run)
+        assert sum(key.startswith(("distance/", "mask/")) for key in run.data.metrics) == 12
+        for key, value in {
+            "validation_auc": lambda point: point.objective,
+            "validation_logloss/other": lambda point: point.scores.by_domain["logloss"][2],
+            "distance/small/other": lambda point: point.distances[0][2],
+            "mask/other/friend": lambda point: point.selected[2][1],
+            "epsilon": lambda point: point.epsilon,
+        }.items():
+            logged = sorted(client.get_metric_history(run.info.run_id, key), key=lambda m: m.step)
+            assert [metric.value for metric in logged] == list(map(value, trial.record.history))
+
+
+@pytest.mark.slow
+def test_a_moved_folder_keeps_its_runs_and_figures(swept, tmp_path):
+    moved = shutil.copytree(swept[0], tmp_path / "moved")
+    assert WriterProcess(moved, ["sweep"], None).finish() is None
+    client, parent, children = mlflow_runs(store_of(moved))
+    assert parent.info.run_id == mlflow_runs(store_of(swept[0]))[1].info.run_id
+    assert all(run.info.artifact_uri.startswith(moved.as_uri()) for run in [parent, *children])
+    assert "history.png" in artifacts(client, parent)
+
+
+@pytest.mark.slow
+def test_with_many_domains_the_matrices_are_a_file(tmp_path):
+    domains = {f"d{d}": {"rows": 200, "world": "a"} for d in range(9)}
+    with searching(tmp_path, TINY | {"data.domains": domains}) as plan:
+        play(plan, lambda config: scripted([0.6, 0.7], domains=9))
+    assert WriterProcess(tmp_path, ["sweep"], None).finish() is None
+    client, _, (run,) = mlflow_runs(store_of(tmp_path))
+    assert not [key for key in run.data.metrics if key.startswith(("distance", "mask"))]
+    file = client.download_artifacts(run.info.run_id, "selection.json", tmp_path)
+    assert len(json.loads(Path(file).read_text())["validations"][1]["distances"]) == 9
+
+
+@pytest.mark.slow
+def test_a_dead_server_loses_nothing_and_a_live_one_catches_up(tmp_path, caplog):
+    spec, folder = TINY | RATES | {"search.trials": 2}, tmp_path / "out"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        uri = f"http://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}"
+        assert sdsp.sweep(spec, out=folder, tracking_uri=uri).counts["complete"] == 2
+    assert "Cannot write to MLflow" in caplog.text
+    assert "hunter2" not in caplog.text
+    assert not [p for p in folder.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
+    with Server(tmp_path, choose_port(0), {"home": ""}) as server:
+        assert sdsp.sweep(spec, out=folder, tracking_uri=server.address).trained_now == 0
+        client, parent, children = mlflow_runs(server.address)
+        assert [run.info.status for run in children] == ["FINISHED"] * 2
+        assert "summary.html" in artifacts(client, parent)
+    assert not (folder / "mlflow.db").exists()
