@@ -34,6 +34,7 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
                 tune.with_resources(worker, {"cpu": slots.cpus, "gpu": slots.gpus}),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(relay),
+                    scheduler=_LostWorkers(relay),
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: trial.trial_id,
@@ -41,7 +42,6 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
                 run_config=tune.RunConfig(
                     storage_path=scratch,
                     stop=_Stopper(relay),
-                    callbacks=[_LostWorkers(relay)],
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     verbose=0,
                 ),
@@ -76,7 +76,7 @@ class _Relay:
         self.numbers: dict[str, int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        # Tune pickles its searcher, stopper and callbacks for a restore that never happens.
+        # Tune pickles its searcher, scheduler and stopper for a restore that never happens.
         return {}
 
 
@@ -113,12 +113,13 @@ class _Stopper(tune.Stopper):
         return False
 
 
-class _LostWorkers(tune.Callback):
+class _LostWorkers(tune.schedulers.FIFOScheduler):
+    """A scheduler, because given any callback Tune imports MLflow, telemetry and all."""
+
     def __init__(self, relay: _Relay) -> None:
+        super().__init__()
         self._relay = relay
 
-    def on_trial_error(
-        self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any
-    ) -> None:
+    def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
         failure = Failure(f"The worker was lost.\n\n{Path(trial.error_file).read_text()}")
         self._relay.plan.receive(self._relay.numbers[trial.trial_id], failure)

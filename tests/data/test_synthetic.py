@@ -33,4 +33,4 @@ def test_the_planted_help_and_harm_show_in_training(tmp_path):
     helper = {"helper": (40_000, "a")}
     helped = target_auc(helper)
     assert helped > target_auc({"next to nothing": (50, "a")}) + 0.01
-    assert helped > target_auc(helper | {"stranger": (200_000, "b")}) + 0.002
+    assert helped > target_auc(helper | {"stranger": (600_000, "b")}) + 0.01

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import joblib
 import psutil
@@ -36,14 +37,14 @@ def test_a_reused_worker_gives_the_result_of_training_alone(swept, tmp_path):
 def test_a_diverged_trial_fails_alone_and_the_api_leaves_no_trace(tmp_path):
     import ray
 
-    environment, directory = dict(os.environ), os.getcwd()
+    environment, directory = dict(os.environ), Path.cwd()
     rates = {"training.learning_rate": 1e30, "search.space.training.learning_rate": [1e30, 0.02]}
     result = sdsp.sweep(TINY | rates, out=tmp_path)
     assert result.trials.state.to_dict() == {1: "complete", 0: "diverged"}
     _, _, (diverged, complete) = mlflow_runs(store_of(tmp_path))
     assert (diverged.info.status, complete.info.status) == ("FAILED", "FINISHED")
     assert "best_validation_auc" not in diverged.data.metrics
-    assert (os.getcwd(), ray.is_initialized()) == (directory, False)
+    assert (Path.cwd(), ray.is_initialized()) == (directory, False)
     assert {
         name for name in os.environ.keys() - environment if name.startswith(("TUNE", "ML"))
     } == set()
@@ -60,6 +61,13 @@ def training_now(folder, complete):
         return sum(t.record.state == "complete" for t in records) >= complete and early
 
     return wait_for(look)[0]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_stopped_killed_and_resumed_it_loses_and_repeats_nothing(tmp_path):
@@ -94,7 +102,7 @@ def test_stopped_killed_and_resumed_it_loses_and_repeats_nothing(tmp_path):
     for run in runs:
         curve = client.get_metric_history(run.info.run_id, "validation_auc")
         assert sorted(metric.step for metric in curve) == list(range(1, 26))
-    assert not [p for p in children if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    wait_for(lambda: all(map(has_ended, children)))
 
 
 def test_a_sweep_runs_on_an_existing_cluster(tmp_path):

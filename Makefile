@@ -1,0 +1,27 @@
+# Needs Python 3.11 or newer; `make PYTHON=python3.12 demo` picks one.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test quick lint install
+
+demo: install
+	$(BIN)/sdsp demo
+
+test: install
+	$(BIN)/pytest
+
+quick: install
+	$(BIN)/pytest -m "not slow"
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+install: .venv/installed
+
+.venv/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

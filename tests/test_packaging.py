@@ -1,0 +1,54 @@
+"""The package as users install it, away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[1]
+
+
+def call(*command, **options):
+    return subprocess.check_output(list(map(str, command)), text=True, **options)
+
+
+def files_in(package):
+    found = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(package).as_posix() for path in found}
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    for name in ("sdsp", "sweeps"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
+        call(*git, *arguments)
+    return folder
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_copy_is_whole_and_sweeps(source, tmp_path, route):
+    requirement = f"git+{source.as_uri()}"
+    if route == "wheel":
+        call(sys.executable, "-m", "build", "--outdir", tmp_path, source)
+        (requirement,) = tmp_path.glob("*.whl")
+    site = tmp_path / "site"
+    call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, requirement)
+    presets = {f"presets/{name}" for name in files_in(ROOT / "sweeps")}
+    assert files_in(site / "sdsp") == files_in(ROOT / "sdsp") | presets
+
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert str(site) in call(sys.executable, "-c", "import sdsp; print(sdsp.__file__)", **outside)
+    short = ["search.trials=2", "training.max_epochs=2", "--out", "out", "--json"]
+    printed = json.loads(call(site / "bin/sdsp", "sweep", "demo", *short, **outside))
+    assert printed["trials"]["complete"] == 2
+    assert list(tmp_path.glob("out/mlartifacts/*/artifacts/summary.html"))
