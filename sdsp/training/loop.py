@@ -14,6 +14,7 @@ from sdsp.errors import DivergedError
 from sdsp.models.network import Network
 from sdsp.selection.selector import make_selector
 from sdsp.training.best import BestPoints
+from sdsp.training.optimizer import Adam
 from sdsp.training.results import Matrix, Outcome, Validation
 from sdsp.training.runtime import torch_runtime
 from sdsp.training.saved import model_files
@@ -54,9 +55,7 @@ class Training:
             self._selection, self.task.sampler.quotas, np.random.default_rng(selection_seed)
         ).to(device)
         self._parameters = [*self.network.parameters(), *self.selector.parameters()]
-        self._optimizer = torch.optim.Adam(
-            self._parameters, self._config.learning_rate, weight_decay=self._config.l2, fused=True
-        )
+        self._optimizer = Adam(self._parameters, self._config.learning_rate, self._config.l2)
         self._best = BestPoints(self._config.patience)
 
     def run(self) -> Generator[Report]:
@@ -99,9 +98,7 @@ class Training:
             loss, hidden = self.task.loss(self.network, batch)
             total += loss.detach()
             selection_loss = self.selector.observe(hidden)
-            self._optimizer.zero_grad()
-            torch.autograd.backward(loss if selection_loss is None else loss + selection_loss)
-            self._optimizer.step()
+            self._optimizer.descend(loss if selection_loss is None else loss + selection_loss)
         finite = torch.stack([total, *(p.detach().sum() for p in self._parameters)]).isfinite()
         if not finite.all():
             raise DivergedError("Training diverged: the loss or the weights are not finite.")

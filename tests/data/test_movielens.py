@@ -46,8 +46,15 @@ def test_rows_follow_the_papers_protocol(tmp_path):
     rows = MovieLens(path=as_zip(tmp_path / "ml.zip")).read()
     assert len(rows) == 210
     assert rows.iloc[2].to_dict() == {
-        "user": "1", "movie": "3", "gender": "M", "occupation": "1", "zip": "00001",
-        "genre": "B", "age": 18, "domain": "young", "label": 1,
+        "user": "1",
+        "movie": "3",
+        "gender": "M",
+        "occupation": "1",
+        "zip": "00001",
+        "genre": "B",
+        "age": 18,
+        "domain": "young",
+        "label": 1,
     }
     assert rows.label[1] == 0  # a rating of 3
     assert (

@@ -86,7 +86,8 @@ def test_stopped_killed_and_resumed_it_loses_and_repeats_nothing(tmp_path):
 
     driver = psutil.Popen([*SDSP, *arguments], stderr=subprocess.DEVNULL)
     training_now(folder, sdsp.status(folder).counts["complete"] + 1)
-    children = driver.children(recursive=True)
+    # Ray's own two agents outlive a killed cluster by a minute.
+    children = [child for child in driver.children(recursive=True) if "Agent" not in child.name()]
     driver.kill()
     driver.wait()
     before = sdsp.status(folder)
