@@ -4,11 +4,13 @@ import logging
 import math
 import os
 import signal
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import joblib
 import ray
@@ -54,8 +56,12 @@ def ray_cluster(address: str | None) -> Iterator[None]:
 
 def _join(address: str) -> None:
     try:
+        if "://" not in address and ":" in address:
+            # Ray would go on trying a wrong address for minutes.
+            head = urlsplit(f"//{address}")
+            socket.create_connection((head.hostname, head.port or 0), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
 
 

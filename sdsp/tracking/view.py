@@ -103,7 +103,7 @@ class PlanView:
                 step = result.counts["complete"]
                 metrics = _metrics(content.best_metrics(winner, self._names), ended, step)
             files["winner.json"] = json.dumps(result.to_dict()["best"], indent=2).encode()
-            if figures:
+            if figures or not self._figures:
                 self._figures = search_figures(result) if self._plan.kind == "search" else {}
                 self._figures["winner_selection.png"] = self._picture(winner)
                 files |= self._figures

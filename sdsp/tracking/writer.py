@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -18,6 +19,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from sdsp.analysis.result import Result
+from sdsp.files import write_atomically
 from sdsp.sweep.ledger import Ledger
 from sdsp.tracking.location import (
     ARTIFACT_FOLDER,
@@ -75,15 +77,17 @@ class Writer:
             self._figures_due = now + _LIVE_FIGURE_SECONDS
 
     def _open(self, result: Result) -> PlanView:
+        if self._uri:
+            return PlanView(MlflowClient(self._uri), result.plan, artifacts=None)
         folder = self._ledger.folder
-        served = (self._uri or "").startswith(("http:", "https:", "databricks"))
-        artifacts = None if served else (folder / ARTIFACT_FOLDER).as_uri()
-        if not self._uri:
-            os.chdir(folder)
-            if Path(STORE_FILE).exists():
-                MlflowClient(LOCAL_URI).get_experiment("0")  # finishes a store left half made
-                follow_moved_folder(folder)
-        return PlanView(MlflowClient(self._uri or LOCAL_URI), result.plan, artifacts)
+        if not (folder / STORE_FILE).exists():
+            # Made aside, because a store whose migrations were cut short never opens again.
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as aside:
+                MlflowClient(f"sqlite:///{aside}/{STORE_FILE}").get_experiment("0")
+                write_atomically(folder / STORE_FILE, Path(aside, STORE_FILE).read_bytes())
+        follow_moved_folder(folder)
+        os.chdir(folder)
+        return PlanView(MlflowClient(LOCAL_URI), result.plan, (folder / ARTIFACT_FOLDER).as_uri())
 
 
 def _answer(**message: object) -> None:

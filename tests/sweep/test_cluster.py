@@ -1,8 +1,10 @@
+import socket
+
 import pytest
 
 from sdsp.errors import InputError
 from sdsp.spec.keys import ResourcesConfig
-from sdsp.sweep.cluster import slots_for
+from sdsp.sweep.cluster import ray_cluster, slots_for
 
 
 @pytest.mark.parametrize(
@@ -26,3 +28,11 @@ def test_slots_fill_the_nodes(wanted, nodes, expected):
 def test_a_request_that_no_node_meets_is_refused(wanted):
     with pytest.raises(InputError, match="the most any has is 4 CPUs and 0 GPUs"):
         slots_for(ResourcesConfig(**wanted), [{"CPU": 4}, {"CPU": 4}])
+
+
+def test_an_address_where_nothing_listens_is_refused():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"Cannot join .* {address}"), ray_cluster(address):
+            pass
