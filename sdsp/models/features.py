@@ -47,7 +47,7 @@ class _Lookup(torch.autograd.Function):
     """Several lookups that add into one gradient.
 
     Autograd would give each lookup a gradient the size of the table or, for one lookup that is
-    then split, join the pieces again in a copy that costs a tenth of the step.
+    then split, join the pieces again in a copy of the whole batch.
     """
 
     @staticmethod

@@ -20,7 +20,7 @@ def house_style() -> Iterator[None]:
         "axes.spines.right": False,
         "axes.titlelocation": "left",
         "axes.titlesize": 11,
-        "axes.titley": 1.0,  # finding the place by itself takes matplotlib a third of its time
+        "axes.titley": 1.0,  # finding the place by itself is slow
         "font.size": 9,
         "legend.frameon": False,
     }

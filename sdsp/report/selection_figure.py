@@ -13,7 +13,7 @@ from sdsp.sweep.records import Record
 
 _MOST_LINES = 6
 _MOST_LABELLED_PAIRS = 30
-_LONGEST_NAME = 14
+_LONGEST_NAME = 24
 
 
 @house_style()
@@ -21,12 +21,17 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
     history = record.history
     pairs = list(permutations(range(len(domains)), 2))
     sources, targets = np.array(pairs).T
-    names = [printable(d if len(d) <= _LONGEST_NAME else f"{d[:6]}…{d[-7:]}") for d in domains]
+    names = [
+        printable(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}… #{d}")
+        for d, name in enumerate(domains)
+    ]
     edges = np.array([0, *(point.epoch for point in history)])
 
-    # Margins are fixed because every trial draws this, and a layout engine triples the cost.
-    figure = Figure(figsize=(9, 5.4 + 0.16 * min(len(pairs), _MOST_LABELLED_PAIRS)))
-    grid = {"left": 0.24, "right": 0.76, "top": 0.94, "bottom": 0.08, "hspace": 0.25}
+    # Margins are worked out here because every trial draws this, and a layout engine is slow.
+    margin = 1.4 + 0.15 * max(map(len, names))  # inches for a label with two names
+    width = 5.5 + 2 * margin
+    figure = Figure(figsize=(width, 5.4 + 0.16 * min(len(pairs), _MOST_LABELLED_PAIRS)))
+    grid = {"left": margin / width, "right": 1 - margin / width, "top": 0.94, "bottom": 0.08}
     above, below = figure.subplots(2, sharex=True, gridspec_kw=grid)
 
     if history[0].distances is None:
@@ -55,7 +60,7 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
     below.set(title="Mask (blue: selected, grey: masked)", xlabel="epoch")
     below.set_xlim(0, edges[-1] * 1.02)
     for best in set(record.outcome.best_points) if record.outcome else ():
-        for axes in (above, below):
+        for axes in (above, below) if history[0].distances else (below,):
             marker = axes.axvline(history[best].epoch, color=ORANGE, linestyle="--")
         below.legend([marker], ["best checkpoint"], loc="upper left", bbox_to_anchor=(1, 1))
     return png(figure)

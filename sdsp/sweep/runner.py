@@ -34,7 +34,7 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
                 tune.with_resources(worker, {"cpu": slots.cpus, "gpu": slots.gpus}),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(relay),
-                    scheduler=_LostWorkers(relay),
+                    scheduler=_Scheduler(relay),
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: trial.trial_id,
@@ -113,13 +113,18 @@ class _Stopper(tune.Stopper):
         return False
 
 
-class _LostWorkers(tune.schedulers.FIFOScheduler):
-    """A scheduler, because given any callback Tune imports MLflow, telemetry and all."""
-
+class _Scheduler(tune.schedulers.FIFOScheduler):
     def __init__(self, relay: _Relay) -> None:
         super().__init__()
         self._relay = relay
 
+    def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
+        # A freed actor goes to the newest trial. An older one has an actor starting, which Tune
+        # would kill; with short trials, that slot would then never fill.
+        newest_first = reversed(tune_controller.get_trials())
+        return next((trial for trial in newest_first if trial.status == TuneTrial.PENDING), None)
+
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
+        # Here and not in a callback: given any callback, Tune imports MLflow and its telemetry.
         failure = Failure(f"The worker was lost.\n\n{Path(trial.error_file).read_text()}")
         self._relay.plan.receive(self._relay.numbers[trial.trial_id], failure)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +18,9 @@ pytestmark = pytest.mark.slow
 LONGER = TINY | RATES | {"training.max_epochs": 25, "training.patience": 99, "search.prune": False}
 
 
-def test_every_core_has_one_worker_that_is_reused(swept):
+def test_workers_are_reused_with_one_thread_each(swept):
     workers = [trial.record.worker for trial in sdsp.status(swept[0]).records]
-    assert len({worker["process"] for worker in workers}) == min(joblib.cpu_count(), 14)
+    assert len({worker["process"] for worker in workers}) <= joblib.cpu_count()
     assert {worker["threads"] for worker in workers} == {"1"}
 
 
@@ -118,3 +119,22 @@ def test_a_sweep_runs_on_an_existing_cluster(tmp_path):
         printed = run_json("sweep", *arguments, "--out", tmp_path / "out", env=loopback)
         assert printed["trials"]["complete"] == 2
         assert len(ray._private.state.jobs()) == 2
+
+
+def test_every_core_keeps_a_worker_even_when_trials_are_shorter_than_its_start(tmp_path):
+    folder, short = tmp_path / "out", {"training.max_epochs": 2, "search.trials": 2000}
+    spec = write_spec(tmp_path, TINY | RATES | short)
+
+    def workers():
+        records = sdsp.status(folder).records if (folder / "plans/sweep/plan.json").exists() else []
+        return {int(trial.record.worker["process"]) for trial in records if trial.record.worker}
+
+    driver = psutil.Popen([*SDSP, "sweep", spec, "--out", folder], stderr=subprocess.DEVNULL)
+    try:
+        wait_for(lambda: len(workers()) == joblib.cpu_count(), seconds=60)
+        psutil.Process(min(workers())).kill()
+        wait_for(lambda: len(workers()) == joblib.cpu_count() + 1, seconds=60)
+    finally:
+        for process in [*driver.children(recursive=True), driver]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
