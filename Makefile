@@ -21,7 +21,9 @@ lint: install
 
 install: .venv/installed
 
+# Without compat, a clone named sdsp hides the package from a script that is saved beside it.
 .venv/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]" \
+		--config-settings editable_mode=compat
 	touch $@

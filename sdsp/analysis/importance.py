@@ -2,28 +2,28 @@
 
 from dataclasses import replace
 
-import optuna
-from optuna.trial import TrialState
+from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 
 from sdsp.spec.space import Space
 from sdsp.sweep.records import Trial
 from sdsp.sweep.study import as_optuna_trial, new_study
 
 MIN_TRIALS = 4
+_MOST_TRIALS = 200  # an even sample of a longer search, to keep this quick
 
 
 def importances(trials: list[Trial], space: Space) -> dict[str, float]:
-    """PED-ANOVA shares: how far the best quarter of trials differs from all, in each setting.
+    """Each setting's share of the variation in AUC, by fANOVA, among settings all trials have.
 
     Pruned trials count, at the best value they reached. Without them, a setting whose bad values
-    were all pruned would look as if it did not matter.
+    were all pruned would look as if it did not matter. Optuna's default, PED-ANOVA, credits any
+    setting that the best trials happen to share, as those of a guided search do.
     """
-    study = new_study()
-    for trial in trials:
-        if trial.record.state in ("complete", "pruned"):
-            ended = replace(trial, record=replace(trial.record, state="complete"))
-            study.add_trial(as_optuna_trial(ended, space))
-    if len(study.get_trials(states=[TrialState.COMPLETE])) < MIN_TRIALS or not space:
+    ended = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
+    if len(ended) < MIN_TRIALS or len({trial.objective for trial in ended}) == 1:
         return {}
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-    return optuna.importance.get_param_importances(study, evaluator=evaluator)
+    study = new_study()
+    for trial in ended[:: -(-len(ended) // _MOST_TRIALS)]:
+        as_complete = replace(trial, record=replace(trial.record, state="complete"))
+        study.add_trial(as_optuna_trial(as_complete, space))
+    return get_param_importances(study, evaluator=FanovaImportanceEvaluator(n_trees=24, seed=0))

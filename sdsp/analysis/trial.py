@@ -76,7 +76,8 @@ class CompleteTrial:
             )
         if self.collapsed:
             notes.append(
-                f"No distance is defined for {', '.join(self.collapsed)}: the prototypes collapsed."
+                f"No distance is defined for {', '.join(self.collapsed)}: the prototypes "
+                "collapsed. Try more selection.prototypes or a lower selection.gamma."
             )
         return notes
 

@@ -52,16 +52,22 @@ def sweep(
                 from sdsp.sweep.runner import run_on_ray  # a finished sweep need not wait for Ray
 
                 run_on_ray(search, data, checked.resources, address)
-    if search.size < checked.search.trials:
-        log.warning("The search space holds only %d distinct trials.", search.size)
+    if not checked.space:
+        log.warning("Nothing was searched: the spec has no keys under search.space.")
+    elif search.size < checked.search.trials:
+        log.warning("The search space is used up after %d trials.", search.size)
     return Result.read(ledger, plan, search.trained_now).require_winner()
 
 
 def demo(
-    overrides: Overrides = (), *, out: str | Path = "runs/demo", progress: bool = True
+    overrides: Overrides = (),
+    *,
+    out: str | Path = "runs/demo",
+    plan: str = "sweep",
+    progress: bool = True,
 ) -> Result:
     """A small sweep on made-up data with planted relations between its domains."""
-    return sweep("demo", overrides, out=out, progress=progress)
+    return sweep("demo", overrides, out=out, plan=plan, progress=progress)
 
 
 def _finish(writer: WriterProcess) -> None:

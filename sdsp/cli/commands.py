@@ -24,14 +24,20 @@ app = typer.Typer(
 Spec = Annotated[str, Argument(metavar="SPEC", help="A YAML file, or a preset: movielens, demo.")]
 Overrides = Annotated[
     list[str] | None,
-    Argument(metavar="[KEY=VALUE]...", help="Such as model.backbone=ple.", show_default=False),
+    Argument(metavar="KEY=VALUE", help="Such as model.backbone=ple.", show_default=False),
 ]
 Out = Annotated[str, Option(metavar="DIR", help="The folder for the results.")]
 Folder = Annotated[str, Argument(metavar="DIR", help="The --out folder of a sweep or training.")]
 WhichPlan = Annotated[
     str | None, Option(metavar="NAME", help="One of the folder's plans; by default the latest.")
 ]
+NewPlan = Annotated[str, Option(metavar="NAME", help="This search's name in DIR.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object to standard output.")]
+
+_ABOUT_THE_DEMO = """\
+In the demo's data, target and helper share their tastes and stranger does not.
+Compare the distances and the chosen domains with that. The choice can miss it:
+SDSP has only a few rounds to choose in, and explores in most of them."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,7 +66,7 @@ def sweep(
     spec: Spec,
     out: Out,
     overrides: Overrides = None,
-    plan: Annotated[str, Option(metavar="NAME", help="This search's name in DIR.")] = "sweep",
+    plan: NewPlan = "sweep",
     address: Annotated[
         str | None, Option(metavar="HOST:PORT", help="A running Ray cluster to use.")
     ] = None,
@@ -106,9 +112,16 @@ def ui(
 
 
 @app.command()
-def demo(overrides: Overrides = None, out: Out = "runs/demo", as_json: Json = False) -> None:
+def demo(
+    overrides: Overrides = None,
+    out: Out = "runs/demo",
+    plan: NewPlan = "sweep",
+    as_json: Json = False,
+) -> None:
     """Run a small sweep on made-up data. Downloads nothing."""
-    _show(lambda: sdsp.demo(overrides or (), out=out), out, as_json)
+    _show(lambda: sdsp.demo(overrides or (), out=out, plan=plan), out, as_json)
+    if not as_json:
+        print(f"\n{_ABOUT_THE_DEMO}")
 
 
 def _show(work: Callable[[], "sdsp.Result"], folder: str, as_json: bool) -> None:

@@ -4,6 +4,7 @@ import codecs
 import csv
 import hashlib
 import io
+import logging
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ COLUMNS = {
 }
 AGE_GROUPS = {"young": ["1", "18"], "middle": ["25"], "senior": ["35", "45", "50", "56"]}
 _UNIT_SEPARATOR = "\x1f"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,9 @@ def _download(url: str) -> dict[str, bytes]:
 
     archive = cache_folder() / "downloads" / "ml-1m.zip"
     remedy = "Get ml-1m.zip yourself and pass data.path=PATH."
+    pooch.get_logger().setLevel(logging.WARNING)  # its advice on hashes is for programmers
+    if not archive.exists():
+        log.warning("Downloading MovieLens-1M, which GroupLens licenses for research use.")
     try:
         pooch.retrieve(url, None, archive.name, archive.parent)
     except (OSError, ValueError) as error:

@@ -49,13 +49,13 @@ def _history(trials: list[Trial]) -> Figure:
 
 def _importance(shares: dict[str, float]) -> Figure:
     figure, axes = _single_axes(1.6 + 0.4 * len(shares), left=0.22)
-    axes.set_title("Importance of each setting (PED-ANOVA; rough with few trials)")
+    axes.set_title("Importance of each setting (fANOVA; rough with few trials)")
     if shares:
         axes.bar_label(axes.barh(list(shares), list(shares.values()), color=BLUE), fmt=" %.2f")
-        axes.set(xlabel="share of what sets the best quarter of trials apart", xlim=(0, 1.05))
+        axes.set(xlabel="share of the variation in validation AUC", xlim=(0, 1.05))
         axes.invert_yaxis()
     else:
-        axes.text(0, 0.5, f"It takes {MIN_TRIALS} finished trials.")
+        axes.text(0, 0.5, f"It takes {MIN_TRIALS} finished trials that differ.")
         axes.set_axis_off()
     return figure
 
@@ -100,8 +100,10 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
     elif dimension.log:
         axes.set_xscale("log")
         axes.set_xlim(dimension.low / 1.3, dimension.high * 1.3)
-        ticks = np.geomspace(dimension.low, dimension.high, 3)
-        axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
+        middle = (dimension.low * dimension.high) ** 0.5
+        digits = 1 if dimension.high >= 4 * dimension.low else 4
+        ticks = [dimension.low, float(f"{middle:.{digits}g}"), dimension.high]
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
 
 

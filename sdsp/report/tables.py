@@ -10,7 +10,7 @@ Table = list[list[str]]
 def ranking_table(result: Result, most: int) -> Table:
     """Test AUC is left out, so that no one picks by it."""
     searched = list(result.plan.space)
-    return [["trial", "state", "val. AUC", "epochs", *map(setting_name, searched)]] + [
+    return [["#", "state", "val. AUC", "epochs", *map(setting_name, searched)]] + [
         [
             str(number),
             row["state"],

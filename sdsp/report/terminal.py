@@ -3,6 +3,7 @@
 from collections import Counter
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 
@@ -18,6 +19,7 @@ from sdsp.report.tables import (
 from sdsp.report.text import counts_line, printable, setting_value
 
 _MOST_DOMAINS_IN_A_MATRIX = 8
+_ROOM_TO_WRAP = 20
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -29,9 +31,10 @@ def plain_console(stderr: bool = False) -> Console:
 
 
 def rich_table(table: Table) -> RichTable:
-    rendered = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
+    """Only the last column wraps: a number split over two lines reads as another number."""
+    rendered = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in table[0]:
-        rendered.add_column(heading, overflow="fold")
+        rendered.add_column(heading, no_wrap=heading != table[0][-1])
     for row in table[1:]:
         rendered.add_row(*row)
     return rendered
@@ -43,9 +46,19 @@ def print_result(result: Result) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(printable(text), style=style, soft_wrap=True)
 
+    def show(table: Table) -> None:
+        # Too wide a table runs past the edge, since squeezing it would cut its numbers short.
+        *widths, last = (max(map(cell_len, column)) + 2 for column in zip(*table, strict=True))
+        rendered = rich_table(table)
+        if sum(widths) + min(last, _ROOM_TO_WRAP) - 2 > console.width:
+            rendered.width = sum(widths) + last - 2
+        console.line()
+        console.print(rendered, crop=False)
+        console.line()
+
     if result.plan.kind != "train" or not result.winner:
         say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
-        console.print(rich_table(ranking_table(result, most=5)))
+        show(ranking_table(result, most=5))
         for error, count in Counter(result.trials.error.dropna()).most_common(3):
             say(f"{count} failed: {error}", "red")
     if winner := result.winner:
@@ -53,11 +66,11 @@ def print_result(result: Result) -> None:
         say(f"  {winner_line(winner)}")
         for key, value in winner.trial.proposal.params.items():
             say(f"  {key}={setting_value(value)}")
-        console.print(rich_table(domain_table(winner)))
+        show(domain_table(winner))
         if winner.distances and len(winner.domains) <= _MOST_DOMAINS_IN_A_MATRIX:
-            console.print(rich_table(distance_table(winner)))
+            show(distance_table(winner))
         for note in winner.notes:
-            say(note, "yellow")
+            console.print(printable(note), style="yellow")
         say(f"Model: {result.model_folder}")
     if others := [plan.name for plan in result.ledger.plans() if plan.name != result.plan.name]:
         say(f"Other plans in this folder (pick one with --plan): {', '.join(others)}")

@@ -113,6 +113,8 @@ def _dimension(key: Key, value: Any) -> Dimension:
     if not isinstance(value, Mapping):
         raise InputError(f"{name}: give a list of choices, or a range as {{low: 1, high: 9}}.")
     for part in value.keys() - {"low", "high", "log"}:
+        if ":" in str(part):
+            raise InputError(f"{name}: YAML needs a space after each colon, as in {{low: 1, ...}}.")
         raise InputError(
             f"Unknown key {name}.{part}. {suggestion(str(part), ['low', 'high', 'log'])}"
         )

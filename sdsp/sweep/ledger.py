@@ -83,7 +83,7 @@ class Ledger:
         """The named plan, or the one launched last."""
         plans = {plan.name: plan for plan in self.plans()}
         if not plans:
-            raise InputError(f"{self.folder} holds no sdsp run. Give the --out folder of one.")
+            raise InputError(f"{self.folder} holds no sdsp run, or none has started there yet.")
         if name is not None and name not in plans:
             raise InputError(f"{self.folder} has no plan {name!r}. {suggestion(name, plans)}")
         return plans[name or list(plans)[-1]]

@@ -1,5 +1,6 @@
 """A plan hands out trials, records what they report, and says whether they go on."""
 
+import logging
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -9,6 +10,8 @@ from sdsp.config import Settings
 from sdsp.sweep.execution import Failure, Message
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Proposal, Record, State, Trial, trial_id, winner_of
+
+log = logging.getLogger(__name__)
 
 
 class Plan(ABC):
@@ -67,6 +70,7 @@ class Plan(ABC):
             winner = winner_of(self.trials)
             untrained = winner and winner.number not in self._started
             if winner and untrained and not self._ledger.has_model(winner.proposal.trial):
+                log.warning("Trial %d wins here; training it again for its weights.", winner.number)
                 self._waiting.append(winner)
         return bool(self._waiting)
 

@@ -32,8 +32,8 @@ def register_plan(
         if changes := list(_changes(earlier, plan)):
             raise InputError(
                 f"This is not the plan {name!r} that {ledger.folder} holds: {'; '.join(changes)}. "
-                "Undo the change to continue it, or add --plan NEW_NAME to start another plan "
-                "there, which reuses any identical complete trial."
+                "Undo the change to continue it. Otherwise use another --out, or add --plan "
+                "NEW_NAME to search in the same folder and reuse any identical complete trial."
             )
         plan = replace(plan, id=earlier.id, created=earlier.created)
     ledger.write_plan(plan)
@@ -52,7 +52,8 @@ def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     # A key that only one side has follows from a changed backbone or method, which is named.
     for key in before:
         if key in after and before[key] != after[key]:
-            yield f"{key} was {before[key]} and is now {after[key]}"
+            searched = key in earlier.space or key in now.space
+            yield f"{'search.space.' * searched}{key} was {before[key]} and is now {after[key]}"
 
 
 def _data_keys(earlier: PlanRecord, now: PlanRecord) -> list[str]:

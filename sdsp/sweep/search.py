@@ -25,7 +25,7 @@ class SearchPlan(Plan):
     def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
         super().__init__(ledger, record)
         self._spec, self._config = spec, spec.search
-        self._size = self._config.trials
+        self._size = self._config.trials if spec.space else 1
         self._in_study: dict[int, optuna.Trial] = {}
         self._pruner = optuna.pruners.MedianPruner(
             _COMPLETE_TRIALS_BEFORE_PRUNING, n_warmup_steps=step_at(self._config.prune_after)

@@ -53,16 +53,19 @@ def provenance(plan: PlanRecord, trial: Trial | None) -> dict[str, str]:
     }
 
 
-def _scores(prefix: str, scores: Scores, names: list[str]) -> dict[str, float | None]:
+def _scores(
+    prefix: str, scores: Scores, names: list[str], joint: str = "."
+) -> dict[str, float | None]:
+    """The UI leads with the keys that have a slash, in sections, so only curves get one."""
     metrics = {f"{prefix}_{metric}": value for metric, value in scores.overall.items()}
     for metric, values in scores.by_domain.items():
-        keys = (f"{prefix}_{metric}/{name}" for name in names)
+        keys = (f"{prefix}_{metric}{joint}{name}" for name in names)
         metrics |= dict(zip(keys, values, strict=True))
     return metrics
 
 
 def point_metrics(point: Validation, names: list[str]) -> dict[str, float | None]:
-    metrics = _scores("validation", point.scores, names) | {
+    metrics = _scores("validation", point.scores, names, "/") | {
         "epoch": point.epoch,
         "train_loss": point.train_loss,
         "epsilon": point.epsilon,
@@ -151,6 +154,7 @@ def _fit(blocks: list[str]) -> str:
 
 def _markdown(table: Table) -> str:
     rows = [[_escape(cell) for cell in row] for row in table]
+    rows[0] = [f"{heading}&emsp;" for heading in rows[0]]  # MLflow pads no cell
     rows.insert(1, ["---"] * len(rows[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 

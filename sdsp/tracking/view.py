@@ -54,7 +54,7 @@ class PlanView:
     def write_trial(self, trial: Trial) -> bool:
         """Returns whether there was anything new to write."""
         record, number = trial.record, str(trial.number)
-        revision = f"{record.state} {len(record.history)} {record.started}"
+        revision = _digest(record.state, len(record.history), record.started)
         if not record.started or self._is_current(number, revision):
             return False
         parent_tag = {"mlflow.parentRunId": self.parent.info.run_id}
@@ -85,7 +85,7 @@ class PlanView:
 
     def write_plan(self, result: Result, running: bool, figures: bool) -> None:
         states = [(trial.record.state, trial.record.finished) for trial in result.records]
-        revision = hashlib.sha256(json.dumps([states, running, figures]).encode()).hexdigest()[:16]
+        revision = _digest(states, running, figures)
         if self._is_current(_PARENT, revision):
             return
         winner = result.winner.trial if result.winner else None
@@ -192,6 +192,10 @@ def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
 
 def _metrics(values: dict[str, float | None], time: float, step: int) -> list[Metric]:
     return [Metric(key, v, _ms(time), step) for key, v in values.items() if v is not None]
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
 
 
 def _ms(seconds: float) -> int:

@@ -66,6 +66,8 @@ class Model:
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """The probability of a positive label for each row, from its features and `domain`."""
+        if not isinstance(rows, pd.DataFrame):
+            raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
         encoded, order = self._encoder.encode(rows)
         logits = logits_for(self._network, encoded, self._weights)
         scores = np.empty(len(rows))

@@ -51,6 +51,7 @@ def test_presets_search_the_five_settings(name):
         ("search.space.training.seed=[]", "a list of choices"),
         ("search.space.training.l2={low: 0, high: 1, log: true}", "above 0"),
         ("search.space.training.l2={low: 1, hihg: 2}", "Did you mean high?"),
+        ("search.space.training.l2={low:1,high:2}", "a space after each colon"),
         ("search.space.model.backbone={low: mmoe, high: ple}", "a range needs numbers"),
         ("search.space.data.split_seed=[1, 2]", "compared on the same rows"),
         ("data.domains={a: {rows: 5, wrld: a}}", "data.domains.a.w"),
