@@ -25,5 +25,5 @@ install: .venv/installed
 .venv/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]" \
-		--config-settings editable_mode=compat
+		--no-compile --config-settings editable_mode=compat
 	touch $@
