@@ -5,6 +5,7 @@ from sdsp.analysis.trial import CompleteTrial
 from sdsp.report.text import printable, score, setting_name, setting_value
 
 Table = list[list[str]]
+_MOST_DOMAINS_AT_A_GLANCE = 8
 
 
 def ranking_table(result: Result, most: int) -> Table:
@@ -48,6 +49,10 @@ def distance_table(trial: CompleteTrial) -> Table:
         [names[source], *(cell(source, target, value) for target, value in enumerate(row))]
         for source, row in enumerate(trial.distances or [])
     ]
+
+
+def distances_fit_at_a_glance(trial: CompleteTrial) -> bool:
+    return bool(trial.distances) and len(trial.domains) <= _MOST_DOMAINS_AT_A_GLANCE
 
 
 def winner_line(trial: CompleteTrial) -> str:

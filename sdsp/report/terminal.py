@@ -11,6 +11,7 @@ from sdsp.analysis.result import Result
 from sdsp.report.tables import (
     Table,
     distance_table,
+    distances_fit_at_a_glance,
     domain_table,
     headline,
     ranking_table,
@@ -18,7 +19,6 @@ from sdsp.report.tables import (
 )
 from sdsp.report.text import counts_line, printable, setting_value
 
-_MOST_DOMAINS_IN_A_MATRIX = 8
 _ROOM_TO_WRAP = 20
 
 
@@ -67,7 +67,7 @@ def print_result(result: Result) -> None:
         for key, value in winner.trial.proposal.params.items():
             say(f"  {key}={setting_value(value)}")
         show(domain_table(winner))
-        if winner.distances and len(winner.domains) <= _MOST_DOMAINS_IN_A_MATRIX:
+        if distances_fit_at_a_glance(winner):
             show(distance_table(winner))
         for note in winner.notes:
             console.print(printable(note), style="yellow")

@@ -24,8 +24,9 @@ class Bandit:
         self, selected: np.ndarray, rewards: Sequence[float | None], distances: np.ndarray
     ) -> np.ndarray:
         """Credit the current sets with their rewards, and return the next sets [D, D]."""
-        improved = np.array(rewards, dtype=float) > self._best_reward
-        self._best_reward = np.fmax(self._best_reward, np.array(rewards, dtype=float))
+        earned = np.array(rewards, dtype=float)  # None becomes NaN, which improves on nothing
+        improved = earned > self._best_reward
+        self._best_reward[improved] = earned[improved]
         self._best_set[improved] = selected[improved]
         chosen = self._best_set.copy()
         for domain in range(len(chosen)):

@@ -52,8 +52,8 @@ def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     # A key that only one side has follows from a changed backbone or method, which is named.
     for key in before:
         if key in after and before[key] != after[key]:
-            searched = key in earlier.space or key in now.space
-            yield f"{'search.space.' * searched}{key} was {before[key]} and is now {after[key]}"
+            name = f"search.space.{key}" if key in earlier.space or key in now.space else key
+            yield f"{name} was {before[key]} and is now {after[key]}"
 
 
 def _data_keys(earlier: PlanRecord, now: PlanRecord) -> list[str]:

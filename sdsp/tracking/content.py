@@ -1,7 +1,5 @@
 """What MLflow shows of plans and trials, as plain values."""
 
-import csv
-import io
 import json
 import re
 from importlib.metadata import version
@@ -14,6 +12,7 @@ from sdsp.config import Settings
 from sdsp.report.tables import (
     Table,
     distance_table,
+    distances_fit_at_a_glance,
     domain_table,
     headline,
     ranking_table,
@@ -106,9 +105,8 @@ def ranking_file(result: Result) -> bytes:
         # A spreadsheet would run such text as a formula.
         return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
 
-    text = io.StringIO()
-    result.trials.map(cell).to_csv(text, quoting=csv.QUOTE_MINIMAL)
-    return text.getvalue().encode()
+    text: str = result.trials.map(cell).to_csv()
+    return text.encode()
 
 
 def trial_description(trial: Trial, domains: list[str]) -> str:
@@ -140,7 +138,7 @@ def plan_description(result: Result, links: dict[str, str]) -> str:
 def _findings(trial: CompleteTrial) -> list[str]:
     blocks = [_markdown(domain_table(trial)), _escape(f"{winner_line(trial)}.")]
     blocks[-1] += "".join(f" {_escape(note)}" for note in trial.notes)
-    if trial.distances and len(trial.domains) <= MOST_DOMAINS_AS_SERIES:
+    if distances_fit_at_a_glance(trial):
         blocks.append(_markdown(distance_table(trial)))
     return blocks
 
