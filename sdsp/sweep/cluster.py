@@ -1,5 +1,6 @@
 """Getting a Ray cluster, and sharing it out among trials."""
 
+import gc
 import logging
 import math
 import os
@@ -51,7 +52,19 @@ def ray_cluster(address: str | None) -> Iterator[None]:
             signal.signal(signal.SIGTERM, on_sigterm)
         yield
     finally:
+        _shut_down()
+
+
+def _shut_down() -> None:
+    # Ray ends the whole process if an object reference is freed while it shuts down. Tune leaves
+    # some in cycles, and any thread that allocates, such as the live display's, can collect them.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
         ray.shutdown()
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _join(address: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -138,3 +139,31 @@ def test_every_core_keeps_a_worker_even_when_trials_are_shorter_than_its_start(t
         for process in [*driver.children(recursive=True), driver]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+
+
+BUSY_THREAD = """
+import gc, sys, threading, time, ray
+from sdsp.sweep.cluster import ray_cluster
+
+def make_garbage(references):
+    while references:
+        cycle = [references.pop()]
+        cycle.append(cycle)
+        del cycle
+        if gc.isenabled():
+            gc.collect(0)  # as any allocation may
+        until = time.monotonic() + 0.001
+        while time.monotonic() < until:
+            pass
+
+with ray_cluster(None):
+    references = [ray.put(number) for number in range(3000)]
+    sys.setswitchinterval(0.02)
+    threading.Thread(target=make_garbage, args=[references], daemon=True).start()
+print("alive", gc.isenabled())
+"""
+
+
+def test_collecting_garbage_in_another_thread_does_not_kill_the_launch():
+    done = subprocess.run([sys.executable, "-c", BUSY_THREAD], capture_output=True, text=True)
+    assert done.stdout == "alive True\n", done.stderr
