@@ -11,10 +11,14 @@ from sdsp.version import __version__
 
 _MODULES = {
     "Model": "sdsp.training.saved",
+    "OracleResult": "sdsp.analysis.oracle_result",
+    "Report": "sdsp.api.report",
     "Result": "sdsp.analysis.result",
-    "demo": "sdsp.api.sweep",
+    "demo": "sdsp.api.demo",
     "load": "sdsp.api.reading",
+    "oracle": "sdsp.api.oracle",
     "read": "sdsp.api.reading",
+    "report": "sdsp.api.report",
     "status": "sdsp.api.status",
     "sweep": "sdsp.api.sweep",
     "train": "sdsp.api.train",
@@ -23,12 +27,16 @@ _MODULES = {
 __all__ = [
     "InputError",
     "Model",
+    "OracleResult",
+    "Report",
     "Result",
     "SdspError",
     "__version__",
     "demo",
     "load",
+    "oracle",
     "read",
+    "report",
     "status",
     "sweep",
     "train",
@@ -36,18 +44,23 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from sdsp.analysis.oracle_result import OracleResult
     from sdsp.analysis.result import Result
+    from sdsp.api.demo import demo
+    from sdsp.api.oracle import oracle
     from sdsp.api.reading import load, read
+    from sdsp.api.report import Report, report
     from sdsp.api.status import status
-    from sdsp.api.sweep import demo, sweep
+    from sdsp.api.sweep import sweep
     from sdsp.api.train import train
     from sdsp.api.ui import ui
     from sdsp.training.saved import Model
 else:
-    # `sweep` is both a function and a subpackage. Python binds a subpackage to its name only the
+    # These are both functions and subpackages. Python binds a subpackage to its name only the
     # first time it is imported, so do that now and leave the name to the function.
-    import_module("sdsp.sweep")
-    del globals()["sweep"]
+    for _name in ("report", "sweep"):
+        import_module(f"sdsp.{_name}")
+        del globals()[_name]
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:

@@ -12,12 +12,12 @@ T = TypeVar("T")
 Settings = dict[str, Any]
 """Dotted keys and their values, such as {"training.seed": 1}."""
 
-Method = Literal["sdsp", "average", "random", "none"]
+Method = Literal["sdsp", "average", "random", "fixed", "none"]
 GateForm = Literal["released", "paper", "logit"]
 
 _PROTOTYPES: tuple[Method, ...] = ("sdsp",)
 _BANDIT: tuple[Method, ...] = ("sdsp", "average")
-_MASKING: tuple[Method, ...] = ("sdsp", "average", "random")
+CHOOSING: tuple[Method, ...] = ("sdsp", "average", "random")
 
 
 def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: float) -> T:
@@ -41,9 +41,10 @@ class SelectionConfig:
     epsilon: float = setting(1.0, methods=_BANDIT, ge=0, le=1)
     epsilon_decay: float = setting(0.9, methods=_BANDIT, ge=0, le=1)
     epsilon_floor: float = setting(0.1, methods=_BANDIT, ge=0, le=1)
-    gate: GateForm = setting("released", methods=_MASKING)
-    warmup: float = setting(5.0, methods=_MASKING, ge=0)
-    interval: float = setting(2.0, methods=_MASKING, ge=0.001)
+    gate: GateForm = setting("released", methods=(*CHOOSING, "fixed"))
+    warmup: float = setting(5.0, methods=CHOOSING, ge=0)
+    interval: float = setting(2.0, methods=CHOOSING, ge=0.001)
+    mask: dict[str, list[str]] | None = setting(None, methods=("fixed",))
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,4 @@ class TrainingConfig:
     validation_interval: float = setting(1.0, ge=0.001)
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
+    domains: list[str] | None = None

@@ -1,35 +1,21 @@
-"""What a plan has found so far. `train`, `sweep`, `status` and `demo` return one of these."""
+"""What a search or a training has found so far. `train`, `sweep` and `status` return one."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
+from sdsp.analysis.noise import SeedNoise, seed_noise
+from sdsp.analysis.search_findings import search_findings
+from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import Settings
 from sdsp.errors import SdspError
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanRecord, Trial, count_states, winner_of
+from sdsp.sweep.records import Trial, winner_of
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
-    ledger: Ledger
-    plan: PlanRecord
-    records: list[Trial]
-    trained_now: int = 0
-
-    @classmethod
-    def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
-        record = ledger.plan(plan)
-        return cls(ledger, record, ledger.trials(record.name), trained_now)
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return count_states(self.records)
-
+class Result(PlanState):
     @cached_property
     def winner(self) -> CompleteTrial | None:
         trial = winner_of(self.records)
@@ -54,6 +40,16 @@ class Result:
         """The winner's distance from each row's domain to each column's; NaN if not measured."""
         names = self.plan.data.domains
         return pd.DataFrame(self._winner.distances, names, names, dtype=float)
+
+    @cached_property
+    def noise(self) -> SeedNoise | None:
+        return seed_noise(self.ledger, self.plan, self.records)
+
+    @property
+    def findings(self) -> list[str]:
+        if not (self.winner and self.noise and self.plan.space):
+            return []
+        return search_findings(self.plan, self.records, self.winner.trial, self.noise)
 
     @property
     def notes(self) -> list[str]:
@@ -97,28 +93,16 @@ class Result:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
-        summary = {
-            "plan": self.plan.name,
-            "domains": self.plan.data.domains,
-            "rows": {split: sum(counts) for split, counts in self.plan.data.rows.items()},
-            "trials": self.counts,
-            "trained_now": self.trained_now,
-            "best": best,
-        }
+        summary = super().to_dict() | {"best": best, "findings": self.findings}
         return summary | best if best and self.plan.kind == "train" else summary
 
     def require_winner(self) -> Self:
         """For the end of a launch, when no winner means that every trial broke down."""
         if not self.winner:
-            first = next(trial.record.error for trial in self.records if trial.record.error)
+            first = self.errors[0]
             raise SdspError(first if len(self.records) == 1 else f"Every trial failed. {first}")
         return self
-
-    def __repr__(self) -> str:
-        counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
-        return f"<sdsp result of {self.plan.name!r} in {self.ledger.folder}: {counts}>"
 
     @property
     def _winner(self) -> CompleteTrial:

@@ -2,11 +2,13 @@
 
 import statistics
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
+from sdsp.config import CHOOSING
+from sdsp.sweep.design import chosen_in
 from sdsp.sweep.records import Trial
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 
@@ -28,10 +30,8 @@ class CompleteTrial:
 
     @property
     def selected(self) -> dict[str, list[str]]:
-        return {
-            self.domains[d]: list(compress(self.domains, point.selected[d]))
-            for d, point in enumerate(self.best_points)
-        }
+        sets = zip(self.domains, chosen_in(self.trial), strict=True)
+        return {domain: [self.domains[j] for j in sorted(subset)] for domain, subset in sets}
 
     @property
     def distances(self) -> Matrix | None:
@@ -50,14 +50,14 @@ class CompleteTrial:
 
     @property
     def before_selection(self) -> bool:
-        selects = self.trial.proposal.config["selection.method"] != "none"
+        selects = self.trial.proposal.config["selection.method"] in CHOOSING
         return selects and any(point.selections == 0 for point in self.best_points)
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the chosen domains and distances."""
         config, notes = self.trial.proposal.config, []
-        if config["selection.method"] != "none":
+        if config["selection.method"] in CHOOSING:
             notes.append(
                 f"The chosen domains come from one seed ({config['training.seed']}); "
                 "another seed may choose differently."
@@ -68,6 +68,11 @@ class CompleteTrial:
                 f"The best checkpoint (epoch {epoch:g}) predates the first selection, so keeping "
                 "every domain there was not a choice. A lower selection.warmup selects sooner."
             )
+        return notes + self.distance_notes
+
+    @property
+    def distance_notes(self) -> list[str]:
+        config, notes = self.trial.proposal.config, []
         if self.unreliable:
             notes.append(
                 f"Distances to and from {', '.join(self.unreliable)} are unreliable: a batch holds "

@@ -17,7 +17,8 @@ def load(folder: str | Path, *, plan: str | None = None) -> Model:
     ledger = Ledger(folder)
     if (ledger.folder / MODEL_FILE).exists():
         return Model(ledger.folder)
-    return Model(Result.read(ledger, plan).model_folder)
+    with_weights = ledger.plan(plan, kinds=("search", "train"))
+    return Model(Result.read(ledger, with_weights.name).model_folder)
 
 
 def read(spec: SpecSource, overrides: Overrides = ()) -> pd.DataFrame:

@@ -1,11 +1,11 @@
-"""`status`: what a folder holds, also while a sweep is running in it."""
+"""`status`: what a folder holds, also while a sweep or an oracle is running in it."""
 
 from pathlib import Path
 
-from sdsp.analysis.result import Result
+from sdsp.analysis.reading import AnyResult, read_result
 from sdsp.sweep.ledger import Ledger
 
 
-def status(folder: str | Path, *, plan: str | None = None) -> Result:
+def status(folder: str | Path, *, plan: str | None = None) -> AnyResult:
     """The results so far of `plan`, or of the plan launched last."""
-    return Result.read(Ledger(folder), plan)
+    return read_result(Ledger(folder), plan)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -21,23 +21,32 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Spec = Annotated[str, Argument(metavar="SPEC", help="A YAML file, or a preset: movielens, demo.")]
+Spec = Annotated[
+    str,
+    Argument(
+        metavar="SPEC", help="A YAML file, or a preset: movielens, movielens-ages, planted, demo."
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     Argument(metavar="KEY=VALUE", help="Such as model.backbone=ple.", show_default=False),
 ]
 Out = Annotated[str, Option(metavar="DIR", help="The folder for the results.")]
-Folder = Annotated[str, Argument(metavar="DIR", help="The --out folder of a sweep or training.")]
+Folder = Annotated[
+    str, Argument(metavar="DIR", help="The --out folder of a sweep, an oracle or a training.")
+]
 WhichPlan = Annotated[
     str | None, Option(metavar="NAME", help="One of the folder's plans; by default the latest.")
 ]
 NewPlan = Annotated[str, Option(metavar="NAME", help="This search's name in DIR.")]
+Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A running Ray cluster to use.")]
+TrackingUri = Annotated[
+    str | None, Option(metavar="URI", help="MLflow's store; by default DIR/mlflow.db.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object to standard output.")]
+T = TypeVar("T")
 
-_ABOUT_THE_DEMO = """\
-In the demo's data, target and helper share their tastes and stranger does not.
-Compare the distances and the chosen domains with that. The choice can miss it:
-SDSP has only a few rounds to choose in, and explores in most of them."""
+_ABOUT_THE_DEMO = "In the demo's data, target and helper share their tastes and stranger does not."
 
 
 def _print_version(wanted: bool) -> None:
@@ -67,12 +76,8 @@ def sweep(
     out: Out,
     overrides: Overrides = None,
     plan: NewPlan = "sweep",
-    address: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="A running Ray cluster to use.")
-    ] = None,
-    tracking_uri: Annotated[
-        str | None, Option(metavar="URI", help="MLflow's store; by default DIR/mlflow.db.")
-    ] = None,
+    address: Address = None,
+    tracking_uri: TrackingUri = None,
     as_json: Json = False,
 ) -> None:
     """Search hyperparameters. Run it again to resume or extend."""
@@ -86,8 +91,56 @@ def sweep(
 
 
 @app.command()
+def oracle(
+    spec: Spec,
+    out: Out,
+    overrides: Overrides = None,
+    plan: Annotated[
+        str | None, Option(metavar="NAME", help="Its name in DIR; by default oracle-KIND.")
+    ] = None,
+    winner_of: Annotated[
+        str | None, Option(metavar="DIR", help="Train with the settings of this sweep's winner.")
+    ] = None,
+    winner_plan: Annotated[
+        str | None, Option(metavar="NAME", help="Which sweep there; by default the latest.")
+    ] = None,
+    address: Address = None,
+    tracking_uri: TrackingUri = None,
+    as_json: Json = False,
+) -> None:
+    """Measure which domains help which, and check SDSP against that."""
+    _show(
+        lambda: sdsp.oracle(
+            spec,
+            overrides or (),
+            out=out,
+            plan=plan,
+            winner_of=winner_of,
+            winner_plan=winner_plan,
+            address=address,
+            tracking_uri=tracking_uri,
+        ),
+        out,
+        as_json,
+    )
+
+
+@app.command()
+def report(
+    folder: Folder,
+    plan: Annotated[
+        str | None, Option(metavar="NAME", help="One plan; by default every oracle and sweep.")
+    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="By default DIR/report.html.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print the findings, and write them with their figures to one HTML file."""
+    _show_report(lambda: sdsp.report(folder, plan=plan, out=out), folder, as_json)
+
+
+@app.command()
 def status(folder: Folder, plan: WhichPlan = None, as_json: Json = False) -> None:
-    """Show the trials and the best so far, also during a sweep."""
+    """Show the trials and the best so far, also during a launch."""
     _show(lambda: sdsp.status(folder, plan=plan), folder, as_json)
 
 
@@ -118,22 +171,43 @@ def demo(
     plan: NewPlan = "sweep",
     as_json: Json = False,
 ) -> None:
-    """Run a small sweep on made-up data. Downloads nothing."""
-    _show(lambda: sdsp.demo(overrides or (), out=out, plan=plan), out, as_json)
-    if not as_json:
-        print(f"\n{_ABOUT_THE_DEMO}")
+    """Run a small sweep and an oracle on made-up data. Downloads nothing."""
+    _show_report(
+        lambda: sdsp.demo(overrides or (), out=out, plan=plan), out, as_json, _ABOUT_THE_DEMO
+    )
 
 
-def _show(work: Callable[[], "sdsp.Result"], folder: str, as_json: bool) -> None:
+def _finished(work: Callable[[], T]) -> T:
     try:
         with redirect_stdout(sys.stderr):
-            result = work()
+            return work()
     except KeyboardInterrupt:
         raise sdsp.SdspError("Interrupted. Run the same command to resume.") from None
+
+
+def _show(
+    work: Callable[[], "sdsp.Result | sdsp.OracleResult"], folder: str, as_json: bool
+) -> None:
+    result = _finished(work)
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
         from sdsp.report.terminal import print_result
 
         print_result(result)
+        print(f"On one page: sdsp report {shlex.quote(folder)}")
         print(f"See it in MLflow: sdsp ui {shlex.quote(folder)}")
+
+
+def _show_report(
+    work: Callable[[], "sdsp.Report"], folder: str, as_json: bool, *remarks: str
+) -> None:
+    written = _finished(work)
+    if as_json:
+        print(json.dumps(written.to_dict(), allow_nan=False))
+    else:
+        from sdsp.report.terminal import print_findings
+
+        print_findings(written.results.values())
+        print(*remarks, f"See it in MLflow: sdsp ui {shlex.quote(folder)}", sep="\n")
+        print(f"Report: {written.path.as_uri()}")

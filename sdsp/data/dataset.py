@@ -1,7 +1,9 @@
 """Encoded data: what a trial trains on."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,21 @@ SPLITS = ("train", "validation", "test")
 class Split:
     rows: Rows
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
+
+    def only(self, included: Sequence[bool]) -> "Split":
+        """Without the rows of the other domains."""
+        if all(included):
+            return self
+        keep = np.repeat(included, self.rows.counts)
+        counts = np.where(included, self.rows.counts, 0)
+        return Split(Rows(self.rows.ids[keep], self.rows.numbers[keep], counts), self.labels[keep])
+
+
+class HeldOut(NamedTuple):
+    """What an interval needs to know of the test rows, which are grouped by domain."""
+
+    labels: np.ndarray
+    users: np.ndarray  # a number for each user, the same in every domain
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,15 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from sdsp.config import Settings, section
-from sdsp.data.dataset import SPLITS, Dataset, Split, fingerprint, from_named_arrays, named_arrays
+from sdsp.data.dataset import (
+    SPLITS,
+    Dataset,
+    HeldOut,
+    Split,
+    fingerprint,
+    from_named_arrays,
+    named_arrays,
+)
 from sdsp.data.encoder import Encoder
 from sdsp.data.movielens import MovieLens
 from sdsp.data.source import Source
@@ -54,6 +62,16 @@ def load_dataset(settings: Settings) -> Dataset:
     except OSError as error:
         log.warning("The encoded data was not cached (%s). SDSP_CACHE_DIR moves the cache.", error)
     return dataset
+
+
+def held_out(settings: Settings, encoder: Encoder) -> HeldOut:
+    """From the raw rows, since encoding gives all users without a training row one id."""
+    source = source_of(settings)
+    rows = read_rows(source)
+    test = rows[rows.split == "test"]
+    test = test.iloc[encoder.encode(test)[1]]
+    users = pd.factorize(test[source.user])[0].astype(np.int32)
+    return HeldOut(test.label.to_numpy(np.int8), users)
 
 
 def _read_cache(name: str, path: Path) -> Dataset | None:

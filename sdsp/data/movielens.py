@@ -10,6 +10,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import pandas as pd
 
@@ -25,7 +26,18 @@ COLUMNS = {
     "users.dat": ["user", "gender", "age", "occupation", "zip"],
     "movies.dat": ["movie", "title", "genres"],
 }
-AGE_GROUPS = {"young": ["1", "18"], "middle": ["25"], "senior": ["35", "45", "50", "56"]}
+AGE_DOMAINS = {
+    "groups": {"young": ["1", "18"], "middle": ["25"], "senior": ["35", "45", "50", "56"]},
+    "codes": {
+        "under 18": ["1"],
+        "age 18-24": ["18"],
+        "age 25-34": ["25"],
+        "age 35-44": ["35"],
+        "age 45-49": ["45"],
+        "age 50-55": ["50"],
+        "over 55": ["56"],
+    },
+}
 _UNIT_SEPARATOR = "\x1f"
 
 log = logging.getLogger(__name__)
@@ -38,20 +50,22 @@ class MovieLens(Source):
 
     path: Path | None = None
     url: str = URL
+    ages: Literal["groups", "codes"] = "groups"
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
         return _read_files(self.path.expanduser()) if self.path else _download(self.url)
 
     def content(self) -> list[bytes]:
-        return list(self._files.values())
+        return [*self._files.values(), self.ages.encode()]
 
     def read(self) -> pd.DataFrame:
         ratings, users, movies = (_parse(name, self._files[name]) for name in COLUMNS)
-        group_of_age = {age: group for group, ages in AGE_GROUPS.items() for age in ages}
+        domains = AGE_DOMAINS[self.ages]
+        group_of_age = {age: group for group, ages in domains.items() for age in ages}
         _require(ratings.rating, pd.Series(list("12345")), "ratings.dat", "is not from 1 to 5")
         _require(users.age, pd.Series(list(group_of_age)), "users.dat", "is not an age code")
-        users["domain"] = pd.Categorical(users.age.map(group_of_age), list(AGE_GROUPS))
+        users["domain"] = pd.Categorical(users.age.map(group_of_age), list(domains))
         users["age"] = users.age.astype(int)
         movies["genre"] = movies.genres.str.split("|").str[0]
         rows = pd.DataFrame({"label": ratings.rating.isin(["4", "5"]).to_numpy("int8")})

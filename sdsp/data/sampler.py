@@ -1,8 +1,13 @@
 """Batches that hold the same number of rows from each domain every time."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+
+
+def steps_for(rows: int, batch_size: int) -> int:
+    return -(-rows // batch_size)
 
 
 def quotas_for(sizes: Sequence[int], batch_size: int) -> list[int]:
@@ -20,9 +25,19 @@ def quotas_for(sizes: Sequence[int], batch_size: int) -> list[int]:
 class QuotaSampler:
     """Each domain goes through all its rows in a fresh order before it repeats any."""
 
-    def __init__(self, sizes: Sequence[int], batch_size: int, seed: np.random.SeedSequence) -> None:
-        self.quotas = quotas_for(sizes, batch_size)
-        self.steps_per_epoch = -(-sum(sizes) // batch_size)
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        batch_size: int,
+        seed: np.random.SeedSequence,
+        included: Sequence[bool] | None = None,
+    ) -> None:
+        """Leaving a domain out does not change the order of any other's rows."""
+        included = included or [True] * len(sizes)
+        drawn = list(compress(sizes, included))
+        quotas = iter(quotas_for(drawn, batch_size))
+        self.quotas = [next(quotas) if wanted else 0 for wanted in included]
+        self.steps_per_epoch = steps_for(sum(drawn), batch_size)
         self._sizes = list(sizes)
         self._starts = np.cumsum([0, *sizes[:-1]])
         self._generators = [np.random.default_rng(child) for child in seed.spawn(len(sizes))]
@@ -30,7 +45,7 @@ class QuotaSampler:
 
     def take(self, steps: int) -> np.ndarray:
         """Row numbers for the next batches, [steps, batch size], grouped by domain."""
-        blocks = [self._next_rows(d, steps * quota) for d, quota in enumerate(self.quotas)]
+        blocks = [self._next_rows(d, steps * n) for d, n in enumerate(self.quotas) if n]
         return np.concatenate([block.reshape(steps, -1) for block in blocks], axis=1)
 
     def _next_rows(self, domain: int, count: int) -> np.ndarray:

@@ -15,6 +15,7 @@ class Source(ABC):
 
     categorical: ClassVar[tuple[str, ...]]
     numeric: ClassVar[tuple[str, ...]] = ()
+    user: ClassVar[str] = "user"  # the column within which rows are not independent
 
     split_seed: int = setting(1, ge=0, lt=2**32)
 

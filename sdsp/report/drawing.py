@@ -8,6 +8,9 @@ from contextlib import contextmanager
 import matplotlib
 from matplotlib.figure import Figure
 
+from sdsp.report.text import printable
+
+_LONGEST_NAME = 24
 BLUE, GREY, ORANGE = "#2166ac", "#9a9a9a", "#e66101"
 
 
@@ -27,6 +30,14 @@ def house_style() -> Iterator[None]:
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+def axis_names(domains: list[str]) -> list[str]:
+    """A name that is cut short gets its number, so that no two look alike."""
+    return [
+        printable(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}… #{d}")
+        for d, name in enumerate(domains)
+    ]
 
 
 def png(figure: Figure) -> bytes:

@@ -7,8 +7,11 @@ from rich.console import Group
 from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from sdsp.analysis.wording import count_of
 from sdsp.report.terminal import plain_console, rich_table
 from sdsp.report.text import counts_line, printable, score, settings_line
+from sdsp.sweep.design import Run
+from sdsp.sweep.oracle import OraclePlan
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import Trial, count_states, winner_of
 
@@ -17,10 +20,43 @@ _MOST_RUNNING_SHOWN = 12
 
 @contextmanager
 def showing_progress(plan: Plan) -> Iterator[None]:
-    view = _View(plan)
+    view = _OracleView(plan) if plan.record.kind == "oracle" else _View(plan)
     plan.on_change = view.update
     with view.live:
         yield
+
+
+def announce_oracle(plan: OraclePlan, untrained: int, seconds: float, slots: int | None) -> None:
+    """`seconds` is for one slot. `slots` is None on a cluster, whose size is not known yet."""
+    design = plan.design
+    line = (
+        f"{_about(plan)} The {design.config.kind} oracle takes {plan.wanted:,} trainings over "
+        f"{count_of(design.config.seeds, 'seed')}; {untrained:,} to run"
+    )
+    if untrained:
+        where = (
+            f"with {slots} at once on CPUs"
+            if slots
+            else "of one CPU slot, shared out over the cluster"
+        )
+        line += f", in roughly {_duration(seconds / (slots or 1))} {where}"
+    if untrained and design.learns and not design.exhaustive:
+        line += ". A learned subset that is not among them adds one more"
+    plain_console(stderr=True).print(f"{line}.", soft_wrap=True)
+
+
+def _about(plan: Plan) -> str:
+    data = plan.record.data
+    return f"{data.name}: {sum(data.rows['train']):,} training rows in {len(data.domains)} domains."
+
+
+def _duration(seconds: float) -> str:
+    minutes = max(seconds / 60, 1)
+    return (
+        count_of(round(minutes), "minute")
+        if minutes < 120
+        else count_of(round(minutes / 60), "hour")
+    )
 
 
 class _View:
@@ -30,11 +66,8 @@ class _View:
         self._bar = Progress(BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         self._task = self._bar.add_task("", total=plan.size)
         self.live = Live(console=self._console, transient=True, refresh_per_second=1)
-        data = plan.record.data
-        self._say(
-            f"{data.name}: {sum(data.rows['train']):,} training rows in {len(data.domains)} "
-            f"domains. Trials to run: {plan.remaining} of {plan.size}."
-        )
+        if plan.record.kind != "oracle":
+            self._say(f"{_about(plan)} Trials to run: {plan.remaining} of {plan.size}.")
 
     def update(self, trial: Trial) -> None:
         history = trial.record.history
@@ -45,7 +78,7 @@ class _View:
                 )
             return
         if trial.record.state != "running":
-            self._say(f"{self._ending(trial)} | {self._best()}")
+            self._say(f"[{self._ended()}/{self._plan.size}] {self._ending(trial)}")
         if self._console.is_terminal or self._console.is_jupyter:
             self.live.update(self._table())
 
@@ -63,8 +96,14 @@ class _View:
             if record.error
             else f"AUC {score(trial.objective)} after {record.history[-1].epoch:g} epochs"
         )
-        place = f"[{self._ended()}/{self._plan.size}] trial {trial.number}"
-        return f"{place} {record.state}: {how}"
+        return f"trial {trial.number} {record.state}: {how} | {self._best()}"
+
+    def _settings(self, trial: Trial) -> str:
+        return settings_line(trial.proposal.params)
+
+    def _so_far(self) -> list[str]:
+        best = winner_of(self._plan.trials)
+        return [f"So far: {self._best()} {self._settings(best) if best else ''}"]
 
     def _best(self) -> str:
         best = winner_of(self._plan.trials)
@@ -78,14 +117,28 @@ class _View:
                 f"trial {trial.number}",
                 f"{trial.record.history[-1].epoch:g}" if trial.record.history else "starting",
                 score(trial.objective) if trial.record.history else "",
-                settings_line(trial.proposal.params),
+                printable(self._settings(trial)),
             ]
             for trial in running[:_MOST_RUNNING_SHOWN]
         ]
-        best = winner_of(self._plan.trials)
         return Group(
             rich_table(table),
-            f"So far: {self._best()} {settings_line(best.proposal.params) if best else ''}",
+            *self._so_far(),
             counts_line(count_states(self._plan.trials)),
             self._bar,
         )
+
+
+class _OracleView(_View):
+    """Its trials are scored on different rows, so none is the best."""
+
+    def _ending(self, trial: Trial) -> str:
+        error = trial.record.error
+        return f"{self._settings(trial)}: {error.splitlines()[0] if error else trial.record.state}"
+
+    def _settings(self, trial: Trial) -> str:
+        domains = self._plan.record.data.domains
+        return Run.of(trial.proposal.config, domains).name(domains)
+
+    def _so_far(self) -> list[str]:
+        return []

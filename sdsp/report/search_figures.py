@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from sdsp.analysis.importance import MIN_TRIALS, importances
+from sdsp.analysis.noise import SeedNoise
 from sdsp.analysis.result import Result
 from sdsp.report.drawing import BLUE, GREY, ORANGE, house_style, png
 from sdsp.report.text import setting_value
@@ -21,10 +22,10 @@ _COLUMNS = 3
 def search_figures(result: Result) -> dict[str, bytes]:
     """PNG files by name. Needs a complete trial."""
     trials = [trial for trial in result.records if trial.record.state in ("complete", "pruned")]
-    figures = {"history.png": _history(trials)}
+    figures = {"history.png": _history(trials, result.noise)}
     if result.plan.space:
         figures["importance.png"] = _importance(importances(trials, result.plan.space))
-        figures["auc_by_setting.png"] = _by_setting(trials, result.plan.space)
+        figures["auc_by_setting.png"] = _by_setting(trials, result.plan.space, result.noise)
     return {name: png(figure) for name, figure in figures.items()}
 
 
@@ -34,13 +35,14 @@ def _single_axes(height: float, left: float) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def _history(trials: list[Trial]) -> Figure:
+def _history(trials: list[Trial], noise: SeedNoise | None) -> Figure:
     figure, axes = _single_axes(4.5, left=0.1)
     complete = [trial for trial in trials if trial.record.state == "complete"]
     best = np.maximum.accumulate([trial.objective or 0 for trial in complete])
     numbers = [*(trial.number for trial in complete), trials[-1].number]
     axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
     _scatter(axes, trials, winner_of(trials), lambda trial: trial.number)
+    _band(axes, trials, noise)
     axes.set(title="Search history", xlabel="trial", ylabel="best validation AUC")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
@@ -60,7 +62,9 @@ def _importance(shares: dict[str, float]) -> Figure:
     return figure
 
 
-def _by_setting(trials: list[Trial], space: dict[str, Dimension]) -> Figure:
+def _by_setting(
+    trials: list[Trial], space: dict[str, Dimension], noise: SeedNoise | None
+) -> Figure:
     rows = len(space) // _COLUMNS + 1  # leaves a cell for the legend
     figure = Figure(figsize=(11, 3.3 * rows))
     spacing = {
@@ -75,6 +79,7 @@ def _by_setting(trials: list[Trial], space: dict[str, Dimension]) -> Figure:
     )
     for index, (key, dimension) in enumerate(space.items()):
         _setting_panel(cells[index], trials, key, dimension)
+        _band(cells[index], trials, noise)
         if index % _COLUMNS == 0:
             cells[index].set_ylabel("best validation AUC")
     for spare in cells[len(space) :]:
@@ -105,6 +110,13 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
         ticks = [dimension.low, float(f"{middle:.{digits}g}"), dimension.high]
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:
+    """A setting has no effect to speak of if its values all reach into this."""
+    if noise and (winner := winner_of(trials)):
+        top, label = winner.objective or 0, f"within seed noise of the winner\n({noise.source})"
+        axes.axhspan(top - noise.gap, top, color=ORANGE, alpha=0.16, lw=0, zorder=0, label=label)
 
 
 def _scatter(

@@ -7,13 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from sdsp.report.drawing import BLUE, ORANGE, house_style, png
-from sdsp.report.text import printable
+from sdsp.report.drawing import BLUE, ORANGE, axis_names, house_style, png
 from sdsp.sweep.records import Record
 
 _MOST_LINES = 6
 _MOST_LABELLED_PAIRS = 30
-_LONGEST_NAME = 24
 
 
 @house_style()
@@ -21,10 +19,7 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
     history = record.history
     pairs = list(permutations(range(len(domains)), 2))
     sources, targets = np.array(pairs).T
-    names = [
-        printable(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}… #{d}")
-        for d, name in enumerate(domains)
-    ]
+    names = axis_names(domains)
     edges = np.array([0, *(point.epoch for point in history)])
 
     # Margins are worked out here because every trial draws this, and a layout engine is slow.

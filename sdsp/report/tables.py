@@ -1,7 +1,10 @@
 """A result as tables of text, for the terminal and MLflow alike. The first row is the header."""
 
+from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
+from sdsp.analysis.wording import count_of
 from sdsp.report.text import printable, score, setting_name, setting_value
 
 Table = list[list[str]]
@@ -67,8 +70,19 @@ def winner_line(trial: CompleteTrial) -> str:
 def headline(result: Result, winner: CompleteTrial) -> str:
     unfinished = result.counts["running"] + result.counts["interrupted"]
     title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
-    validation, test = winner.outcome.objective, winner.outcome.test.overall["auc"]
+    validation, test = winner.outcome.validation.overall["auc"], winner.outcome.test.overall["auc"]
     return (
         f"{'Trained' if result.plan.kind == 'train' else title}, "
         f"validation AUC {score(validation)}, test AUC {score(test)}"
+    )
+
+
+def title_of(result: AnyResult) -> str:
+    if not isinstance(result, OracleResult):
+        return headline(result, result.winner) if result.winner else "No trial is complete"
+    design = result.design
+    kind = "Joint mask" if design.config.subsets == "joint" else design.config.kind.capitalize()
+    return (
+        f"{kind} oracle on {result.plan.data.name}: {design.domains} domains, "
+        f"{count_of(len(result.evidence.seeds), 'seed')}"
     )

@@ -1,13 +1,18 @@
 """A result in the terminal."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 
+from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
+from sdsp.analysis.transfer import HEADLINE
+from sdsp.report.oracle_tables import choice_table, transfer_table
 from sdsp.report.tables import (
     Table,
     distance_table,
@@ -15,11 +20,13 @@ from sdsp.report.tables import (
     domain_table,
     headline,
     ranking_table,
+    title_of,
     winner_line,
 )
 from sdsp.report.text import counts_line, printable, setting_value
 
 _ROOM_TO_WRAP = 20
+_MOST_DOMAINS_ACROSS = 4
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -40,37 +47,76 @@ def rich_table(table: Table) -> RichTable:
     return rendered
 
 
-def print_result(result: Result) -> None:
-    console = plain_console()
+class _Printer:
+    def __init__(self) -> None:
+        self._console = plain_console()
 
-    def say(text: str, style: str = "") -> None:
-        console.print(printable(text), style=style, soft_wrap=True)
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(printable(text), style=style, soft_wrap=True)
 
-    def show(table: Table) -> None:
+    def show(self, table: Table) -> None:
         # Too wide a table runs past the edge, since squeezing it would cut its numbers short.
         *widths, last = (max(map(cell_len, column)) + 2 for column in zip(*table, strict=True))
         rendered = rich_table(table)
-        if sum(widths) + min(last, _ROOM_TO_WRAP) - 2 > console.width:
+        if sum(widths) + min(last, _ROOM_TO_WRAP) - 2 > self._console.width:
             rendered.width = sum(widths) + last - 2
-        console.line()
-        console.print(rendered, crop=False)
-        console.line()
+        self._console.line()
+        self._console.print(rendered, crop=False)
+        self._console.line()
 
-    if result.plan.kind != "train" or not result.winner:
-        say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
-        show(ranking_table(result, most=5))
-        for error, count in Counter(result.trials.error.dropna()).most_common(3):
-            say(f"{count} failed: {error}", "red")
-    if winner := result.winner:
-        say(headline(result, winner), "bold")
-        say(f"  {winner_line(winner)}")
-        for key, value in winner.trial.proposal.params.items():
-            say(f"  {key}={setting_value(value)}")
-        show(domain_table(winner))
-        if distances_fit_at_a_glance(winner):
-            show(distance_table(winner))
-        for note in winner.notes:
-            console.print(printable(note), style="yellow")
-        say(f"Model: {result.model_folder}")
+    def errors(self, result: AnyResult) -> None:
+        for error, count in Counter(e.splitlines()[0] for e in result.errors).most_common(3):
+            self.say(f"{count} failed: {error}", "red")
+
+    def findings(self, result: AnyResult) -> None:
+        for finding in result.findings:
+            self.say(f"- {finding}")
+        for note in result.notes:
+            self.say(note, "yellow")
+
+
+def print_result(result: AnyResult) -> None:
+    printer = _Printer()
+    if isinstance(result, OracleResult):
+        _print_oracle(result, printer)
+    else:
+        _print_search(result, printer)
     if others := [plan.name for plan in result.ledger.plans() if plan.name != result.plan.name]:
-        say(f"Other plans in this folder (pick one with --plan): {', '.join(others)}")
+        printer.say(f"Other plans in this folder (pick one with --plan): {', '.join(others)}")
+
+
+def print_findings(results: Iterable[AnyResult]) -> None:
+    """As the report leads with them, but its first plan last, where the eye lands."""
+    printer = _Printer()
+    for result in reversed(list(results)):
+        printer.say(title_of(result), "bold")
+        printer.findings(result)
+        printer.say("")
+
+
+def _print_search(result: Result, printer: _Printer) -> None:
+    if result.plan.kind != "train" or not result.winner:
+        printer.say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
+        printer.show(ranking_table(result, most=5))
+        printer.errors(result)
+    if winner := result.winner:
+        printer.say(headline(result, winner), "bold")
+        printer.say(f"  {winner_line(winner)}")
+        for key, value in winner.trial.proposal.params.items():
+            printer.say(f"  {key}={setting_value(value)}")
+        printer.show(domain_table(winner))
+        if distances_fit_at_a_glance(winner):
+            printer.show(distance_table(winner))
+        printer.findings(result)
+        printer.say(f"Model: {result.model_folder}")
+
+
+def _print_oracle(result: OracleResult, printer: _Printer) -> None:
+    printer.say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
+    printer.errors(result)
+    if answer := result.answer:
+        if len(answer.names) <= _MOST_DOMAINS_ACROSS:
+            printer.show(transfer_table(answer, HEADLINE))
+        printer.show(choice_table(answer))
+    printer.say(title_of(result), "bold")
+    printer.findings(result)

@@ -14,7 +14,7 @@ from sdsp.selection.prototypes import Prototypes
 
 
 class Selector(nn.Module):
-    """The method `none`: every domain keeps every expert."""
+    """The methods `none` and `fixed`: the mask stays as it began."""
 
     selects = False
 
@@ -82,10 +82,15 @@ class NearestSelector(Selector):
         return self._bandit.choose(selected, rewards, self.distances())
 
 
+def first_mask(config: SelectionConfig, domains: list[str]) -> np.ndarray:
+    listed = config.mask or {}
+    return np.array([[other in listed.get(own, domains) for other in domains] for own in domains])
+
+
 def make_selector(
     config: SelectionConfig, quotas: Sequence[int], random: np.random.Generator
 ) -> Selector:
-    if config.method == "none":
+    if config.method in ("none", "fixed"):
         return Selector()
     if config.method == "random":
         return RandomSelector(random)

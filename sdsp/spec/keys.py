@@ -14,6 +14,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.models import backbones
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
+Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,17 @@ class SearchConfig:
     random_trials: int = setting(8, ge=1)
     prune: bool = True
     prune_after: float = setting(5.0, ge=0)
+
+
+@dataclass(frozen=True)
+class OracleConfig:
+    kind: Literal["data", "mask"] = "data"
+    subsets: Subsets = "all"
+    seeds: int = setting(5, ge=1, le=1000)
+    samples: int = setting(1, ge=1, le=1000)
+    budget: int = setting(1000, ge=1, le=100_000)
+    margin: float = setting(0.001, ge=0, le=0.5)
+    false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
 
 
 @dataclass(frozen=True)
@@ -99,6 +111,7 @@ def _keys_for(sources: Iterable[str], models: Iterable[str]) -> dict[str, Key]:
         | _keys_of("selection", SelectionConfig)
         | _keys_of("training", TrainingConfig)
         | _keys_of("search", SearchConfig)
+        | _keys_of("oracle", OracleConfig)
         | _keys_of("resources", ResourcesConfig)
     )
 

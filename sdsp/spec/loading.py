@@ -21,7 +21,8 @@ _SPACE = "search.space."
 log = logging.getLogger(__name__)
 
 
-def load_spec(source: SpecSource, overrides: Overrides = ()) -> Spec:
+def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | None = None) -> Spec:
+    """A `trial`'s config replaces the spec's own values and space, before the overrides."""
     keys = all_keys()
     if isinstance(source, Mapping):
         written = _flatten(source, keys)
@@ -30,7 +31,10 @@ def load_spec(source: SpecSource, overrides: Overrides = ()) -> Spec:
         written = _flatten(read_spec(path), keys)
         if isinstance(written.get("data.path"), str):
             written["data.path"] = path.parent / Path(written["data.path"]).expanduser()
-    changed = _flatten(_as_mapping(overrides, keys), keys)
+    if trial:
+        replaced = (*TRIAL_SECTIONS, _SPACE)
+        written = {k: v for k, v in written.items() if not k.startswith(replaced)} | trial
+    changed = as_mapping(overrides)
     # A plain override pins its key.
     entries = {k: v for k, v in written.items() if k.removeprefix(_SPACE) not in changed} | changed
     if "data.source" not in entries:
@@ -46,16 +50,17 @@ def load_spec(source: SpecSource, overrides: Overrides = ()) -> Spec:
     return _without_unused(given, space, changed)
 
 
-def _as_mapping(overrides: Overrides, keys: dict[str, Key]) -> Mapping[str, Any]:
+def as_mapping(overrides: Overrides) -> Settings:
+    keys = all_keys()
     if isinstance(overrides, Mapping):
-        return overrides
+        return _flatten(overrides, keys)
     parsed = {}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         name, _, text = (part.strip() for part in override.partition("="))
         if not (name and text):
             raise InputError(f"{override!r} is not an override. Write key=value, with no spaces.")
         parsed[name] = text if name in keys and keys[name].is_text else parse_yaml(text, override)
-    return parsed
+    return _flatten(parsed, keys)
 
 
 def _flatten(document: Mapping[Any, Any], keys: dict[str, Key]) -> Settings:
@@ -102,10 +107,10 @@ def _unknown(name: str, keys: dict[str, Key]) -> InputError:
 
 def _dimension(key: Key, value: Any) -> Dimension:
     name = _SPACE + key.name
-    if not key.name.startswith(TRIAL_SECTIONS):
+    if not key.name.startswith(TRIAL_SECTIONS) or key.name == "training.domains":
         raise InputError(
-            f"{name}: only model, selection and training keys can be searched, since the trials "
-            "of a search are compared on the same rows."
+            f"{name}: only model, selection and training keys can be searched, and not "
+            "training.domains, since the trials of a search are compared on the same rows."
         )
     if isinstance(value, list | tuple) and value:
         choices = [key.check(choice) for choice in value]

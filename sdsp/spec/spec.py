@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from sdsp.config import Settings, section
-from sdsp.errors import InputError
+from sdsp.errors import InputError, suggestion
 from sdsp.models.backbone import experts_per_domain
-from sdsp.spec.keys import TRIAL_SECTIONS, ResourcesConfig, SearchConfig, keys_in_use
+from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, ResourcesConfig, SearchConfig, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024
@@ -21,6 +21,10 @@ class Spec:
     @property
     def search(self) -> SearchConfig:
         return SearchConfig(**section(self.given, "search"))
+
+    @property
+    def oracle(self) -> OracleConfig:
+        return OracleConfig(**section(self.given, "oracle"))
 
     @property
     def resources(self) -> ResourcesConfig:
@@ -53,6 +57,10 @@ class Spec:
                 f"The backbone {config['model.backbone']} has no experts for selection to mask. "
                 "Use selection.method=none."
             )
+        if "selection.mask" in config:
+            config["selection.mask"] = _check_mask(config["selection.mask"], domains)
+        if subset := _check_subset(config.pop("training.domains"), domains, selects):
+            config["training.domains"] = subset
         if config["training.batch_size"] < len(domains):
             raise InputError(
                 f"training.batch_size: {config['training.batch_size']} cannot hold a row from "
@@ -69,6 +77,33 @@ class Spec:
             for name in names:
                 for value in self.space[name].extremes[1:]:
                     self.trial_config(domains, first | {name: value})
+
+
+def _in_order(key: str, names: list[str], domains: list[str]) -> list[str]:
+    for name in names:
+        if name not in domains:
+            raise InputError(f"{key}: there is no domain {name!r}. {suggestion(name, domains)}")
+    return [domain for domain in domains if domain in names]
+
+
+def _check_subset(names: list[str] | None, domains: list[str], selects: bool) -> list[str] | None:
+    """None for all of them."""
+    subset = domains if names is None else _in_order("training.domains", names, domains)
+    if not subset:
+        raise InputError("training.domains is empty. Name at least one domain.")
+    if selects and subset != domains:
+        raise InputError("training.domains leaves domains out, so it needs selection.method=none.")
+    return None if subset == domains else subset
+
+
+def _check_mask(mask: dict[str, list[str]] | None, domains: list[str]) -> dict[str, list[str]]:
+    """Only the domains that go without another. Each always has itself."""
+    if mask is None:
+        example = {domains[0]: [domains[1]]}
+        raise InputError(f"selection.method=fixed needs selection.mask, such as {example}.")
+    listed = _in_order("selection.mask", list(mask), domains)
+    rows = {own: _in_order("selection.mask", [own, *mask[own]], domains) for own in listed}
+    return {own: row for own, row in rows.items() if row != domains}
 
 
 def _check_experts(

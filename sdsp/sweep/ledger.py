@@ -1,4 +1,4 @@
-"""The sweep folder: the only truth about plans and trials. docs/folders.md has its layout."""
+"""The sweep folder: the only truth about plans and trials. docs/sweeps.md has its layout."""
 
 import re
 import shutil
@@ -8,12 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+import safetensors.numpy
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
+from safetensors import SafetensorError
 
+from sdsp.data.dataset import HeldOut
 from sdsp.errors import InputError, suggestion
 from sdsp.files import write_atomically
-from sdsp.sweep.records import PlanRecord, Proposal, Record, Trial
+from sdsp.sweep.records import PlanKind, PlanRecord, Proposal, Record, Trial
 from sdsp.training.results import MODEL_FILE
 
 FORMAT = 1
@@ -79,13 +83,17 @@ class Ledger:
         found = (self._read(path, PlanRecord) for path in self.folder.glob("plans/*/plan.json"))
         return sorted(filter(None, found), key=lambda plan: plan.launched)
 
-    def plan(self, name: str | None = None) -> PlanRecord:
-        """The named plan, or the one launched last."""
+    def plan(self, name: str | None = None, kinds: tuple[PlanKind, ...] = ()) -> PlanRecord:
+        """The named plan, or the one launched last; of these kinds, if any are given."""
         plans = {plan.name: plan for plan in self.plans()}
         if not plans:
             raise InputError(f"{self.folder} holds no sdsp run, or none has started there yet.")
+        wanted = f"{' or '.join(kinds)} plan".strip()
+        plans = {key: plan for key, plan in plans.items() if not kinds or plan.kind in kinds}
+        if not plans:
+            raise InputError(f"{self.folder} has no {wanted}, which is where a winner comes from.")
         if name is not None and name not in plans:
-            raise InputError(f"{self.folder} has no plan {name!r}. {suggestion(name, plans)}")
+            raise InputError(f"{self.folder} has no {wanted} {name!r}. {suggestion(name, plans)}")
         return plans[name or list(plans)[-1]]
 
     def trials(self, plan: str) -> list[Trial]:
@@ -135,6 +143,31 @@ class Ledger:
         (self.model_folder(trial) / MODEL_FILE).unlink(missing_ok=True)
         shutil.rmtree(self.model_folder(trial), ignore_errors=True)
 
+    def has_logits(self, trial: str) -> bool:
+        return self._logits_file(trial).exists()
+
+    def logits(self, trial: str) -> np.ndarray:
+        """Of the test rows of the domains that the trial trained on."""
+        return _read_arrays(self._logits_file(trial))["logits"]
+
+    def write_logits(self, trial: str, logits: np.ndarray) -> None:
+        write_atomically(self._logits_file(trial), safetensors.numpy.save({"logits": logits}))
+
+    def has_held_out(self, fingerprint: str) -> bool:
+        return self._held_out_file(fingerprint).exists()
+
+    def held_out(self, fingerprint: str) -> HeldOut:
+        return HeldOut(**_read_arrays(self._held_out_file(fingerprint)))
+
+    def write_held_out(self, fingerprint: str, rows: HeldOut) -> None:
+        write_atomically(self._held_out_file(fingerprint), safetensors.numpy.save(rows._asdict()))
+
+    def _logits_file(self, trial: str) -> Path:
+        return self.folder / "trials" / trial / "test.safetensors"
+
+    def _held_out_file(self, fingerprint: str) -> Path:
+        return self.folder / "data" / fingerprint / "test.safetensors"
+
     def _complete_file(self, trial: str) -> Path:
         return self.folder / "trials" / trial / "record.json"
 
@@ -157,3 +190,12 @@ class Ledger:
             raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
         parsed: T = self._parsed[path][1]
         return parsed
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        return safetensors.numpy.load_file(path)
+    except (FileNotFoundError, SafetensorError):
+        raise InputError(
+            f"{path} is damaged or missing. Delete it, and run the same `sdsp oracle` again."
+        ) from None

@@ -5,17 +5,21 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from sdsp.config import Settings
 from sdsp.sweep.execution import Failure, Message
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Proposal, Record, State, Trial, trial_id, winner_of
+from sdsp.training.loop import Report
 
 log = logging.getLogger(__name__)
 
 
 class Plan(ABC):
     """Use one only inside `Ledger.launch`."""
+
+    keeps: ClassVar[str]  # what it stores beside the records
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         self.record = record
@@ -27,8 +31,6 @@ class Plan(ABC):
         self._proposed = {trial.proposal.trial for trial in self.trials}
         self._running: dict[int, Record] = {}
         self._started: set[int] = set()
-        others = (ledger.trials(plan.name) for plan in ledger.plans() if plan.name != record.name)
-        self._other_winners = {w.proposal.trial for w in map(winner_of, others) if w}
 
     @property
     @abstractmethod
@@ -38,6 +40,17 @@ class Plan(ABC):
     @abstractmethod
     def _propose(self) -> Trial | None:
         """`_add` one more trial; None when the plan has no more."""
+
+    @abstractmethod
+    def _keep_files(self, trial: Trial, report: Report) -> None:
+        """Store what the plan needs of a trial, before its complete record is."""
+
+    @abstractmethod
+    def _lacking_files(self) -> list[Trial]:
+        """Trials that were completed for a plan which did not keep what this one needs."""
+
+    def _drop_files(self) -> None:  # noqa: B027
+        """A complete record has been stored."""
 
     def _should_prune(self, trial: Trial) -> bool:
         return False
@@ -66,12 +79,12 @@ class Plan(ABC):
             else:
                 self._waiting.append(trial)
         if not self._waiting and not self._running:
-            # A trial that lost in another plan, and so has no weights, can win in this one.
-            winner = winner_of(self.trials)
-            untrained = winner and winner.number not in self._started
-            if winner and untrained and not self._ledger.has_model(winner.proposal.trial):
-                log.warning("Trial %d wins here; training it again for its weights.", winner.number)
-                self._waiting.append(winner)
+            for trial in self._lacking_files():
+                if trial.number not in self._started:
+                    log.warning(
+                        "Trial %d lacks its %s; training it again.", trial.number, self.keeps
+                    )
+                    self._waiting.append(trial)
         return bool(self._waiting)
 
     def start(self) -> Proposal:
@@ -94,9 +107,9 @@ class Plan(ABC):
             return False
         report, record.worker = message
         record.history.append(report.validation)
-        if report.outcome and report.model:
+        if report.outcome:
             record.outcome = report.outcome
-            self._end(trial, "complete", report.model)
+            self._end(trial, "complete", report)
         elif trial.record is record and self._should_prune(trial):
             self._end(trial, "pruned")
         else:
@@ -113,34 +126,56 @@ class Plan(ABC):
     def _is_new(self, config: Settings) -> bool:
         return trial_id(config, self.record.data) not in self._proposed
 
-    def _end(self, trial: Trial, state: State, model: dict[str, bytes] | None = None) -> None:
+    def _end(self, trial: Trial, state: State, last: Report | None = None) -> None:
         record = self._running[trial.number]
         record.state, record.finished = state, time.time()
         first_ending = trial.record is record
-        wins = False
-        if model:
+        if last:
             trial.record = record
-            if wins := winner_of(self.trials) is trial:
-                self._ledger.write_model(trial.proposal.trial, model)
+            self._keep_files(trial, last)
         self._save(trial)
         del self._running[trial.number]
-        if wins:
+        if last:
             # Only now, so that a kill at any moment leaves the recorded winner its weights.
-            for loser in self._proposed - self._other_winners - {trial.proposal.trial}:
-                self._ledger.delete_model(loser)
+            self._drop_files()
         if first_ending:
             self._on_end(trial)
 
     def _save(self, trial: Trial) -> None:
         record = self._running[trial.number]
-        # Training again for the weights alone must not hide the complete record.
+        # Training again for the files alone must not hide the complete record.
         if trial.record.state != "complete" or trial.record is record:
             trial.record = record
             self._ledger.write_record(self.record.name, trial.proposal.trial, record)
             self.on_change(trial)
 
 
-class ListPlan(Plan):
+class Contest(Plan):
+    """A plan with a winner, whose weights alone it keeps."""
+
+    keeps = "weights"
+
+    def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
+        super().__init__(ledger, record)
+        others = (ledger.trials(plan.name) for plan in ledger.plans() if plan.name != record.name)
+        self._other_winners = {w.proposal.trial for w in map(winner_of, others) if w}
+        self._beaten: set[str] = set()
+
+    def _keep_files(self, trial: Trial, report: Report) -> None:
+        if report.model and winner_of(self.trials) is trial:
+            self._ledger.write_model(trial.proposal.trial, report.model)
+            self._beaten = self._proposed - self._other_winners - {trial.proposal.trial}
+
+    def _drop_files(self) -> None:
+        while self._beaten:
+            self._ledger.delete_model(self._beaten.pop())
+
+    def _lacking_files(self) -> list[Trial]:
+        winner = winner_of(self.trials)
+        return [winner] if winner and not self._ledger.has_model(winner.proposal.trial) else []
+
+
+class ListPlan(Contest):
     """Trains the given distinct configs, and prunes none."""
 
     def __init__(self, ledger: Ledger, record: PlanRecord, configs: Sequence[Settings]) -> None:

@@ -14,7 +14,7 @@ from sdsp.training.results import Outcome, Validation
 # Raise this when the same config and data would train to another result.
 NUMERICS_VERSION = 1
 
-PlanKind = Literal["train", "search"]
+PlanKind = Literal["train", "search", "oracle"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
 
 

@@ -33,7 +33,7 @@ def register_plan(
             raise InputError(
                 f"This is not the plan {name!r} that {ledger.folder} holds: {'; '.join(changes)}. "
                 "Undo the change to continue it. Otherwise use another --out, or add --plan "
-                "NEW_NAME to search in the same folder and reuse any identical complete trial."
+                "NEW_NAME to work in the same folder and reuse any identical complete trial."
             )
         plan = replace(plan, id=earlier.id, created=earlier.created)
     ledger.write_plan(plan)
@@ -41,9 +41,9 @@ def register_plan(
 
 
 def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
-    """Budget, pruning and resources may change between launches. What trials compute may not."""
+    """How many trials run, and where, may change between launches. What they compute may not."""
     if earlier.kind != now.kind:
-        yield f"it was a {earlier.kind} and is now a {now.kind}"
+        yield f"its kind was {earlier.kind} and is now {now.kind}"
     if earlier.data.fingerprint != now.data.fingerprint:
         yield f"the data changed ({', '.join(_data_keys(earlier, now)) or 'the files differ'})"
     if earlier.numerics != now.numerics:
@@ -66,4 +66,6 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
     plain = {key: value for key, value in plan.settings.items() if key.startswith(TRIAL_SECTIONS)}
     if plain.get("model.experts", 0) is None:
         plain["model.experts"] = len(plan.data.domains)
-    return plain | plan.space
+    if plan.kind == "oracle":
+        plain["oracle.kind"] = plan.settings["oracle.kind"]
+    return {"training.domains": None} | plain | plan.space

@@ -12,7 +12,7 @@ from sdsp.config import Settings
 from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.plan import Plan
+from sdsp.sweep.plan import Contest
 from sdsp.sweep.records import PlanRecord, Trial
 from sdsp.sweep.study import as_optuna_trial, new_study, optuna_params, step_at, suggest
 
@@ -21,7 +21,7 @@ _GUIDED_DRAWS = 3
 _RANDOM_DRAWS = 20
 
 
-class SearchPlan(Plan):
+class SearchPlan(Contest):
     def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
         super().__init__(ledger, record)
         self._spec, self._config = spec, spec.search

@@ -1,31 +1,26 @@
-"""What MLflow shows of plans and trials, as plain values."""
+"""What MLflow shows of a trial, as plain values."""
 
 import json
 import re
 from importlib.metadata import version
 from itertools import permutations
-from typing import Any
 
-from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import Settings
 from sdsp.report.tables import (
-    Table,
     distance_table,
     distances_fit_at_a_glance,
     domain_table,
-    headline,
-    ranking_table,
     winner_line,
 )
-from sdsp.report.text import counts_line, printable, score, settings_line
+from sdsp.report.text import score
 from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.tracking.markdown import escape, fit, markdown_table
 from sdsp.training.results import Scores, Validation
 
 MOST_DOMAINS_AS_SERIES = 8
 STEP_METRIC = "validations"
 _LONGEST_KEY_PART = 60
-_LONGEST_DESCRIPTION = 8000
 
 
 def key_names(domains: list[str]) -> list[str]:
@@ -100,21 +95,12 @@ def matrices_file(trial: Trial, domains: list[str]) -> bytes:
     return json.dumps({"domains": domains, "validations": points}).encode()
 
 
-def ranking_file(result: Result) -> bytes:
-    def cell(value: Any) -> Any:
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
-
-    text: str = result.trials.map(cell).to_csv()
-    return text.encode()
-
-
 def trial_description(trial: Trial, domains: list[str]) -> str:
     record = trial.record
     if record.outcome:
-        return _fit(_findings(CompleteTrial(trial, domains)))
+        return fit(findings(CompleteTrial(trial, domains)))
     if record.error:
-        return _fit([_escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
+        return fit([escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
     if record.state == "pruned":
         return (
             f"Pruned at epoch {record.history[-1].epoch:g}: its best validation AUC, "
@@ -123,40 +109,9 @@ def trial_description(trial: Trial, domains: list[str]) -> str:
     return record.state.capitalize()
 
 
-def plan_description(result: Result, links: dict[str, str]) -> str:
-    blocks = [
-        " · ".join(f"[{label}]({link})" for label, link in links.items()),
-        f"**Ranking:** {counts_line(result.counts)}",
-        _markdown(ranking_table(result, most=10)),
-    ]
-    if winner := result.winner:
-        settings = _escape(settings_line(winner.trial.proposal.params))
-        blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *_findings(winner)]
-    return _fit(blocks)
-
-
-def _findings(trial: CompleteTrial) -> list[str]:
-    blocks = [_markdown(domain_table(trial)), _escape(f"{winner_line(trial)}.")]
-    blocks[-1] += "".join(f" {_escape(note)}" for note in trial.notes)
+def findings(trial: CompleteTrial) -> list[str]:
+    blocks = [markdown_table(domain_table(trial)), escape(f"{winner_line(trial)}.")]
+    blocks[-1] += "".join(f" {escape(note)}" for note in trial.notes)
     if distances_fit_at_a_glance(trial):
-        blocks.append(_markdown(distance_table(trial)))
+        blocks.append(markdown_table(distance_table(trial)))
     return blocks
-
-
-def _fit(blocks: list[str]) -> str:
-    """MLflow cuts a long description anywhere. Leave out the longest blocks whole instead."""
-    while len(text := "\n\n".join(blocks)) > _LONGEST_DESCRIPTION:
-        blocks[blocks.index(max(blocks, key=len))] = "(Too long for this page: see Artifacts.)"
-    return text
-
-
-def _markdown(table: Table) -> str:
-    rows = [[_escape(cell) for cell in row] for row in table]
-    rows[0] = [f"{heading}&emsp;" for heading in rows[0]]  # MLflow pads no cell
-    rows.insert(1, ["---"] * len(rows[0]))
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
-def _escape(text: str) -> str:
-    """Character references, which Markdown shows as text and never acts on."""
-    return re.sub(r"[\\`*_\[\]<>&|#~!$@:]|(?<=www)\.", lambda c: f"&#{ord(c[0])};", printable(text))

@@ -5,6 +5,7 @@ import json
 from sdsp.sweep.records import PlanRecord
 
 SUMMARY_FILE = "summary.html"
+_MOST_DOMAIN_COLUMNS = 20
 _TRAINING_PAGES = "workflowType=machine_learning"
 
 
@@ -16,19 +17,28 @@ def trials_link(experiment: str, plan: PlanRecord) -> str:
     return f"#/experiments/{experiment}/runs?viewStateShareKey={plan.id}&{_TRAINING_PAGES}"
 
 
-def trials_view(plan: PlanRecord, parent: str) -> tuple[str, str]:
-    """The experiment tag for a saved view: the plan's trials, best first, with their settings."""
-    columns = [
-        "metrics.`best_validation_auc`",
-        "metrics.`best_epoch`",
-        *(f"params.`{key}`" for key in plan.space),
-        "tags.`state`",
-    ]
+def view_name(plan: PlanRecord) -> str:
+    return "trials, by subset" if plan.kind == "oracle" else "trials, best first"
+
+
+def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, str]:
+    """The experiment tag for a saved view of the plan's trials, with the columns that differ."""
+    if plan.kind == "oracle":
+        aucs = (f"metrics.`test_auc.{name}`" for name in names[:_MOST_DOMAIN_COLUMNS])
+        columns = ["tags.`subset`", "tags.`kind`", "tags.`seed`", *aucs]
+    else:
+        settings = (f"params.`{key}`" for key in plan.space)
+        columns = [
+            "metrics.`best_validation_auc`",
+            "metrics.`best_epoch`",
+            *settings,
+            "tags.`state`",
+        ]
     state = {
         "searchFilter": f"tags.mlflow.parentRunId = '{parent}'",
         "orderByKey": columns[0],
-        "orderByAsc": False,
+        "orderByAsc": plan.kind == "oracle",
         "selectedColumns": columns,
     }
-    view = {"name": f"{plan.name}: trials, best first", "createdAt": round(plan.created * 1000)}
+    view = {"name": f"{plan.name}: {view_name(plan)}", "createdAt": round(plan.created * 1000)}
     return f"mlflow.sharedViewState.{plan.id}", json.dumps(view | {"state": json.dumps(state)})

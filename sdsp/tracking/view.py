@@ -9,12 +9,14 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
 
-from sdsp.analysis.result import Result
-from sdsp.report.search_figures import search_figures
+from sdsp.analysis.reading import AnyResult
+from sdsp.config import CHOOSING
+from sdsp.report.page import figures_of, page
 from sdsp.report.selection_figure import selection_figure
-from sdsp.report.summary import summary_page
+from sdsp.sweep.design import Run as OracleRun
 from sdsp.sweep.records import PlanRecord, Trial
 from sdsp.tracking import content, pages
+from sdsp.tracking.parent import parent_of
 
 _RUN_STATUS = {
     "running": "RUNNING",
@@ -27,6 +29,7 @@ _RUN_STATUS = {
 _PLAN_TAG, _NUMBER_TAG, _REVISION_TAG = "sdsp.plan", "sdsp.number", "sdsp.revision"
 _DESCRIPTION_TAG = "mlflow.note.content"
 _PARENT = "parent"
+_UPDATES_METRIC = "updates"
 
 
 class PlanView:
@@ -41,10 +44,10 @@ class PlanView:
         if _PARENT not in self._runs:
             self._create(_PARENT, plan.name, plan.created, {})
         parent = self.parent.info.run_id
-        client.set_experiment_tag(self.experiment, *pages.trials_view(plan, parent))
+        client.set_experiment_tag(self.experiment, *pages.trials_view(plan, parent, self._names))
         self.links = {
             "Summary and plots": pages.summary_link(self.experiment, parent),
-            "All trials, best first": pages.trials_link(self.experiment, plan),
+            f"All {pages.view_name(plan)}": pages.trials_link(self.experiment, plan),
         }
 
     @property
@@ -58,7 +61,11 @@ class PlanView:
         if not record.started or self._is_current(number, revision):
             return False
         parent_tag = {"mlflow.parentRunId": self.parent.info.run_id}
-        name = f"trial-{trial.number:03}"
+        name, labels = f"trial-{trial.number:03}", {}
+        if self._plan.kind == "oracle":
+            domains = self._plan.data.domains
+            part = OracleRun.of(trial.proposal.config, domains)
+            name, labels = part.name(domains), part.labels(domains)
         run = self._runs.get(number) or self._create(number, name, record.started, parent_tag)
         # A trial that starts over repeats steps that are already there.
         logged = int(run.data.metrics.get(content.STEP_METRIC, 0))
@@ -67,13 +74,19 @@ class PlanView:
             values = content.point_metrics(point, self._names) | {content.STEP_METRIC: step}
             metrics += _metrics(values, point.time, step)
         metrics += _metrics(content.best_metrics(trial, self._names), record.finished or 0, 0)
-        tags = content.provenance(self._plan, trial) | {
-            # MLflow draws a pruned run and a failed one with the same icon.
-            "mlflow.runName": name if record.state == "complete" else f"{name} ({record.state})",
-            "state": record.state,
-            "trial": trial.proposal.trial,
-            _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
-        }
+        tags = (
+            content.provenance(self._plan, trial)
+            | labels
+            | {
+                # MLflow draws a pruned run and a failed one with the same icon.
+                "mlflow.runName": name
+                if record.state == "complete"
+                else f"{name} ({record.state})",
+                "state": record.state,
+                "trial": trial.proposal.trial,
+                _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
+            }
+        )
         self._log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
             self._upload(run, self._trial_files(trial))
@@ -83,55 +96,52 @@ class PlanView:
         self._conclude(number, _RUN_STATUS[record.state], last_sign, revision)
         return True
 
-    def write_plan(self, result: Result, running: bool, figures: bool) -> None:
+    def write_plan(self, result: AnyResult, running: bool, figures: bool) -> None:
         states = [(trial.record.state, trial.record.finished) for trial in result.records]
-        revision = _digest(states, running, figures)
+        # Seed noise can come from other plans, and an oracle's settings can change its verdicts.
+        launches = [plan.launched for plan in result.ledger.plans()]
+        revision = _digest(states, running, figures, launches)
         if self._is_current(_PARENT, revision):
             return
-        winner = result.winner.trial if result.winner else None
+        parent = parent_of(result, self.links)
         ends = [trial.record.finished for trial in result.records if trial.record.finished]
         ended = max(ends, default=self._plan.created)
-        tags = content.provenance(self._plan, winner) | {
-            _DESCRIPTION_TAG: content.plan_description(result, self.links),
-        }
-        metrics, files = [], {"ranking.csv": content.ranking_file(result)}
-        if winner:
-            tags["winner"] = f"trial-{winner.number:03}"
-            tags |= {f"winner.{k}": v for k, v in content.as_params(winner.proposal.params).items()}
-            if self.parent.data.tags.get("winner") != tags["winner"]:
-                # MLflow shows the value at the highest step, so a new winner needs a higher one.
-                step = result.counts["complete"]
-                metrics = _metrics(content.best_metrics(winner, self._names), ended, step)
-            files["winner.json"] = json.dumps(result.to_dict()["best"], indent=2).encode()
-            if figures or not self._figures:
-                self._figures = search_figures(result) if self._plan.kind == "search" else {}
-                self._figures["winner_selection.png"] = self._picture(winner)
-                files |= self._figures
-        files[pages.SUMMARY_FILE] = summary_page(result, self._figures).encode()
-        params = {f"space.{key}": str(dimension) for key, dimension in self._plan.space.items()}
-        self._log(self.parent, metrics, params, tags)
-        self._upload(self.parent, files)
-        unfinished = (
-            "KILLED" if result.counts["interrupted"] else "FINISHED" if winner else "FAILED"
-        )
-        self._conclude(_PARENT, "RUNNING" if running else unfinished, ended, revision)
+        if figures or not self._figures:
+            self._figures = figures_of(result)
+            parent.files |= self._figures
+        parent.files[pages.SUMMARY_FILE] = page([(result, self._figures)]).encode()
+        tags = parent.tags | {_DESCRIPTION_TAG: parent.description}
+        self._log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
+        self._upload(self.parent, parent.files)
+        ending = "FINISHED" if parent.answered else "FAILED"
+        ending = "KILLED" if result.counts["interrupted"] else ending
+        self._conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
+
+    def _changed(self, values: dict[str, float | None], time: float) -> list[Metric]:
+        """MLflow shows the value at the highest step, so new values need a higher one."""
+        shown = self.parent.data.metrics
+        if all(value is None or shown.get(key) == value for key, value in values.items()):
+            return []
+        step = int(shown.get(_UPDATES_METRIC, 0)) + 1
+        return _metrics(values | {_UPDATES_METRIC: step}, time, step)
 
     def _trial_files(self, trial: Trial) -> dict[str, bytes]:
         files = {"error.txt": trial.record.error.encode()} if trial.record.error else {}
-        if trial.record.history:
-            files["selection.png"] = self._picture(trial)
+        # An oracle's many fixed masks are not worth a picture each.
+        chooses = trial.proposal.config["selection.method"] in CHOOSING
+        if trial.record.history and (chooses or self._plan.kind != "oracle"):
+            files["selection.png"] = selection_figure(trial.record, self._plan.data.domains)
             files["selection.json"] = content.matrices_file(trial, self._plan.data.domains)
         return files
-
-    def _picture(self, trial: Trial) -> bytes:
-        return selection_figure(trial.record, self._plan.data.domains)
 
     def _existing_runs(self) -> Iterator[Run]:
         ours, token = f"tags.`{_PLAN_TAG}` = '{self._plan.id}'", None
         while True:
-            page = self._client.search_runs([self.experiment], ours, ViewType.ALL, page_token=token)
-            yield from page
-            if not (token := page.token):
+            found = self._client.search_runs(
+                [self.experiment], ours, ViewType.ALL, page_token=token
+            )
+            yield from found
+            if not (token := found.token):
                 return
 
     def _is_current(self, key: str, revision: str) -> bool:

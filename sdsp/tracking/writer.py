@@ -18,7 +18,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from sdsp.analysis.result import Result
+from sdsp.analysis.reading import AnyResult, read_result
 from sdsp.files import write_atomically
 from sdsp.sweep.ledger import Ledger
 from sdsp.tracking.location import (
@@ -46,7 +46,7 @@ class Writer:
     def write(self, final: bool) -> None:
         # `sdsp ui`, or the writer of a killed launch, can be at work on the same store.
         with FileLock(self._ledger.folder / "mlflow.lock"):
-            result = Result.read(self._ledger, self._plan)
+            result = read_result(self._ledger, self._plan)
             view, self._view = self._view, None  # after an error, start afresh
             if self._take_turn() or view is None:
                 view = self._open(result)
@@ -62,7 +62,7 @@ class Writer:
             turn.write_text(self._identity)
         return interrupted
 
-    def _write(self, view: PlanView, result: Result, final: bool) -> None:
+    def _write(self, view: PlanView, result: AnyResult, final: bool) -> None:
         """While trials train, the costly parts are paced so as not to take their cores."""
         now = time.time()
         for trial in result.records:
@@ -72,11 +72,12 @@ class Writer:
                 self._curves_due[trial.number] = now + _LIVE_CURVE_SECONDS
                 _answer(written=trial.number)
         figures = final or now >= self._figures_due
-        view.write_plan(result, running=not final or result.counts["running"] > 0, figures=figures)
+        if figures or result.plan.kind != "oracle":  # its analysis reads every trial's scores
+            view.write_plan(result, not final or result.counts["running"] > 0, figures)
         if figures:
             self._figures_due = now + _LIVE_FIGURE_SECONDS
 
-    def _open(self, result: Result) -> PlanView:
+    def _open(self, result: AnyResult) -> PlanView:
         if self._uri:
             return PlanView(MlflowClient(self._uri), result.plan, artifacts=None)
         folder = self._ledger.folder

@@ -10,25 +10,27 @@ import torch
 
 from sdsp.config import SelectionConfig, Settings, TrainingConfig, section
 from sdsp.data.dataset import Dataset
+from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
-from sdsp.selection.selector import make_selector
+from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
 from sdsp.training.optimizer import Adam
 from sdsp.training.results import Matrix, Outcome, Validation
 from sdsp.training.runtime import torch_runtime
 from sdsp.training.saved import model_files
-from sdsp.training.schedule import pauses
+from sdsp.training.schedule import pauses, stretched
 from sdsp.training.scoring import shape_of
 from sdsp.training.task import ClickTask
 
 
 class Report(NamedTuple):
-    """One validation. The last report also has the outcome and the model folder's files."""
+    """One validation. The last report also has the outcome and the files a plan may keep."""
 
     validation: Validation
     outcome: Outcome | None = None
     model: dict[str, bytes] | None = None
+    test_logits: np.ndarray | None = None  # of the domains trained on, in the data's order
 
 
 def run_training(
@@ -42,15 +44,20 @@ def run_training(
 class Training:
     def __init__(self, settings: Settings, data: Dataset, device: torch.device) -> None:
         self._settings, self._encoder = settings, data.encoder
-        self._config = TrainingConfig(**section(settings, "training"))
+        config, domains = TrainingConfig(**section(settings, "training")), data.encoder.domains
         self._selection = SelectionConfig(**section(settings, "selection"))
-        batch_seed, selection_seed = np.random.SeedSequence(self._config.seed).spawn(2)
-        self.task = ClickTask(data, self._config.batch_size, batch_seed, device)
+        batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
+        self._included = [domain in (config.domains or domains) for domain in domains]
+        self.task = ClickTask(data, self._included, config.batch_size, batch_seed, device)
+        # A subset has shorter epochs, and must not be stopped sooner for that.
+        all_steps = steps_for(len(data.splits["train"].labels), config.batch_size)
+        self._stretch = all_steps / self.task.sampler.steps_per_epoch
+        self._config = stretched(config, self._stretch)
         # Drawn on the CPU and before the prototypes: one seed starts every method and every
         # device from the same network.
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
-        self.network.mask.select(self.network.mask.selected, device)
+        self.network.mask.select(first_mask(self._selection, domains), device)
         self.selector = make_selector(
             self._selection, self.task.sampler.quotas, np.random.default_rng(selection_seed)
         ).to(device)
@@ -62,11 +69,11 @@ class Training:
         mask, steps_per_epoch = self.network.mask, self.task.sampler.steps_per_epoch
         selection = self._selection if self.selector.selects else None
         steps_done = selections = 0
-        for pause in pauses(self._config, selection, steps_per_epoch):
+        for pause in pauses(self._config, selection, steps_per_epoch, int(self._stretch)):
             start = time.perf_counter()
             train_loss = self.train_steps(pause.step - steps_done)
             steps_done = pause.step
-            scores = self.task.evaluate(self.network, "validation")
+            scores, _ = self.task.evaluate(self.network, "validation")
             objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
             self._track_best(objective, rewards, pause.epoch)
             validation = Validation(
@@ -74,7 +81,7 @@ class Training:
                 objective=objective,
                 train_loss=train_loss,
                 scores=scores,
-                selected=mask.selected.tolist(),
+                selected=(mask.selected & np.outer(self._included, self._included)).tolist(),
                 selections=selections,
                 distances=_with_gaps(self.selector.distances()),
                 epsilon=self.selector.epsilon,
@@ -107,20 +114,28 @@ class Training:
     def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
         separately = self._config.checkpoint == "per_domain"
         values = [own if separately and own is not None else overall for own in by_domain]
+        # A domain that is left out follows one that is not, and so never keeps training going.
+        leader = values[self._included.index(True)]
+        values = [
+            v if trained else leader for v, trained in zip(values, self._included, strict=True)
+        ]
         self._best.update(values, epoch, self.network.snapshot)
 
     def _finish(self, last: Validation) -> Report:
         weights = [point.weights for point in self._best.points]
-        validation = self.task.evaluate(self.network, "validation", weights)
+        validation, _ = self.task.evaluate(self.network, "validation", weights)
+        test, test_logits = self.task.evaluate(self.network, "test", weights)
         outcome = Outcome(
             objective=self.task.objective(validation),
             validation=validation,
-            test=self.task.evaluate(self.network, "test", weights),
+            test=test,
             best_points=[point.position for point in self._best.points],
             unreliable=list(self.selector.unreliable),
             parameters=sum(parameter.numel() for parameter in self._parameters),
+            out_of_epochs=not self._best.out_of_patience(last.epoch),
         )
-        return Report(last, outcome, model_files(self._settings, self._encoder, weights))
+        files = model_files(self._settings, self._encoder, weights)
+        return Report(last, outcome, files, test_logits)
 
 
 def _with_gaps(matrix: np.ndarray | None) -> Matrix | None:

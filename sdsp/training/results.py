@@ -6,6 +6,11 @@ Matrix = list[list[float | None]]
 MODEL_FILE = "model.json"  # written last, so a model folder that has it is whole
 
 
+def merit(auc: float | None, logloss: float | None) -> float | None:
+    """AUC; minus the log loss for rows of one class; None for no rows."""
+    return -logloss if auc is None and logloss is not None else auc
+
+
 @dataclass(frozen=True)
 class Scores:
     overall: dict[str, float | None]  # metric -> value
@@ -22,7 +27,7 @@ class Validation:
     objective: float  # higher is better
     train_loss: float
     scores: Scores
-    selected: list[list[bool]]  # the mask in force while training up to here
+    selected: list[list[bool]]  # whom each domain learned from, up to here
     selections: int  # rounds of selection made before this point
     distances: Matrix | None
     epsilon: float | None
@@ -38,3 +43,4 @@ class Outcome:
     best_points: list[int]  # for each domain, the index of the validation whose weights it keeps
     unreliable: list[int]  # domains with fewer rows in a batch than prototypes
     parameters: int
+    out_of_epochs: bool = False  # it reached its last epoch while still improving

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +63,17 @@ class Model:
 
     @property
     def domains(self) -> list[str]:
-        return self._encoder.domains
+        """Those it was trained on, and so can score."""
+        return list(self.config.get("training.domains") or self._encoder.domains)
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """The probability of a positive label for each row, from its features and `domain`."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
         encoded, order = self._encoder.encode(rows)
+        for domain in compress(self._encoder.domains, encoded.counts):
+            if domain not in self.domains:
+                raise InputError(f"This model was trained without the domain {domain!r}.")
         logits = logits_for(self._network, encoded, self._weights)
         scores = np.empty(len(rows))
         scores[order] = torch.from_numpy(logits).double().sigmoid().numpy()

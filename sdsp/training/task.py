@@ -11,7 +11,7 @@ from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network, Weights
 from sdsp.training.metrics import click_scores
-from sdsp.training.results import Scores
+from sdsp.training.results import Scores, merit
 from sdsp.training.scoring import as_tensor, logits_for
 
 _ROWS_DRAWN_AT_ONCE = 2**20
@@ -19,11 +19,17 @@ _ROWS_DRAWN_AT_ONCE = 2**20
 
 class ClickTask:
     def __init__(
-        self, data: Dataset, batch_size: int, seed: np.random.SeedSequence, device: torch.device
+        self,
+        data: Dataset,
+        included: Sequence[bool],
+        batch_size: int,
+        seed: np.random.SeedSequence,
+        device: torch.device,
     ) -> None:
         train = data.splits["train"]
-        self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed)
-        self._data, self._device = data, device
+        self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
+        self._device = device
+        self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
         self._columns = [
             as_tensor(array, device) for array in (train.rows.ids, train.rows.numbers, train.labels)
         ]
@@ -42,21 +48,21 @@ class ClickTask:
         logits, hidden = network(ids, numbers, self.sampler.quotas)
         return torch.nn.functional.binary_cross_entropy_with_logits(logits, labels), hidden
 
-    def evaluate(self, network: Network, name: str, weights: Sequence[Weights] = ()) -> Scores:
-        split = self._data.splits[name]
+    def evaluate(
+        self, network: Network, name: str, weights: Sequence[Weights] = ()
+    ) -> tuple[Scores, np.ndarray]:
+        """The metrics, and each row's logit."""
+        split = self._scored[name]
         logits = logits_for(network, split.rows, weights)
         if not np.isfinite(logits).all():
             raise DivergedError("Training diverged: scores are not finite.")
-        return click_scores(split.labels, logits, split.rows.counts.tolist())
+        return click_scores(split.labels, logits, split.rows.counts.tolist()), logits
 
     @staticmethod
     def objective(scores: Scores) -> float:
-        auc = scores.overall["auc"]
-        assert auc is not None, "data without both labels is refused when it is loaded"
-        return auc
+        """AUC, which only a subset of the domains can leave undefined."""
+        return merit(scores.overall["auc"], scores.overall["logloss"]) or 0.0
 
     @staticmethod
     def domain_objectives(scores: Scores) -> list[float | None]:
-        """AUC; minus the log loss for a domain with one class; None for one with no rows."""
-        pairs = zip(scores.by_domain["auc"], scores.by_domain["logloss"], strict=True)
-        return [-loss if auc is None and loss is not None else auc for auc, loss in pairs]
+        return list(map(merit, scores.by_domain["auc"], scores.by_domain["logloss"]))

@@ -1,0 +1,143 @@
+"""An oracle's complete runs, and estimates of any weighted sum of their AUCs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
+from sdsp.analysis.verdicts import verdicts
+from sdsp.analysis.wording import amount
+from sdsp.sweep.design import Design, Run, Sharing
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.training.results import Outcome
+
+
+class Term(NamedTuple):
+    """A multiple of one domain's test AUC in one of a seed's runs."""
+
+    weight: float
+    sharing: Sharing | None
+    domain: int
+
+
+Contrast = list[Term]
+
+
+def gain(domain: int, of: Sharing | None, over: Sharing) -> Contrast:
+    return [Term(1, of, domain), Term(-1, over, domain)]
+
+
+def scaled(factor: float, contrasts: Iterable[Contrast]) -> Contrast:
+    """Their sum, times `factor`."""
+    return [term._replace(weight=factor * term.weight) for terms in contrasts for term in terms]
+
+
+@dataclass(frozen=True)
+class Effects:
+    estimates: Estimates
+    verdicts: np.ndarray
+
+    def text(self, place: int | tuple[int, ...] = (), signed: bool = True) -> str:
+        mean = self.estimates.mean[place]
+        return amount(mean if signed else abs(mean), self._half_width[place], signed)
+
+    @cached_property
+    def _half_width(self) -> np.ndarray:
+        return self.estimates.half_width()
+
+
+class Evidence:
+    """Only whole seeds count, so that every comparison is paired over the same ones."""
+
+    def __init__(
+        self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
+    ) -> None:
+        self._ledger, self.data, self.design = ledger, plan.data, design
+        self._influences: dict[Run, dict[int, np.ndarray]] = {}
+        self.trials = {
+            Run.of(trial.proposal.config, plan.data.domains): trial
+            for trial in trials
+            if trial.record.outcome and ledger.has_logits(trial.proposal.trial)
+        }
+        self.seeds = [
+            seed
+            for seed in design.seeds
+            if all(run in self.trials for run in design.needs(seed, self.trials))
+        ]
+
+    def outcome(self, seed: int, sharing: Sharing | None) -> Outcome:
+        outcome = self.trials[Run(seed, sharing)].record.outcome
+        assert outcome
+        return outcome
+
+    @cached_property
+    def defined(self) -> list[int]:
+        """The domains with both labels among their test rows, and a way to choose a checkpoint."""
+        aucs = self.outcome(self.seeds[0], self.design.baseline).test.by_domain["auc"]
+        validated = self.data.rows["validation"]
+        return [d for d, auc in enumerate(aucs) if auc is not None and validated[d]]
+
+    def test_auc(self, seed: int, sharing: Sharing | None, domain: int) -> float:
+        auc = self.outcome(seed, sharing).test.by_domain["auc"][domain]
+        return auc if auc is not None and domain in self.defined else np.nan
+
+    def effects(self, contrasts: Callable[[int], Sequence[Contrast]], *shape: int) -> Effects:
+        """One family of contrasts, given for each seed. An empty contrast is undefined."""
+        by_seed = (self._evaluate(seed, contrasts(seed), shape) for seed in self.seeds)
+        groups = [
+            max((self._groups_in[term.domain] for term in terms), default=0)
+            for terms in contrasts(self.seeds[0])
+        ]
+        estimates, config = Estimates.of(by_seed, np.reshape(groups, shape)), self.design.config
+        return Effects(estimates, verdicts(estimates, config.margin, config.false_discovery_rate))
+
+    def _evaluate(
+        self, seed: int, contrasts: Sequence[Contrast], shape: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        columns: dict[tuple[Sharing | None, int], int] = {}
+        entries = [
+            (weight, row, columns.setdefault((sharing, domain), len(columns)))
+            for row, terms in enumerate(contrasts)
+            for weight, sharing, domain in terms
+        ]
+        weights, *places = np.reshape(entries, (-1, 3)).T
+        matrix = sparse.csr_array((weights, np.array(places, int)), (len(contrasts), len(columns)))
+        values = matrix @ np.array([self.test_auc(seed, *column) for column in columns])
+        values[[not terms for terms in contrasts]] = np.nan
+        each = [self._influences_of(Run(seed, sharing))[domain] for sharing, domain in columns]
+        influences = matrix @ np.reshape(each, (-1, GROUPS))
+        return values.reshape(shape), influences.reshape(*shape, GROUPS)
+
+    def _influences_of(self, run: Run) -> dict[int, np.ndarray]:
+        if run not in self._influences:
+            trained = list(
+                compress(range(self.design.domains), run.sharing or self.design.baseline)
+            )
+            edges = np.cumsum([self.data.rows["test"][domain] for domain in trained])
+            logits = np.split(self._ledger.logits(self.trials[run].proposal.trial), edges[:-1])
+            self._influences[run] = {
+                domain: auc_influence(self._rows[domain][0], own, self._rows[domain][1])
+                for domain, own in zip(trained, logits, strict=True)
+            }
+        return self._influences[run]
+
+    @cached_property
+    def _rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each domain's test labels, and the group of each row's user."""
+        labels, users = self._ledger.held_out(self.data.fingerprint)
+        edges = np.cumsum(self.data.rows["test"][:-1])
+        return list(zip(np.split(labels, edges), np.split(users % GROUPS, edges), strict=True))
+
+    @cached_property
+    def _groups_in(self) -> list[int]:
+        """The rarer label's, since an AUC is known no better than that one is."""
+        return [
+            min(len(np.unique(groups[labels == label])) for label in (0, 1))
+            for labels, groups in self._rows
+        ]

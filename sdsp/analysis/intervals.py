@@ -1,0 +1,102 @@
+"""Intervals for differences in AUC that cover both the seeds and the sample of test users.
+
+Every seed is scored on the same users, as every reader of a multi-reader study sees the same
+cases, so the variance is Obuchowski and Rockette's: the spread between seeds over their number,
+plus the covariance that the shared users put between any two seeds.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+ERROR_RATE = 0.05
+POWER = 0.8
+# Users are pooled into this many groups, which bounds memory and leaves the variance unbiased.
+GROUPS = 1024
+_MOST_SEEDS = 1000
+
+
+def auc_influence(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How far each group's rows move the AUC: DeLong's placements, summed by group."""
+    positive, total = labels > 0.5, np.zeros(GROUPS)
+    if positive.all() or not positive.any():
+        return total
+    for own, sign in ((positive, 1), (~positive, -1)):
+        others, order = np.sort(scores[~own]), np.argsort(scores[own])
+        ranked = scores[own][order]
+        beaten = others.searchsorted(ranked, "left") + others.searchsorted(ranked, "right")
+        placements = sign * beaten / (2 * len(others))
+        total += np.bincount(groups[own][order], placements - placements.mean(), GROUPS) / len(
+            order
+        )
+    return total
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays of one shape, with NaN where a value is undefined."""
+
+    mean: np.ndarray
+    seed_variance: np.ndarray  # of one seed's value, on these test rows
+    user_variance: np.ndarray  # what no number of seeds removes
+    groups: np.ndarray  # of users, that the user variance rests on
+    seeds: int
+
+    @classmethod
+    def of(cls, by_seed: Iterable[tuple[np.ndarray, np.ndarray]], groups: np.ndarray) -> Self:
+        """From each seed's values [...] and their influences [..., GROUPS]."""
+        values = []
+        total: Any = 0
+        squares: Any = 0
+        for value, influence in by_seed:
+            values.append(value)
+            total, squares = total + influence, squares + (influence**2).sum(-1)
+        seeds, mean = len(values), np.mean(values, 0)
+        with np.errstate(divide="ignore", invalid="ignore"):  # one seed or one user gives NaN
+            spread = ((np.array(values) - mean) ** 2).sum(0) / (seeds - 1)
+            covariance = ((total**2).sum(-1) - squares) / (seeds * (seeds - 1))
+            return cls(
+                mean, spread, np.maximum(covariance, 0) * groups / (groups - 1), groups, seeds
+            )
+
+    def half_width(self, error_rate: float = ERROR_RATE, seeds: float | None = None) -> np.ndarray:
+        """Each variance takes its own t quantile (Banerjee).
+
+        Satterthwaite's pooled degrees of freedom would be narrower, but miss too often when a
+        few seeds happen to agree.
+        """
+        seeds, level = seeds or self.seeds, 1 - error_rate / 2
+        of_seeds = stdtrit(seeds - 1, level) ** 2 * self.seed_variance / seeds
+        of_users = stdtrit(self.groups - 1, level) ** 2 * self.user_variance
+        return np.asarray(np.sqrt(of_seeds + of_users))
+
+    @property
+    def low(self) -> np.ndarray:
+        return np.asarray(self.mean - self.half_width())
+
+    @property
+    def high(self) -> np.ndarray:
+        return np.asarray(self.mean + self.half_width())
+
+    def detectable(self, seeds: float | None = None) -> np.ndarray:
+        """The true effect whose interval would exclude zero four times in five."""
+        return np.asarray(self.half_width(seeds=seeds) + self.half_width(2 * (1 - POWER), seeds))
+
+    def typically_detectable(self, seeds: float | None = None) -> float | None:
+        """The median over the defined values."""
+        each = self.detectable(seeds)
+        return float(np.nanmedian(each)) if np.isfinite(each).any() else None
+
+    def seeds_needed(self, effect: float) -> int | None:
+        """To detect it in the median cell. None if the test users are too few for that."""
+        counts = range(2, _MOST_SEEDS + 1)
+        if self.typically_detectable() is None:
+            return None
+        first = bisect_left(
+            counts, True, key=lambda n: (self.typically_detectable(n) or 0) <= effect
+        )
+        return counts[first] if first < len(counts) else None

@@ -1,0 +1,206 @@
+"""An oracle's answer in plain sentences."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import ceil
+
+import numpy as np
+
+from sdsp.analysis.agreement import can_beat_chance
+from sdsp.analysis.answer import Answer
+from sdsp.analysis.choices import Learned
+from sdsp.analysis.evidence import Evidence
+from sdsp.analysis.intervals import ERROR_RATE
+from sdsp.analysis.transfer import HEADLINE
+from sdsp.analysis.verdicts import VERDICTS
+from sdsp.analysis.wording import amount, count_of, listed, measure_name, method_name
+from sdsp.config import Settings
+
+_MOST_SOURCES_NAMED = 3
+_MOST_DOMAINS_NAMED = 12
+_ANY_NUMBER_OF_SEEDS = 10**6
+
+
+def oracle_findings(answer: Answer, settings: Settings) -> list[str]:
+    found: list[str | None] = [*_about_domains(answer), _verdict_counts(answer)]
+    if answer.learned:
+        method = method_name(settings["selection.method"])
+        found += [
+            _method_against_sharing(answer.learned, method),
+            _choices(answer, answer.learned, method),
+        ]
+    return [sentence for sentence in (*found, _agreement(answer), _power(answer)) if sentence]
+
+
+def _about_domains(answer: Answer) -> list[str]:
+    """With many domains, only those that have the most to gain."""
+    shown = list(range(len(answer.names)))
+    if len(shown) > _MOST_DOMAINS_NAMED:
+        gains = answer.best.over_sharing
+        shown.sort(
+            key=lambda d: (gains.verdicts[d] != "helps", -np.nan_to_num(gains.estimates.mean[d]))
+        )
+    sentences = [_about_domain(answer, domain) for domain in shown[:_MOST_DOMAINS_NAMED]]
+    rest = len(shown) - len(sentences)
+    return sentences + [f"The tables cover {count_of(rest, 'more domain')}."] * bool(rest)
+
+
+def _about_domain(answer: Answer, domain: int) -> str:
+    name = answer.names[domain]
+    if domain not in answer.evidence.defined:
+        validated = answer.evidence.data.rows["validation"][domain]
+        why = "its test rows lack one of the labels" if validated else "it has no validation rows"
+        return f"{name} has an undefined AUC, since {why}; it is left out of every average."
+    clauses = [
+        f"{verb} {sources}"
+        for verdict, verb, link in (("helps", "gains", "from"), ("hurts", "loses", "to"))
+        if (sources := _sources(answer, domain, verdict, link))
+    ]
+    if not clauses:
+        unsure = "undecided" in answer.transfer.verdicts[domain]
+        effect = "no clear effect" if unsure else "only negligible effects"
+        clauses = [f"shows {effect} of {_removing(answer)} any one domain"]
+    return f"{name} {', but '.join(clauses)}; {_advice(answer, domain)}."
+
+
+def _sources(answer: Answer, domain: int, verdict: str, link: str) -> str:
+    """Those with one verdict, the strongest first."""
+    effects = answer.transfer
+    sources = np.flatnonzero(effects.verdicts[domain] == verdict).tolist()
+    sources.sort(key=lambda source: -abs(effects.estimates.mean[domain, source]))
+    whose = "" if answer.design.config.kind == "data" else "the experts of "
+    parts: list[str] = []
+    for source in sources[:_MOST_SOURCES_NAMED]:
+        size = effects.text((domain, source), signed=False) + ("" if parts else " AUC")
+        parts.append(f"{size} {link} {whose}{answer.names[source]}")
+    if more := len(sources) - len(parts):
+        parts.append(f"less {link} {count_of(more, 'other')}")
+    return listed(parts)
+
+
+def _removing(answer: Answer) -> str:
+    return "dropping" if answer.design.config.kind == "data" else "masking"
+
+
+def _advice(answer: Answer, domain: int) -> str:
+    best, gains = answer.best.sets[domain], answer.best.over_sharing
+    if answer.best.runs[domain] == answer.design.baseline:
+        return "keep sharing everything"
+    dropped = listed(answer.named(answer.design.everyone - best), _MOST_SOURCES_NAMED)
+    joint = answer.design.config.subsets == "joint"
+    change = "the best joint mask" if joint else f"{_removing(answer)} {dropped}"
+    if gains.verdicts[domain] == "helps":
+        return f"{change} beats sharing everything by {gains.text(domain, signed=False)}"
+    return (
+        f"keep sharing everything ({change} wins on validation, but is not surely better on "
+        f"test: {gains.text(domain)})"
+    )
+
+
+def _verdict_counts(answer: Answer) -> str:
+    parts = []
+    for measure, table in answer.effects.groupby("measure", sort=False):
+        counts = Counter(table.verdict)
+        calls = ", ".join(f"{counts[call]} {call}" for call in VERDICTS if counts[call])
+        parts.append(f"{measure_name(measure)} {calls}")
+    return f"Verdicts on the {len(table)} ordered pairs of domains: {'; '.join(parts)}."
+
+
+def _method_against_sharing(learned: Learned, method: str) -> str | None:
+    gain = learned.over_sharing[1]
+    outcome = {
+        "helps": "beats",
+        "hurts": "does worse than",
+        "negligible": "differs negligibly from",
+        "undecided": "is not clearly better or worse than",
+    }.get(str(gain.verdicts))
+    if not outcome:
+        return None
+    return f"{method} {outcome} sharing everything: {gain.text()} AUC, averaged over domains."
+
+
+def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
+    defined, seeds = answer.evidence.defined, len(learned.choices)
+    if not defined:
+        return None
+    total = seeds * len(defined)
+    right = sum(choice[d] == answer.best.sets[d] for choice in learned.choices for d in defined)
+    text = f"{method} took the best subset in {right} of {total} choices (domains times seeds)"
+    if learned.reachable:
+        reachable = sum(learned.reachable[d] for d in defined)
+        text += f", and its distances put it within reach in {reachable}"
+    text += f". Its mean regret is {learned.regret[1].text()} AUC."
+    if seeds > 1:
+        stable = sum(count == seeds for count in learned.seeds_agreeing)
+        text += f" All {seeds} seeds chose alike for {stable} of {len(answer.names)} domains."
+    return text
+
+
+def _agreement(answer: Answer) -> str | None:
+    table = answer.agreement.set_index(["measure", "ranked_by"])
+    if (HEADLINE, "distance") not in table.index:
+        return (
+            "With two domains there is no ranking to compare."
+            if len(answer.names) == 2 and answer.distances is not None
+            else None
+        )
+    (share, p_value), by_size = table.loc[HEADLINE, "distance"], table.loc[HEADLINE, "size"]
+    averaged = table.loc[HEADLINE, "mean_distance"].agreement
+    facts = (
+        f"a run orders {share:.0%} of pairs of sources as their leave-one-out gains do (the mean "
+        f"distance of all runs, {averaged:.0%}), against 50% by chance and {by_size.agreement:.0%} "
+        'by the rule "the larger domain helps more"'
+    )
+    if not can_beat_chance(len(answer.names)):
+        return f"Three domains are too few to tell if the learned distance is right: {facts}."
+    verdict = "better than chance" if p_value <= ERROR_RATE else "no better than chance"
+    return f"The learned distance agrees with the oracle {verdict} (p = {p_value:.2g}): {facts}."
+
+
+def _power(answer: Answer) -> str | None:
+    estimates = answer.transfer.estimates
+    if not (now := estimates.typically_detectable()):
+        return None
+    floor = estimates.typically_detectable(_ANY_NUMBER_OF_SEEDS) or 0
+    text = f"This run could detect a gain of about {amount(now)}."
+    halfway = ceil((now + floor) / 2 * 10**4) / 10**4
+    if (seeds := estimates.seeds_needed(halfway)) and seeds > estimates.seeds:
+        text += f" With {seeds} seeds it would detect {amount(halfway)}."
+    if round(floor, 4):
+        text += f" Below {amount(floor)} it takes more test users, not more seeds."
+    return text
+
+
+def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list[str]:
+    """What a reader must know before trusting the findings."""
+    wanted, whole = evidence.design.config.seeds, len(evidence.seeds)
+    notes = []
+    if whole < wanted:
+        why = f"{count_of(failed, 'trial')} failed" if failed else "the others are unfinished"
+        notes.append(f"Only {whole} of {count_of(wanted, 'seed')} count so far: {why}.")
+    if whole == 1:
+        notes.append("One seed gives no interval, so nothing is decided. Raise oracle.seeds.")
+    if answer:
+        notes += _about_trainings(answer)
+    return notes
+
+
+def _about_trainings(answer: Answer) -> Iterator[str]:
+    evidence = answer.evidence
+    outcomes = [evidence.outcome(*run) for run in evidence.trials if run.seed in evidence.seeds]
+    if cut := sum(outcome.out_of_epochs for outcome in outcomes):
+        yield (
+            f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
+            "ran out, so the gains partly measure that limit."
+        )
+    if not answer.design.exhaustive:
+        yield "The best subset is the best of those that every seed trained, not of all."
+    if learned := answer.learned:
+        points = [point for trial in learned.trials for point in trial.best_points]
+        if early := sum(point.selections == 0 for point in points):
+            yield (
+                f"In {early} of {len(points)} choices the best checkpoint predates the first "
+                "selection, so keeping every domain was not a choice. A lower selection.warmup "
+                "selects sooner."
+            )
+        yield from dict.fromkeys(note for trial in learned.trials for note in trial.distance_notes)

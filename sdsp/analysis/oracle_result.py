@@ -1,0 +1,169 @@
+"""What an oracle has found so far. `oracle` returns one of these, as does `status` for one."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sdsp.analysis.answer import Answer
+from sdsp.analysis.evidence import Evidence
+from sdsp.analysis.oracle_findings import oracle_findings, oracle_notes
+from sdsp.analysis.state import PlanState
+from sdsp.config import Settings
+from sdsp.errors import SdspError
+from sdsp.sweep.design import Design, Run
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import Trial
+
+
+class OracleResult(PlanState):
+    @classmethod
+    def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
+        """Without the trials of seeds or subsets that only an earlier launch asked for."""
+        whole = super().read(ledger, plan, trained_now)
+        runs = {whole.run_of(trial): trial for trial in whole.records}
+        needed = {run for seed in whole.design.seeds for run in whole.design.needs(seed, runs)}
+        return replace(whole, records=[trial for run, trial in runs.items() if run in needed])
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.plan.settings, len(self.plan.data.domains))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.ledger, self.plan, self.design, self.records)
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        return Answer(self.evidence) if self.evidence.seeds else None
+
+    @property
+    def transfer(self) -> pd.DataFrame:
+        """The test AUC that each row's domain gains by having the column's, beside all others."""
+        return self._answer.square(self._answer.transfer.estimates.mean)
+
+    @property
+    def transfer_low(self) -> pd.DataFrame:
+        return self._answer.square(self._answer.transfer.estimates.low)
+
+    @property
+    def transfer_high(self) -> pd.DataFrame:
+        return self._answer.square(self._answer.transfer.estimates.high)
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row per measure, domain and source, with the gain's interval and verdict."""
+        return self._answer.effects
+
+    @property
+    def domains(self) -> pd.DataFrame:
+        """A row per domain: its best subset, the method's choice, their AUCs and the regret."""
+        return self._answer.domains
+
+    @property
+    def subsets(self) -> pd.DataFrame:
+        """Each domain's mean AUC under each subset that every seed trained."""
+        return self._answer.subsets
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        """The learned distance from each row's domain to each column's, as a mean over seeds."""
+        return self._answer.square(self._answer.distances)
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """How well the distance, and the sources' size, rank each measure's gains."""
+        return self._answer.agreement
+
+    @property
+    def best_subset(self) -> dict[str, list[str]]:
+        return dict(self.domains.best_subset)
+
+    @property
+    def selected(self) -> dict[str, list[str]]:
+        """The method's commonest choice over the seeds; the earliest of equals."""
+        return dict(self.domains.selected)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        rows = [
+            (trial.number, *self.labels(trial).values(), trial.record.state, trial.proposal.trial)
+            for trial in self.records
+        ]
+        columns = ["number", "kind", "subset", "seed", "state", "trial"]
+        return pd.DataFrame(rows, columns=columns).astype({"seed": int}).set_index("number")
+
+    @property
+    def findings(self) -> list[str]:
+        return oracle_findings(self.answer, self.plan.settings) if self.answer else []
+
+    @property
+    def notes(self) -> list[str]:
+        return oracle_notes(self.evidence, self.answer, len(self.errors))
+
+    def seeds_needed(self, effect: float) -> int | None:
+        """To detect a leave-one-out gain this large; None if the test users are too few."""
+        return self._answer.transfer.estimates.seeds_needed(effect)
+
+    def run_of(self, trial: Trial) -> Run:
+        return Run.of(trial.proposal.config, self.plan.data.domains)
+
+    def labels(self, trial: Trial) -> dict[str, str]:
+        return self.run_of(trial).labels(self.plan.data.domains)
+
+    def require_answer(self) -> Self:
+        """For the end of a launch, when no answer means that every seed lost a trial."""
+        if not self.answer:
+            raise SdspError(f"No seed has all its trials. {self.errors[0]}")
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        config = self.design.config
+        found = dict.fromkeys(_FOUND, None) | (_found(self.answer) if self.answer else {})
+        return (
+            super().to_dict()
+            | {"kind": config.kind, "subsets": config.subsets, "seeds": self.evidence.seeds}
+            | found
+            | {"best": None, "findings": self.findings, "notes": self.notes}
+        )
+
+    @property
+    def _answer(self) -> Answer:
+        if not self.answer:
+            raise SdspError(f"No seed of {self.plan.name!r} in {self.ledger.folder} is complete.")
+        return self.answer
+
+
+_FOUND = ("transfer", "transfer_low", "transfer_high", "best_subset", "selected")
+
+
+def _found(answer: Answer) -> Settings:
+    matrices = {
+        name: {
+            "gain": _plain(effects.estimates.mean),
+            "low": _plain(effects.estimates.low),
+            "high": _plain(effects.estimates.high),
+            "verdicts": _plain(np.where(np.eye(len(answer.names)), None, effects.verdicts)),  # type: ignore[call-overload]
+        }
+        for name, effects in answer.matrices.items()
+    }
+    transfer = answer.transfer.estimates
+    headline = [_plain(values) for values in (transfer.mean, transfer.low, transfer.high)]
+    sets = [dict(answer.domains.best_subset), dict(answer.domains.selected)]
+    return dict(zip(_FOUND, [*headline, *sets], strict=True)) | {
+        "matrices": matrices,
+        "detectable": transfer.typically_detectable(),
+        "distances": None if answer.distances is None else _plain(answer.distances),
+        "by_domain": _with_nulls(answer.domains).to_dict("index"),
+        "agreement": answer.agreement.to_dict("records"),
+    }
+
+
+def _with_nulls(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)
+
+
+def _plain(matrix: np.ndarray) -> Any:
+    return _with_nulls(pd.DataFrame(matrix)).to_numpy().tolist()

@@ -1,0 +1,50 @@
+"""What a search settled, and what seed noise leaves open, in plain sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sdsp.analysis.noise import SeedNoise
+from sdsp.analysis.wording import amount, count_of, listed
+from sdsp.spec.space import Choices, Dimension
+from sdsp.sweep.records import PlanRecord, Trial
+
+
+def search_findings(
+    plan: PlanRecord, trials: list[Trial], winner: Trial, noise: SeedNoise
+) -> list[str]:
+    def behind(trial: Trial) -> float:
+        return (winner.objective or 0) - (trial.objective or 0)
+
+    scored = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
+    close = [trial for trial in scored if behind(trial) <= noise.gap]
+    band = f"seed noise ({amount(noise.gap)} AUC, {noise.source})"
+    if len(close) == 1:
+        found = [f"No other trial comes within {band} of the winner."]
+    else:
+        found = [f"The winner leads {count_of(len(close) - 1, 'other trial')} by less than {band}."]
+        if spans := list(_open_settings(plan, close)):
+            found.append(f"So the search does not tell these apart: {'; '.join(spans)}.")
+    first = trials[0]
+    plain = all(plan.settings.get(key) == value for key, value in first.proposal.params.items())
+    if plain and first is winner:
+        found.append("No trial beat the spec's own values.")
+    elif plain and first.record.outcome:
+        size = "within" if behind(first) <= noise.gap else "more than"
+        found.append(
+            f"The winner's validation AUC is {amount(behind(first))} above that of the spec's own "
+            f"values, which is {size} seed noise."
+        )
+    return found
+
+
+def _open_settings(plan: PlanRecord, close: list[Trial]) -> Iterator[str]:
+    for key, dimension in plan.space.items():
+        values = [trial.proposal.params[key] for trial in close if key in trial.proposal.params]
+        if any(value != values[0] for value in values):
+            yield f"{key} {_span(dimension, values)}"
+
+
+def _span(dimension: Dimension, values: list[Any]) -> str:
+    if isinstance(dimension, Choices):
+        return listed([str(choice) for choice in dimension.choices if choice in values])
+    return f"from {min(values):g} to {max(values):g}"

@@ -1,0 +1,42 @@
+"""What any plan has in the ledger."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import PlanRecord, Trial, count_states
+
+
+@dataclass(frozen=True, repr=False)
+class PlanState:
+    ledger: Ledger
+    plan: PlanRecord
+    records: list[Trial]
+    trained_now: int = 0
+
+    @classmethod
+    def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
+        record = ledger.plan(plan)
+        return cls(ledger, record, ledger.trials(record.name), trained_now)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return count_states(self.records)
+
+    @property
+    def errors(self) -> list[str]:
+        return [trial.record.error for trial in self.records if trial.record.error]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "plan": self.plan.name,
+            "domains": self.plan.data.domains,
+            "rows": {split: sum(counts) for split, counts in self.plan.data.rows.items()},
+            "trials": self.counts,
+            "trained_now": self.trained_now,
+        }
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
+        return f"<sdsp result of {self.plan.name!r} in {self.ledger.folder}: {counts}>"

@@ -1,0 +1,40 @@
+"""What `sweep` and `oracle` share: one plan on Ray Tune, with MLflow following the ledger."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+
+from sdsp.data.dataset import Dataset
+from sdsp.report.progress import showing_progress
+from sdsp.spec.spec import Spec
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.plan import Plan
+from sdsp.sweep.records import PlanKind, PlanRecord
+from sdsp.sweep.registering import register_plan
+from sdsp.tracking.launcher import WriterProcess
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def launching(
+    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: Dataset, tracking_uri: str | None
+) -> Iterator[PlanRecord]:
+    # The writer finishes after the launch has, so that it sees no trial as still running.
+    with ExitStack() as afterwards, ledger.launch():
+        record = register_plan(ledger, name, kind, spec, data.summary)
+        afterwards.callback(_finish, WriterProcess(ledger.folder, [name], tracking_uri))
+        yield record
+
+
+def run_plan(plan: Plan, spec: Spec, data: Dataset, address: str | None, progress: bool) -> None:
+    with showing_progress(plan) if progress else nullcontext():
+        if plan.has_work():
+            from sdsp.sweep.runner import run_on_ray  # a finished plan need not wait for Ray
+
+            run_on_ray(plan, data, spec.resources, address)
+
+
+def _finish(writer: WriterProcess) -> None:
+    if writer.finish():
+        log.warning("MLflow is behind the folder. The same command brings it up to date.")

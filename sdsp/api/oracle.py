@@ -1,0 +1,92 @@
+"""`oracle`: train on subsets of the domains, and compare what helps with what was learned."""
+
+from pathlib import Path
+
+import joblib
+
+from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.result import Result
+from sdsp.api.launching import launching, run_plan
+from sdsp.data.dataset import Dataset
+from sdsp.data.loading import held_out, load_dataset
+from sdsp.errors import InputError
+from sdsp.report.progress import announce_oracle
+from sdsp.spec.loading import Overrides, SpecSource, load_spec
+from sdsp.spec.spec import Spec
+from sdsp.sweep.estimate import training_seconds
+from sdsp.sweep.ledger import Ledger, check_plan_name
+from sdsp.sweep.oracle import OraclePlan, oracle_spec
+
+
+def oracle(
+    spec: SpecSource,
+    overrides: Overrides = (),
+    *,
+    out: str | Path,
+    plan: str | None = None,
+    winner_of: str | Path | Result | None = None,
+    winner_plan: str | None = None,
+    address: str | None = None,
+    tracking_uri: str | None = None,
+    progress: bool = True,
+) -> OracleResult:
+    """Measure the transfer between domains. The same call again resumes, or adds `oracle.seeds`.
+
+    Args:
+        spec: a preset's name, a YAML file or a dictionary.
+        overrides: dotted keys, as a dictionary or as "key=value" strings.
+        out: the folder, which may be a sweep's.
+        plan: this oracle's name in the folder; by default `oracle-data` or `oracle-mask`.
+        winner_of: a finished sweep, or its folder. Its winner's settings replace the spec's.
+        winner_plan: which sweep, if that folder has several; by default the latest.
+        address: as for `sweep`.
+        tracking_uri: as for `sweep`.
+        progress: whether to show the estimated time and the progress on standard error.
+    """
+    sweep = _finished_sweep(winner_of, winner_plan)
+    checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
+    name = plan or f"oracle-{checked.oracle.kind}"
+    check_plan_name(name)
+    data = load_dataset(checked.settings())
+    if sweep and sweep.plan.data.fingerprint != data.fingerprint:
+        raise InputError(
+            f"The sweep in {sweep.ledger.folder} ran on other data, or another split of it, so its "
+            "winner may have been chosen on these test rows. Give the oracle the same data keys."
+        )
+    checked = oracle_spec(checked, data.encoder.domains)
+    with launching(ledger, name, "oracle", checked, data, tracking_uri) as record:
+        subsets = OraclePlan(ledger, record, checked)
+        if progress:
+            _announce(subsets, checked, data, sweep, address)
+        if not ledger.has_held_out(data.fingerprint):
+            ledger.write_held_out(data.fingerprint, held_out(checked.settings(), data.encoder))
+        run_plan(subsets, checked, data, address, progress)
+    return OracleResult.read(ledger, name, subsets.trained_now).require_answer()
+
+
+def _finished_sweep(source: str | Path | Result | None, plan: str | None) -> Result | None:
+    if source is None:
+        if plan:
+            raise InputError("--winner-plan names a sweep in the folder given as --winner-of.")
+        return None
+    if isinstance(source, Result):
+        sweep = source
+    else:
+        ledger = Ledger(source)
+        sweep = Result.read(ledger, ledger.plan(plan, kinds=("search",)).name)
+    if sweep.counts["running"] or sweep.counts["interrupted"] or not sweep.winner:
+        raise InputError(
+            f"The sweep in {sweep.ledger.folder} has no final winner. Finish it first."
+        )
+    return sweep
+
+
+def _announce(
+    plan: OraclePlan, spec: Spec, data: Dataset, sweep: Result | None, address: str | None
+) -> None:
+    configs, resources = plan.untrained(), spec.resources
+    peak = sweep.domains.best_epoch.max() if sweep else None
+    seconds = training_seconds(configs, data, resources.cpus, peak) if configs else 0
+    fitting = max(joblib.cpu_count() // resources.cpus, 1)
+    slots = None if address else min(fitting, resources.slots or fitting, max(len(configs), 1))
+    announce_oracle(plan, len(configs), seconds, slots)

@@ -1,0 +1,99 @@
+"""An oracle's answer as tables of text. The first row is the header."""
+
+from sdsp.analysis.agreement import can_beat_chance
+from sdsp.analysis.answer import Answer
+from sdsp.analysis.evidence import Effects
+from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.wording import measure_name
+from sdsp.report.tables import Table
+from sdsp.report.text import printable, score, settings_line
+
+_RANKERS = {
+    "distance": "a run's distance",
+    "mean_distance": "the mean distance of all runs",
+    "size": "the larger domain helps more",
+}
+_SHOWN_SETTINGS = (
+    "model.backbone",
+    "model.experts",
+    "selection.method",
+    "selection.gamma",
+    "selection.prototypes",
+    "training.learning_rate",
+    "training.batch_size",
+)
+
+
+def oracle_settings(result: OracleResult) -> str:
+    settings = result.plan.settings
+    return settings_line({k: settings[k] for k in _SHOWN_SETTINGS if settings.get(k) is not None})
+
+
+def choice_table(answer: Answer) -> Table:
+    """The learned set beside the oracle's, with the test AUC that the oracle measured for each."""
+
+    def subset(names: list[str], own: str) -> str:
+        missing = [name for name in answer.names if name not in names]
+        if len(missing) < len(names) - 1:
+            return printable(f"all but {', '.join(missing)}") if missing else "all"
+        return "itself" if names == [own] else printable(", ".join(names))
+
+    seeds = len(answer.evidence.seeds)
+    rows = []
+    for d, (name, row) in enumerate(answer.domains.iterrows()):
+        cells = {"domain": printable(name)}
+        if answer.learned:
+            cells["learned set"] = (
+                f"{subset(row.selected, name)} ({row.seeds_agreeing}/{seeds} seeds)"
+            )
+        cells["oracle set"] = subset(row.best_subset, name)
+        if answer.learned:
+            cells["learned AUC"] = score(row.selected_auc)
+        cells["oracle AUC"] = score(row.best_auc)
+        if answer.learned:
+            cells["regret"] = answer.learned.regret[0].text(d)
+        if answer.learned and answer.learned.reachable:
+            cells["reachable"] = f"{row.seeds_reachable}/{seeds}"
+        rows.append(cells)
+    return _table(rows)
+
+
+def baseline_table(answer: Answer) -> Table:
+    rows = []
+    for d, (name, auc) in enumerate(answer.domains.sharing_auc.items()):
+        same = answer.best.runs[d] == answer.design.baseline
+        cells = {
+            "domain": printable(name),
+            "sharing everything": score(auc),
+            "gain of the oracle set": "(the same)" if same else _cell(answer.best.over_sharing, d),
+        }
+        if answer.learned:
+            cells["gain of the method's own runs"] = _cell(answer.learned.over_sharing[0], d)
+        rows.append(cells)
+    return _table(rows)
+
+
+def transfer_table(answer: Answer, measure: str) -> Table:
+    effects, names = answer.matrices[measure], list(map(printable, answer.names))
+    return [[f"{measure_name(measure)} gain of, from", *names]] + [
+        [name, *("" if d == j else _cell(effects, (d, j)) for j in range(len(names)))]
+        for d, name in enumerate(names)
+    ]
+
+
+def agreement_table(answer: Answer) -> Table:
+    rows: dict[str, dict[str, str]] = {}
+    for measure, ranker, share, p_value in answer.agreement.itertuples(index=False):
+        cells = rows.setdefault(measure, {"gain": measure_name(measure), "chance": "50%"})
+        tested = f" (p = {p_value:.2g})" if can_beat_chance(len(answer.names)) else ""
+        cells[_RANKERS[ranker]] = f"{share:.0%}{tested}"
+    return _table(list(rows.values()))
+
+
+def _cell(effects: Effects, place: int | tuple[int, int]) -> str:
+    verdict = effects.verdicts[place]
+    return verdict if verdict == "undefined" else f"{effects.text(place)} {verdict}"
+
+
+def _table(rows: list[dict[str, str]]) -> Table:
+    return [list(rows[0]), *(list(cells.values()) for cells in rows)]

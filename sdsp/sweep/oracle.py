@@ -1,0 +1,104 @@
+"""An oracle as a plan: every run of its design, over paired seeds, never pruned."""
+
+from collections import deque
+
+from sdsp.config import Settings
+from sdsp.errors import InputError
+from sdsp.spec.spec import Spec
+from sdsp.sweep.design import Design, Run
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.plan import Plan
+from sdsp.sweep.records import PlanRecord, Trial, trial_id
+from sdsp.training.loop import Report
+
+
+def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
+    """The spec's plain values under the oracle's stopping rule, checked before any work."""
+    if spec.given["selection.method"] == "fixed" or spec.given.get("training.domains"):
+        raise InputError("An oracle sets selection.mask and training.domains itself. Remove them.")
+    plain = Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
+    design = Design.of(plain.settings(), len(domains))
+    design.check()
+    alone = design.sharing(0, frozenset({0}))
+    for sharing in (None, alone):
+        config_of(Run(design.first_seed, sharing), plain, domains)
+    return plain
+
+
+def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
+    changes: Settings = {"training.seed": run.seed}
+    if run.sharing:
+        sets = {domains[d]: [domains[j] for j in own] for d, own in enumerate(run.sharing) if own}
+        # Under the paper's gate, even a mask that hides nothing changes the model.
+        masks = any(len(own) < len(domains) for own in run.sharing)
+        if spec.oracle.kind == "mask" and (masks or spec.given.get("selection.gate") == "paper"):
+            changes |= {"selection.method": "fixed", "selection.mask": sets}
+        else:
+            changes |= {"selection.method": "none", "training.domains": list(sets)}
+    return spec.trial_config(domains, changes)
+
+
+class OraclePlan(Plan):
+    """Seed by seed, so that an unfinished oracle already has whole seeds to show."""
+
+    keeps = "test scores"
+
+    def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
+        super().__init__(ledger, record)
+        self._spec, self._domains = spec, record.data.domains
+        self.design = Design.of(record.settings, len(self._domains))
+        self._runs = {self._run(trial): trial for trial in self.trials}
+        self._wanted: set[Run] = set()
+        self._new: deque[Run] = deque()
+        for seed in self.design.seeds:
+            self._want(self.design.runs(seed))
+        for trial in self.trials:
+            self._on_end(trial)
+        # An earlier launch may have asked for other seeds or subsets.
+        self._waiting = deque(t for t in self._waiting if self._run(t) in self._wanted)
+
+    @property
+    def size(self) -> int:
+        return len(self.trials) + len(self._new)
+
+    @property
+    def wanted(self) -> int:
+        return len(self._wanted)
+
+    def untrained(self) -> list[Settings]:
+        """What this launch is known to need."""
+        configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
+        for config in (config_of(run, self._spec, self._domains) for run in self._new):
+            trial = trial_id(config, self.record.data)
+            if not self._ledger.has_logits(trial):
+                configs.append(config)
+        return configs
+
+    def _run(self, trial: Trial) -> Run:
+        return Run.of(trial.proposal.config, self._domains)
+
+    def _want(self, runs: list[Run], first: bool = False) -> None:
+        fresh = [run for run in dict.fromkeys(runs) if run not in self._wanted]
+        self._wanted.update(fresh)
+        (self._new.extendleft if first else self._new.extend)(
+            r for r in fresh if r not in self._runs
+        )
+
+    def _propose(self) -> Trial:
+        run = self._new.popleft()
+        self._runs[run] = self._add(config_of(run, self._spec, self._domains), {})
+        return self._runs[run]
+
+    def _on_end(self, trial: Trial) -> None:
+        run = self._run(trial)
+        if run.sharing is None and run in self._wanted and trial.record.outcome:
+            self._want(self.design.follow_ups(trial), first=True)
+
+    def _keep_files(self, trial: Trial, report: Report) -> None:
+        assert report.test_logits is not None
+        self._ledger.write_logits(trial.proposal.trial, report.test_logits)
+
+    def _lacking_files(self) -> list[Trial]:
+        wanted = (trial for run, trial in self._runs.items() if run in self._wanted)
+        complete = (trial for trial in wanted if trial.record.outcome)
+        return [trial for trial in complete if not self._ledger.has_logits(trial.proposal.trial)]

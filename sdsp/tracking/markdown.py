@@ -1,0 +1,29 @@
+"""Descriptions of runs, in which users' text stays text."""
+
+import re
+
+from sdsp.report.tables import Table
+from sdsp.report.text import printable
+
+_LONGEST_DESCRIPTION = 8000
+
+
+def fit(blocks: list[str]) -> str:
+    """MLflow cuts a long description anywhere. Leave out the longest blocks whole instead."""
+    while len(text := "\n\n".join(blocks)) > _LONGEST_DESCRIPTION:
+        blocks[blocks.index(max(blocks, key=len))] = "(Too long for this page: see Artifacts.)"
+    return text
+
+
+def markdown_table(table: Table) -> str:
+    rows = [[escape(cell) for cell in row] for row in table]
+    rows[0] = [f"{heading}&emsp;" for heading in rows[0]]  # MLflow pads no cell
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def escape(text: str) -> str:
+    """Character references, which Markdown shows as text and never acts on."""
+    markup = r"[\\`*_\[\]<>&|#~!$@:]|(?<=www)\."
+    list_marks = r"^[-+](?= )|^ |(?<=\d)[.)](?= )"
+    return re.sub(f"{markup}|{list_marks}", lambda found: f"&#{ord(found[0])};", printable(text))

@@ -1,0 +1,113 @@
+"""What a plan's parent run shows, as plain values."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+from sdsp.analysis.answer import Answer
+from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.reading import AnyResult
+from sdsp.analysis.result import Result
+from sdsp.analysis.transfer import HEADLINE
+from sdsp.report.oracle_tables import choice_table, transfer_table
+from sdsp.report.spreadsheet import csv_file
+from sdsp.report.tables import headline, ranking_table, title_of
+from sdsp.report.text import counts_line, settings_line
+from sdsp.spec.keys import TRIAL_SECTIONS
+from sdsp.tracking import content
+from sdsp.tracking.markdown import escape, fit, markdown_table
+
+
+@dataclass
+class Parent:
+    description: str
+    tags: dict[str, str]
+    params: dict[str, str]
+    files: dict[str, bytes]
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    answered: bool = False
+
+
+def parent_of(result: AnyResult, links: dict[str, str]) -> Parent:
+    menu = " · ".join(f"[{label}]({link})" for label, link in links.items())
+    return (
+        _of_oracle(result, menu) if isinstance(result, OracleResult) else _of_search(result, menu)
+    )
+
+
+def _of_search(result: Result, menu: str) -> Parent:
+    winner = result.winner
+    blocks = [
+        menu,
+        f"**Ranking:** {counts_line(result.counts)}",
+        markdown_table(ranking_table(result, most=10)),
+    ]
+    if winner:
+        settings = escape(settings_line(winner.trial.proposal.params))
+        blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *content.findings(winner)]
+    parent = Parent(
+        fit(blocks),
+        content.provenance(result.plan, winner.trial if winner else None),
+        {f"space.{key}": str(dimension) for key, dimension in result.plan.space.items()},
+        {"ranking.csv": csv_file(result.trials)},
+    )
+    if winner:
+        params = content.as_params(winner.trial.proposal.params)
+        parent.tags["winner"] = f"trial-{winner.trial.number:03}"
+        parent.tags |= {f"winner.{key}": value for key, value in params.items()}
+        parent.metrics = content.best_metrics(winner.trial, content.key_names(winner.domains))
+        parent.files["winner.json"] = json.dumps(result.to_dict()["best"], indent=2).encode()
+        parent.answered = True
+    return parent
+
+
+def _of_oracle(result: OracleResult, menu: str) -> Parent:
+    answer, settings = result.answer, result.plan.settings
+    blocks = [menu, f"**{title_of(result)}.** {counts_line(result.counts)}"]
+    if answer:
+        blocks += ["\n".join(f"- {escape(finding)}" for finding in result.findings)]
+        blocks += [
+            markdown_table(choice_table(answer)),
+            markdown_table(transfer_table(answer, HEADLINE)),
+        ]
+    # Tags and not params, which MLflow never lets change.
+    asked = content.as_params({k: v for k, v in settings.items() if k.startswith("oracle.")})
+    parent = Parent(
+        fit(blocks + list(map(escape, result.notes))),
+        content.provenance(result.plan, None) | asked | {"kind": "oracle"},
+        content.as_params(
+            {k: v for k, v in settings.items() if k.startswith(TRIAL_SECTIONS) and v is not None}
+        ),
+        {"trials.csv": csv_file(result.trials)},
+    )
+    if answer:
+        parent.files |= _tables(answer) | {"oracle.json": json.dumps(result.to_dict()).encode()}
+        parent.metrics, parent.answered = _oracle_metrics(answer), True
+    return parent
+
+
+def _tables(answer: Answer) -> dict[str, bytes]:
+    files = {
+        "effects.csv": csv_file(answer.effects, index=False),
+        "domains.csv": csv_file(answer.domains),
+        "subsets.csv": csv_file(answer.subsets, index=False),
+    }
+    squares = {f"transfer_{name}": of.estimates.mean for name, of in answer.matrices.items()}
+    if answer.distances is not None:
+        squares["distances"] = answer.distances
+    return files | {f"{name}.csv": csv_file(answer.square(v)) for name, v in squares.items()}
+
+
+def _oracle_metrics(answer: Answer) -> dict[str, float | None]:
+    names, transfer = content.key_names(answer.names), answer.transfer.estimates
+    metrics: dict[str, Any] = {"detectable": transfer.typically_detectable()}
+    if answer.learned:
+        metrics["mean_regret"] = answer.learned.regret[1].estimates.mean
+        metrics["mean_gain_over_sharing"] = answer.learned.over_sharing[1].estimates.mean
+        metrics |= {f"regret/{n}": v for n, v in zip(names, answer.domains.regret, strict=True)}
+    if len(names) <= content.MOST_DOMAINS_AS_SERIES:
+        for d, j in permutations(range(len(names)), 2):
+            metrics[f"transfer/{names[d]}/{names[j]}"] = transfer.mean[d, j]
+    return {key: float(v) for key, v in metrics.items() if v is not None and math.isfinite(v)}
