@@ -1,7 +1,6 @@
 """An oracle's answer in plain sentences."""
 
 from collections import Counter
-from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from sdsp.analysis.agreement import can_beat_chance
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.choices import Learned
-from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.intervals import ERROR_RATE
 from sdsp.analysis.transfer import HEADLINE
 from sdsp.analysis.verdicts import VERDICTS
@@ -169,38 +167,3 @@ def _power(answer: Answer) -> str | None:
     if round(floor, 4):
         text += f" Below {amount(floor)} it takes more test users, not more seeds."
     return text
-
-
-def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list[str]:
-    """What a reader must know before trusting the findings."""
-    wanted, whole = evidence.design.config.seeds, len(evidence.seeds)
-    notes = []
-    if whole < wanted:
-        why = f"{count_of(failed, 'trial')} failed" if failed else "the others are unfinished"
-        notes.append(f"Only {whole} of {count_of(wanted, 'seed')} count so far: {why}.")
-    if whole == 1:
-        notes.append("One seed gives no interval, so nothing is decided. Raise oracle.seeds.")
-    if answer:
-        notes += _about_trainings(answer)
-    return notes
-
-
-def _about_trainings(answer: Answer) -> Iterator[str]:
-    evidence = answer.evidence
-    outcomes = [evidence.outcome(*run) for run in evidence.trials if run.seed in evidence.seeds]
-    if cut := sum(outcome.out_of_epochs for outcome in outcomes):
-        yield (
-            f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
-            "ran out, so the gains partly measure that limit."
-        )
-    if not answer.design.exhaustive:
-        yield "The best subset is the best of those that every seed trained, not of all."
-    if learned := answer.learned:
-        points = [point for trial in learned.trials for point in trial.best_points]
-        if early := sum(point.selections == 0 for point in points):
-            yield (
-                f"In {early} of {len(points)} choices the best checkpoint predates the first "
-                "selection, so keeping every domain was not a choice. A lower selection.warmup "
-                "selects sooner."
-            )
-        yield from dict.fromkeys(note for trial in learned.trials for note in trial.distance_notes)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.evidence import Evidence
-from sdsp.analysis.oracle_findings import oracle_findings, oracle_notes
+from sdsp.analysis.oracle_findings import oracle_findings
+from sdsp.analysis.oracle_notes import oracle_notes
 from sdsp.analysis.state import PlanState
 from sdsp.config import Settings
 from sdsp.errors import SdspError

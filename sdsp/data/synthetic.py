@@ -1,7 +1,7 @@
 """Seeded domains with planted relations.
 
 A world gives every user and item a bias and a few latent factors. All domains draw on the same
-ids, so domains of one world teach each other the truth, while a large domain of another world
+ids, so domains of one world teach each other the truth, while a large domain with other tastes
 pulls the shared embeddings away from it.
 """
 
@@ -27,6 +27,7 @@ class PlantedDomain:
 
     rows: int
     world: str  # any name; NOISE means coin flips
+    likeness: float = 1.0  # the correlation of its tastes with its world's
 
 
 def _default_domains() -> dict[str, PlantedDomain]:
@@ -51,6 +52,8 @@ class Synthetic(Source):
         sizes = [domain.rows for domain in self.domains.values()]
         if min(sizes, default=0) < 1 or sum(sizes) > MAX_ROWS:
             raise InputError(f"data.domains: each needs a row, and all at most {MAX_ROWS:,}.")
+        if not all(0 <= domain.likeness <= 1 for domain in self.domains.values()):
+            raise InputError("data.domains: a likeness is from 0 to 1.")
 
     def content(self) -> list[bytes]:
         return [repr(self).encode()]
@@ -64,17 +67,28 @@ class Synthetic(Source):
         random = np.random.default_rng([self.seed, 0, index])
         user = random.integers(self.users, size=domain.rows)
         item = random.integers(self.items, size=domain.rows)
-        logits = 0.0 if domain.world == NOISE else self._logits(domain.world, user, item)
+        logits = 0.0 if domain.world == NOISE else self._logits(index, domain, user, item)
         label = random.logistic(size=domain.rows) < logits
         return pd.DataFrame(
             {"user": user, "item": item, "domain": index, "label": label.astype("int8")}
         )
 
-    def _logits(self, world: str, user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        random = np.random.default_rng([self.seed, 1, *world.encode()])
+    def _logits(
+        self, index: int, domain: PlantedDomain, user: np.ndarray, item: np.ndarray
+    ) -> np.ndarray:
+        world = np.random.default_rng([self.seed, 1, *domain.world.encode()])
+        own, unlikeness = (
+            np.random.default_rng([self.seed, 2, index]),
+            (1 - domain.likeness**2) ** 0.5,
+        )
+
+        def trait(ids: int) -> np.ndarray:
+            return np.asarray(
+                domain.likeness * world.normal(size=ids) + unlikeness * own.normal(size=ids)
+            )
 
         def traits() -> tuple[np.ndarray, np.ndarray]:
-            return random.normal(size=self.users)[user], random.normal(size=self.items)[item]
+            return trait(self.users)[user], trait(self.items)[item]
 
         bias = np.add(*traits())
         interaction = sum(np.multiply(*traits()) for _ in range(self.rank))
