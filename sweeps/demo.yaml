@@ -23,8 +23,11 @@ training:
   batch_size: 1024
   max_epochs: 20
 
+oracle:
+  seeds: 4
+
 search:
-  trials: 16
+  trials: 12
   prune_after: 3
   space:
     selection.gamma: {low: 1e-5, high: 1e-3, log: true}

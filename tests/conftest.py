@@ -1,9 +1,11 @@
+import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ODD_NAME, SWEEP, run_json, tiny_data, write_spec
+from support import ODD_NAME, ORACLE, SWEEP, run, run_json, tiny_data, write_spec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -35,3 +37,31 @@ def swept(tmp_path_factory):
     home = tmp_path_factory.mktemp("swept")
     printed = run_json("sweep", write_spec(home, SWEEP), "--out", ODD_NAME, cwd=home)
     return home / ODD_NAME, printed
+
+
+@pytest.fixture(scope="session")
+def measured(tmp_path_factory):
+    """One real oracle through the CLI, on awkwardly named domains. Read only."""
+    home = tmp_path_factory.mktemp("measured")
+    done = run("oracle", write_spec(home, ORACLE), "--out", ODD_NAME, "--json", cwd=home)
+    assert done.returncode == 0, done.stderr
+    return home / ODD_NAME, json.loads(done.stdout), done.stderr
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("needs chromium on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        opened, requested = browser.new_page(viewport={"width": 1600, "height": 1000}), []
+        opened.on("request", lambda request: requested.append(request.url))
+        yield opened
+        assert not [
+            url for url in requested if url.startswith("http") and "//127.0.0.1:" not in url
+        ]

@@ -42,6 +42,13 @@ SWEEP = (
     }
 )
 
+ODD_DOMAINS = ["=1+1 <b>é</b> | [/red] $a^$", "a/b", "a_b"]
+ORACLE = TINY | {
+    "data.domains": dict(zip(ODD_DOMAINS, TINY["data.domains"].values(), strict=True)),
+    "oracle.seeds": 2,
+    "training.patience": 2,
+}
+
 
 def tiny_data(domains=DOMAINS, **more):
     planted = {name: PlantedDomain(*domain) for name, domain in domains.items()}
@@ -156,3 +163,72 @@ def store_of(folder):
     from urllib.parse import quote
 
     return f"sqlite:///{quote(str(folder / 'mlflow.db'))}"
+
+
+@contextmanager
+def oracling(folder, spec):
+    """An oracle plan on a real ledger, for a test to drive by hand."""
+    from sdsp.data.loading import held_out
+    from sdsp.spec.loading import load_spec
+    from sdsp.sweep.ledger import Ledger
+    from sdsp.sweep.oracle import OraclePlan, oracle_spec
+    from sdsp.sweep.registering import register_plan
+
+    checked, ledger = load_spec(spec), Ledger(folder)
+    data = load_dataset(checked.settings())
+    checked = oracle_spec(checked, data.encoder.domains)
+    with ledger.launch():
+        record = register_plan(
+            ledger, f"oracle-{checked.oracle.kind}", "oracle", checked, data.summary
+        )
+        ledger.write_held_out(data.fingerprint, held_out(checked.settings(), data.encoder))
+        yield OraclePlan(ledger, record, checked), data
+
+
+def oracle_here(folder, spec, script=None, trials=None):
+    """A whole oracle in this process: real trainings, unless `script(config, data)` stands in."""
+    from sdsp.analysis.oracle_result import OracleResult
+    from sdsp.sweep.execution import run_trial
+    from sdsp.sweep.ledger import Ledger
+
+    script = script or (lambda config, data: run_trial(config, data, "cpu", 1))
+    with oracling(folder, spec) as (plan, data):
+        play(plan, lambda config: script(config, data), trials)
+    return OracleResult.read(Ledger(folder), plan.record.name, plan.trained_now)
+
+
+def domains_of(names, rows=1500):
+    return {"data.domains": {name: {"rows": rows, "world": "a"} for name in names}}
+
+
+def scripted_skill(skill, learned=None, distances=None):
+    """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores."""
+    import numpy as np
+
+    from sdsp.sweep.design import Run
+    from sdsp.sweep.execution import Progress
+    from sdsp.training.metrics import click_scores
+
+    def script(config, data):
+        size = len(data.encoder.domains)
+        seed, sharing = Run.of(config, data.encoder.domains)
+        sharing = sharing or (learned(seed) if learned else [range(size)] * size)
+        random, scores = np.random.default_rng(seed), {}
+        for name in ("validation", "test"):
+            whole = data.splits[name]
+            skills = [skill(d, sharing, name) if own else 0 for d, own in enumerate(sharing)]
+            logits = whole.labels * np.repeat(skills, whole.rows.counts)
+            logits = (logits + random.normal(size=len(logits))).astype(np.float32)
+            trained = [bool(own) for own in sharing]
+            logits, split = logits[np.repeat(trained, whole.rows.counts)], whole.only(trained)
+            scores[name] = click_scores(split.labels, logits, split.rows.counts.tolist())
+        mask, auc = (
+            [[j in own for j in range(size)] for own in sharing],
+            scores["validation"].overall["auc"],
+        )
+        far = distances or [[float(abs(d - j)) for j in range(size)] for d in range(size)]
+        point = Validation(1.0, time.time(), 1, auc, 0.5, scores["validation"], mask, 1, far, 1)
+        outcome = Outcome(auc, scores["validation"], scores["test"], [0] * size, [], 1)
+        yield Progress(Report(point, outcome, {}, logits), {})
+
+    return script

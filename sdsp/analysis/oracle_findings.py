@@ -137,22 +137,33 @@ def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
 def _agreement(answer: Answer) -> str | None:
     table = answer.agreement.set_index(["measure", "ranked_by"])
     if (HEADLINE, "distance") not in table.index:
-        return (
-            "With two domains there is no ranking to compare."
-            if len(answer.names) == 2 and answer.distances is not None
-            else None
-        )
-    (share, p_value), by_size = table.loc[HEADLINE, "distance"], table.loc[HEADLINE, "size"]
-    averaged = table.loc[HEADLINE, "mean_distance"].agreement
+        too_few = len(answer.names) == 2 and answer.distances is not None
+        return "With two domains there is no ranking to compare." if too_few else None
+
+    def share(measure: str, ranker: str) -> str:
+        return f"{table.agreement[measure, ranker]:.0%}"
+
+    def verdict(measure: str) -> str:
+        learned, by_size = table.loc[measure, "distance"], table.loc[measure, "size"]
+        text = f"better than chance (p = {learned.p_value:.2g})"
+        if learned.p_value > ERROR_RATE:
+            return f"no {text}"
+        return text if learned.agreement > by_size.agreement else f"{text}, but no better than size"
+
     facts = (
-        f"a run orders {share:.0%} of pairs of sources as their leave-one-out gains do (the mean "
-        f"distance of all runs, {averaged:.0%}), against 50% by chance and {by_size.agreement:.0%} "
-        'by the rule "the larger domain helps more"'
+        f"a run orders {share(HEADLINE, 'distance')} of pairs of sources as their leave-one-out "
+        f"gains do (the mean distance of all runs, {share(HEADLINE, 'mean_distance')}), against "
+        f'50% by chance and {share(HEADLINE, "size")} by the rule "the larger domain helps more".'
     )
     if not can_beat_chance(len(answer.names)):
-        return f"Three domains are too few to tell if the learned distance is right: {facts}."
-    verdict = "better than chance" if p_value <= ERROR_RATE else "no better than chance"
-    return f"The learned distance agrees with the oracle {verdict} (p = {p_value:.2g}): {facts}."
+        return f"Three domains are too few to tell if the learned distance is right: {facts}"
+    text = f"The learned distance agrees with the oracle {verdict(HEADLINE)}: {facts}"
+    if ("pairwise", "distance") in table.index:
+        text += (
+            f" On pairwise gains it is {verdict('pairwise')}: {share('pairwise', 'distance')}, "
+            f"against {share('pairwise', 'size')} by size."
+        )
+    return text
 
 
 def _power(answer: Answer) -> str | None:

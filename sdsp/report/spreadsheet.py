@@ -9,7 +9,8 @@ import pandas as pd
 def csv_file(table: pd.DataFrame, index: bool = True) -> bytes:
     """With a byte order mark, without which Excel garbles every name that is not ASCII."""
     guarded = table.map(_as_text).rename(index=_as_text, columns=_as_text)
-    return str(guarded.to_csv(index=index)).encode("utf-8-sig")
+    # Only the characters of the line ending are quoted, and a bare \r would start a row too.
+    return str(guarded.to_csv(index=index, lineterminator="\r\n")).encode("utf-8-sig")
 
 
 def _as_text(value: Any) -> Any:

@@ -131,6 +131,7 @@ class PlanView:
         chooses = trial.proposal.config["selection.method"] in CHOOSING
         if trial.record.history and (chooses or self._plan.kind != "oracle"):
             files["selection.png"] = selection_figure(trial.record, self._plan.data.domains)
+        if trial.record.history:
             files["selection.json"] = content.matrices_file(trial, self._plan.data.domains)
         return files
 

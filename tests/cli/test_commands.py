@@ -5,6 +5,8 @@ import sys
 import pytest
 from support import SWEEP, TINY, run, run_json, write_spec
 
+import sdsp
+
 NAMES = ["small", "friend", "other"]
 
 
@@ -68,8 +70,9 @@ def test_a_failure_is_one_plain_message(tmp_path, arguments, status, message):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_terminal_sees_running_trials_and_the_best_so_far(tmp_path):
+def test_a_terminal_sees_the_demo_run_and_end_on_its_report(tmp_path):
     command = [sys.executable, "-m", "sdsp", "demo", "search.trials=3", "training.max_epochs=5"]
+    command += ["oracle.seeds=1", "oracle.subsets=leave_one_out"]
     script = f"import pty; pty.spawn({command})"
     screen = subprocess.run(
         [sys.executable, "-c", script],
@@ -80,5 +83,9 @@ def test_a_terminal_sees_running_trials_and_the_best_so_far(tmp_path):
         text=True,
         timeout=200,
     ).stdout
-    for expected in ("running", "So far: best 0.7", "[3/3]", "Winner: trial", "sdsp ui runs/demo"):
+    for expected in ("running", "So far: best 0.7", "[3/3]", "Winner: trial", "Data oracle"):
         assert expected in screen
+    folder = tmp_path / "runs/demo"
+    assert screen.splitlines()[-1] == f"Report: {(folder / 'report.html').as_uri()}"
+    winner, measured = sdsp.status(folder, plan="sweep").config, sdsp.status(folder)
+    assert measured.records[0].proposal.config == winner | {"training.checkpoint": "per_domain"}

@@ -15,10 +15,12 @@ def config(*overrides):
     return load_spec("movielens", overrides).trial_config(DOMAINS)
 
 
-@pytest.mark.parametrize("name", presets())
-def test_presets_search_the_five_settings(name):
+@pytest.mark.parametrize(
+    ("name", "domains"), [("demo", 3), ("movielens", 3), ("movielens-ages", 7)]
+)
+def test_presets_search_the_five_settings(name, domains):
     spec = load_spec(name)
-    spec.check_space(DOMAINS)
+    spec.check_space(list("abcdefg"[:domains]))
     assert {key.split(".")[1] for key in spec.space} == {
         *("gamma", "learning_rate", "prototypes", "batch_size", "experts")
     }
@@ -114,3 +116,11 @@ def test_one_training_has_one_spelling():
     assert config("model.experts=null") == config("resources.cpus=2", "training.patience=4")
     assert config("model.experts=[1,2,1]")["model.experts"] == [1, 2, 1]
     assert config("selection.method=none", "model.experts=1")["model.experts"] == 1
+
+
+def test_a_trials_config_replaces_the_specs_values_and_overrides_replace_both():
+    domains = ["a", "b", "c"]
+    trial = load_spec("movielens", ["model.backbone=ple", "training.l2=0"]).trial_config(domains)
+    spec = load_spec("demo", ["training.l2=0.5"], trial)
+    assert spec.trial_config(domains) == trial | {"training.l2": 0.5}
+    assert (spec.given["data.source"], spec.space) == ("synthetic", {})

@@ -1,33 +1,13 @@
 """The real MLflow UI in a real browser."""
 
-import os
-import shutil
+import json
 
 import pytest
-from support import TINY
+from support import TINY, mlflow_runs, store_of
 
 import sdsp
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import expect, sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
-        opened, requested = browser.new_page(viewport={"width": 1600, "height": 1000}), []
-        opened.on("request", lambda request: requested.append(request.url))
-        yield opened
-        assert not [
-            url for url in requested if url.startswith("http") and "//127.0.0.1:" not in url
-        ]
 
 
 def test_the_printed_links_show_the_winner_first(swept, page):
@@ -70,3 +50,42 @@ def test_domain_names_stay_text(tmp_path, page, capsys):
         page.get_by_role("tab", name="Overview").click()
         for name in names:
             expect(page.get_by_role("cell", name=name, exact=True).first).to_be_attached()
+
+
+def test_an_oracles_parent_run_answers_and_its_children_compare(measured, page):
+    from playwright.sync_api import expect
+
+    folder, printed, _ = measured
+    with sdsp.ui(folder, port=0) as server:
+        page.goto(server.url)
+        summary = page.frame_locator("iframe").first
+        expect(summary.get_by_text(printed["findings"][0])).to_be_in_viewport()
+        for figure in ("distance and transfer", "masks"):
+            assert summary.get_by_alt_text(figure).evaluate("image => image.naturalWidth") > 500
+        table = summary.locator("table", has_text="oracle set").first
+        for heading in ("learned set", "learned AUC", "oracle AUC", "regret"):
+            expect(table.get_by_role("columnheader", name=heading)).to_be_attached()
+        own = printed["by_domain"]["a/b"]
+        expect(table.locator("tr").nth(2)).to_contain_text(f"{own['best_auc']:.4f}")
+        for name in ("transfer_leave_one_out.csv", "transfer_shapley.csv", "distances.csv"):
+            expect(page.get_by_text(name).first).to_be_attached()
+        page.get_by_role("tab", name="Overview").click()
+        expect(page.get_by_text(printed["findings"][0])).to_be_attached()
+
+        page.goto(server.links["All trials, by subset"])
+        expect(page.get_by_text("16 matching runs")).to_be_visible()
+        _, parent, children = mlflow_runs(store_of(folder))
+        pair = [
+            run
+            for run in children
+            if run.info.run_name in ("learned, seed 1", "data {a/b}, seed 1")
+        ]
+        runs = json.dumps([run.info.run_id for run in pair])
+        base = server.url.partition("#")[0]
+        page.goto(f'{base}#/compare-runs?runs={runs}&experiments=["{parent.info.experiment_id}"]')
+        expect(page.get_by_role("row", name="kind learned data")).to_be_attached()
+        expect(page.get_by_role("row", name="selection.method sdsp none")).to_be_attached()
+        expect(page.get_by_text("selection.json")).to_be_attached()
+        assert all(
+            {"test_auc.a_b.1", "validation_auc/a_b.1"} < run.data.metrics.keys() for run in pair
+        )

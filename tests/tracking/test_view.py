@@ -1,12 +1,24 @@
 import json
 import shutil
 import socket
+from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ODD_NAME, RATES, TINY, mlflow_runs, play, scripted, searching, store_of
+from support import (
+    ODD_DOMAINS,
+    ODD_NAME,
+    RATES,
+    TINY,
+    mlflow_runs,
+    play,
+    scripted,
+    searching,
+    store_of,
+)
 
 import sdsp
 from sdsp.tracking.content import key_names
@@ -109,3 +121,23 @@ def test_a_dead_server_loses_nothing_and_a_live_one_catches_up(tmp_path, caplog)
         assert [run.info.status for run in children] == ["FINISHED"] * 2
         assert "summary.html" in artifacts(client, parent)
     assert not (folder / "mlflow.db").exists()
+
+
+@pytest.mark.slow
+def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, tmp_path):
+    folder, printed, _ = measured
+    client, parent, children = mlflow_runs(store_of(folder))
+    assert Counter((run.data.tags["kind"], run.data.tags["seed"]) for run in children) == {
+        (kind, seed): count
+        for kind, count in (("learned", 1), ("baseline", 1), ("data", 6))
+        for seed in "12"
+    }
+    assert len({run.data.tags["subset"] for run in children}) == 8
+    assert parent.info.status == "FINISHED"
+    # The names a/b and a_b would be one key.
+    assert parent.data.metrics["transfer/a_b.1/a_b.2"] == printed["transfer"][1][2]
+    assert parent.data.metrics["transfer/a_b.2/a_b.1"] == printed["transfer"][2][1]
+    saved = client.download_artifacts(parent.info.run_id, "transfer_leave_one_out.csv", tmp_path)
+    matrix = pd.read_csv(saved, index_col=0)
+    assert list(matrix) == list(matrix.index) == [f"'{ODD_DOMAINS[0]}", *ODD_DOMAINS[1:]]
+    assert matrix.loc["a/b", "a_b"] == pytest.approx(printed["transfer"][1][2])

@@ -1,0 +1,59 @@
+"""The `oracle` command on real Ray, and where its settings come from."""
+
+import pytest
+from support import ODD_DOMAINS, ORACLE, RATES, TINY, oracle_here, play, run, searching, write_spec
+
+import sdsp
+
+
+@pytest.mark.slow
+def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp_path):
+    folder, printed, progress = measured
+    assert (
+        printed["domains"]
+        == list(printed["best_subset"])
+        == list(printed["selected"])
+        == ODD_DOMAINS
+    )
+    assert printed["trained_now"] == printed["trials"]["complete"] == 16
+    assert "16 trainings over 2 seeds; 16 to run, in roughly" in progress.splitlines()[0]
+    for d, rows in enumerate(
+        zip(*(printed[f"transfer{end}"] for end in ("_low", "", "_high")), strict=True)
+    ):
+        for j, (low, gain, high) in enumerate(zip(*rows, strict=True)):
+            assert (low, gain, high) == (None,) * 3 if d == j else low < gain < high
+    assert sdsp.status(folder).to_dict() == printed | {"trained_now": 0}
+    again = run("oracle", write_spec(tmp_path, ORACLE), "--out", folder)
+    assert "0 to run" in again.stderr
+    assert all(finding in again.stdout for finding in printed["findings"])
+    with pytest.raises(sdsp.InputError, match="no search or train plan"):
+        sdsp.load(folder)
+
+
+@pytest.mark.slow
+def test_ray_gives_the_matrix_of_training_in_this_process(measured, tmp_path):
+    if sdsp.status(measured[0]).records[0].record.worker["device"] != "cpu":
+        pytest.skip("only a CPU repeats a training exactly")
+    assert oracle_here(tmp_path, ORACLE).to_dict() == measured[1]
+
+
+def test_past_the_budget_nothing_is_made(tmp_path):
+    many = {"data.domains": {f"d{n}": {"rows": 50, "world": "a"} for n in range(40)}}
+    with pytest.raises(sdsp.InputError, match=r"oracle\.subsets=leave_one_out: at most 410"):
+        sdsp.oracle(TINY | many, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_winner_must_be_final_and_from_the_same_rows(tmp_path):
+    spec, out = TINY | RATES | {"search.trials": 3}, tmp_path / "out"
+    with searching(tmp_path, spec) as plan:
+        play(plan, trials=1).has_work()
+    with pytest.raises(sdsp.InputError, match="no final winner"):
+        sdsp.oracle(TINY, out=out, winner_of=tmp_path)
+    with searching(tmp_path, spec) as plan:
+        play(plan)
+    with pytest.raises(sdsp.InputError, match="another split"):
+        sdsp.oracle(TINY, {"data.split_seed": 2}, out=out, winner_of=tmp_path)
+    with pytest.raises(sdsp.InputError, match="no search plan 'swep'"):
+        sdsp.oracle(TINY, out=out, winner_of=tmp_path, winner_plan="swep")
+    assert not out.exists()
