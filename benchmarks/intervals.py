@@ -57,7 +57,7 @@ def coverage(world: World, seeds: int, repeats: int) -> tuple[float, float]:
     random, covered = np.random.default_rng(seeds), []
     for _ in range(repeats):
         found = world.draw(seeds, random)
-        seeds_alone = replace(found, user_variance=0)
+        seeds_alone = replace(found, user_variance=0, least_seed_variance=0)
         error = abs(found.mean - world.true_gain)
         covered.append([error <= found.half_width(), error <= seeds_alone.half_width()])
     return tuple(np.mean(covered, 0))

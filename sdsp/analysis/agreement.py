@@ -8,7 +8,7 @@ import numpy as np
 from sdsp.analysis.intervals import ERROR_RATE
 
 _RELABELLINGS = 5040  # all of them, up to seven domains
-_MOST_COMPARISONS = 5 * 10**8
+_MOST_COMPARISONS = 10**8
 
 
 @dataclass(frozen=True)

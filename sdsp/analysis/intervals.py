@@ -42,6 +42,7 @@ class Estimates:
 
     mean: np.ndarray
     seed_variance: np.ndarray  # of one seed's value, on these test rows
+    least_seed_variance: np.ndarray  # what that must be, given how the seeds' rows differ
     user_variance: np.ndarray  # what no number of seeds removes
     groups: np.ndarray  # of users, that the user variance rests on
     seeds: int
@@ -58,10 +59,9 @@ class Estimates:
         seeds, mean = len(values), np.mean(values, 0)
         with np.errstate(divide="ignore", invalid="ignore"):  # one seed or one user gives NaN
             spread = ((np.array(values) - mean) ** 2).sum(0) / (seeds - 1)
-            covariance = ((total**2).sum(-1) - squares) / (seeds * (seeds - 1))
-            return cls(
-                mean, spread, np.maximum(covariance, 0) * groups / (groups - 1), groups, seeds
-            )
+            shared = np.maximum((total**2).sum(-1) - squares, 0) / (seeds * (seeds - 1))
+            least, unbiasing = np.maximum(squares / seeds - shared, 0), groups / (groups - 1)
+            return cls(mean, spread, least * unbiasing, shared * unbiasing, groups, seeds)
 
     def half_width(self, error_rate: float = ERROR_RATE, seeds: float | None = None) -> np.ndarray:
         """Each variance takes its own t quantile (Banerjee).
@@ -70,9 +70,10 @@ class Estimates:
         few seeds happen to agree.
         """
         seeds, level = seeds or self.seeds, 1 - error_rate / 2
-        of_seeds = stdtrit(seeds - 1, level) ** 2 * self.seed_variance / seeds
-        of_users = stdtrit(self.groups - 1, level) ** 2 * self.user_variance
-        return np.asarray(np.sqrt(of_seeds + of_users))
+        few, many = stdtrit(seeds - 1, level) ** 2, stdtrit(self.groups - 1, level) ** 2
+        # On few rows an AUC takes few values, and seeds can agree exactly by luck.
+        of_one_seed = np.maximum(few * self.seed_variance, many * self.least_seed_variance)
+        return np.asarray(np.sqrt(of_one_seed / seeds + many * self.user_variance))
 
     @property
     def low(self) -> np.ndarray:

@@ -127,6 +127,8 @@ def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
     if learned.reachable:
         reachable = sum(learned.reachable[d] for d in defined)
         text += f", and its distances put it within reach in {reachable}"
+        if any(answer.best.sets[d] == answer.design.everyone for d in defined):
+            text += " (sharing everything always is)"
     text += f". Its mean regret is {learned.regret[1].text()} AUC."
     if seeds > 1:
         stable = sum(count == seeds for count in learned.seeds_agreeing)

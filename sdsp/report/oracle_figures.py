@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -16,7 +18,7 @@ from sdsp.sweep.design import Sharing
 
 _MOST_ANNOTATED = 8
 _MOST_NAMED = 40
-_MARKS = {"helps": "+", "hurts": "-", "negligible": "0"}
+_LEAST_SCALE = 0.001
 
 
 @house_style()
@@ -49,72 +51,83 @@ def _side_by_side(panels: list[Callable[[Axes], None]], domains: int) -> bytes:
 def _distances(answer: Answer, axes: Axes) -> None:
     values = answer.distances
     assert values is not None
-    texts = np.where(np.isnan(values), "collapsed", np.vectorize("{:.3g}".format)(values))
-    _heatmap(axes, answer, values, texts, "Blues_r", Normalize())
+
+    def text(d: int, j: int) -> str:
+        return "collapsed" if np.isnan(values[d, j]) else f"{values[d, j]:.3g}"
+
+    mesh = _heatmap(axes, answer.names, values, "Blues_r", Normalize())
+    if not _annotate(axes, mesh, text):
+        axes.figure.colorbar(mesh, shrink=0.8)
     axes.set_title("Learned distance, mean of seeds (darker is nearer)")
 
 
 def _gains(answer: Answer, measure: str, axes: Axes) -> None:
     effects = answer.matrices[measure]
-    mean, half_width = effects.estimates.mean, effects.estimates.half_width()
+    mean = effects.estimates.mean
 
     def text(d: int, j: int) -> str:
-        verdict = str(effects.verdicts[d, j])
-        if len(mean) > _MOST_ANNOTATED:
-            return _MARKS.get(verdict, "")
-        size = effects.text((d, j)).replace(" ± ", "\n±")
+        size, verdict = effects.text((d, j)).replace(" ± ", "\n±"), effects.verdicts[d, j]
         return size if verdict == "undefined" else f"{size}\n{verdict}"
 
-    # No paler than the noise, so that a matrix of nothing looks like one.
-    limit = np.fmax.reduce(
-        [*np.abs(mean).flat, *half_width.flat, answer.design.config.margin, 1e-4]
-    )
-    texts = np.fromfunction(np.vectorize(text), mean.shape, dtype=int)
-    _heatmap(axes, answer, mean, texts, "RdBu", Normalize(-limit, limit))
-    axes.set_title(f"Oracle: {measure_name(measure)} gain in test AUC (blue helps)")
+    # No darker than the noise allows, so that a matrix of nothing looks like one.
+    noise = effects.estimates.typically_detectable() or 0
+    limit = np.nanmax([*np.abs(mean).flat, noise, _LEAST_SCALE])
+    mesh = _heatmap(axes, answer.names, mean, "RdBu", Normalize(-limit, limit))
+    key = "blue helps"
+    if not _annotate(axes, mesh, text):
+        axes.figure.colorbar(mesh, shrink=0.8)
+        key += "; a dot is sure"
+        rows, columns = np.nonzero(np.isin(effects.verdicts, ["helps", "hurts"]))
+        axes.scatter(
+            columns + 0.5, rows + 0.5, 200 / len(mean), "white", edgecolors="black", lw=0.4
+        )
+    axes.set_title(f"Oracle: {measure_name(measure)} gain in test AUC ({key})")
 
 
 def _mask(answer: Answer, choices: list[Sharing], title: str, axes: Axes) -> None:
-    domains = range(len(answer.names))
+    domains, seeds = range(len(answer.names)), len(choices)
     counts = np.array([[sum(j in sets[d] for sets in choices) for j in domains] for d in domains])
-    texts = np.vectorize(f"{{}}/{len(choices)}".format)(counts)
-    if len(choices) == 1:
-        texts = np.where(counts, "uses", "drops")
-    if len(counts) > _MOST_ANNOTATED:
-        texts[:] = ""
-    _heatmap(axes, answer, counts, texts, "Blues", Normalize(0, 1.3 * len(choices)), scale=False)
-    axes.set_title(
-        f"{title} ({'seeds that use the source' if len(choices) > 1 else 'blue is used'})"
-    )
+
+    def text(d: int, j: int) -> str:
+        return f"{counts[d, j]}/{seeds}" if seeds > 1 else "uses" if counts[d, j] else "drops"
+
+    _annotate(axes, _heatmap(axes, answer.names, counts, "Blues", Normalize(0, 1.3 * seeds)), text)
+    axes.set_title(f"{title} ({'seeds that use the source' if seeds > 1 else 'blue is used'})")
 
 
 def _heatmap(
-    axes: Axes,
-    answer: Answer,
-    values: np.ndarray,
-    texts: np.ndarray,
-    colours: str,
-    norm: Normalize,
-    scale: bool = True,
-) -> None:
-    size = len(values)
-    values = np.where(np.eye(size), np.nan, values)
-    axes.set_facecolor("#e4e4e4")
-    mesh = axes.pcolormesh(
-        values, cmap=colours, norm=norm, edgecolor="white", lw=0.5 * (size <= _MOST_NAMED)
-    )
-    for d, j in np.argwhere(~np.eye(size, dtype=bool)):
-        if texts[d, j] and size <= (_MOST_NAMED if len(texts[d, j]) == 1 else _MOST_ANNOTATED):
-            dark = np.isfinite(values[d, j]) and sum(mesh.to_rgba(values[d, j])[:3]) < 1.5
-            style = {"color": "white" if dark else "black", "size": 9 if size <= 5 else 7.5}
-            axes.text(j + 0.5, d + 0.5, texts[d, j], style, ha="center", va="center")
-    if scale and size > _MOST_ANNOTATED:
-        axes.figure.colorbar(mesh, shrink=0.8)
+    axes: Axes, names: list[str], values: np.ndarray, colours: str, norm: Normalize
+) -> QuadMesh:
+    size = len(names)
     shown = np.arange(0, size, -(-size // _MOST_NAMED))
-    names = np.array(axis_names(answer.names))[shown]
-    crowded = size * max(map(len, names)) > 45
-    axes.set_xticks(shown + 0.5, names, rotation=35 * crowded, ha="right" if crowded else "center")
-    axes.set_yticks(shown + 0.5, names)
-    axes.set(ylim=(size, 0), xlabel="source", ylabel="domain that learns")
+    labels = np.array(axis_names(names))[shown]
+    slant = 90 if size > _MOST_ANNOTATED else 35 * (size * max(map(len, labels)) > 45)
+    axes.set_xticks(shown + 0.5, labels, rotation=slant, ha="right" if slant == 35 else "center")
+    axes.set_yticks(shown + 0.5, labels)
+    axes.set(
+        xlim=(0, size),
+        ylim=(size, 0),
+        xlabel="source",
+        ylabel="domain that learns",
+        facecolor="#e4e4e4",
+    )
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    off_diagonal, lines = np.where(np.eye(size), np.nan, values), 0.5 * (size <= _MOST_NAMED)
+    return axes.pcolormesh(off_diagonal, cmap=colours, norm=norm, edgecolor="white", lw=lines)
+
+
+def _annotate(axes: Axes, mesh: QuadMesh, text: Callable[[int, int], str]) -> bool:
+    """Returns whether the cells had room for text."""
+    values = mesh.get_array()
+    if values is None or len(values) > _MOST_ANNOTATED:
+        return False
+    colours = mesh.to_rgba(values)
+    for d, j in permutations(range(len(values)), 2):
+        *channels, opacity = colours[d, j]
+        style = {
+            "color": "white" if opacity and sum(channels) < 1.5 else "black",
+            "size": 9 if len(values) <= 5 else 8,
+        }
+        axes.text(j + 0.5, d + 0.5, text(d, j), style, ha="center", va="center")
+    return True

@@ -11,7 +11,7 @@ from sdsp.training.metrics import auc
 
 
 def estimates(mean, seed_variance, user_variance=0.0, seeds=5):
-    arrays = np.broadcast_arrays(*map(np.asarray, (mean, seed_variance, user_variance, GROUPS)))
+    arrays = np.broadcast_arrays(*map(np.asarray, (mean, seed_variance, 0, user_variance, GROUPS)))
     return Estimates(*arrays, seeds)
 
 
@@ -49,6 +49,19 @@ def test_one_seed_or_one_user_gives_no_interval_and_no_verdict():
         assert np.isnan(found.low).all()
         assert verdicts(found, 0.001, 0.05).tolist() == ["undecided"]
         assert found.typically_detectable() is found.seeds_needed(0.5) is None
+
+
+def test_seeds_that_agree_by_luck_on_a_few_rows_decide_nothing():
+    labels, users, tied = np.array([0, 0, 0, 1, 1, 1]), np.arange(6), np.zeros(6)
+    # Each seed lifts one positive row above the rest, but not the same one.
+    seeds = [np.eye(6)[row] for row in (3, 4)]
+    gains = [
+        (np.array([auc(labels, s) - auc(labels, tied)]), auc_influence(labels, s, users)[None])
+        for s in seeds
+    ]
+    found = Estimates.of(gains, np.array([3]))
+    assert (found.seed_variance, found.user_variance) == (0, 0)
+    assert verdicts(found, 0.001, 0.05).tolist() == ["undecided"]
 
 
 def test_each_verdict():
