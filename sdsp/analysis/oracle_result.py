@@ -117,7 +117,7 @@ class OracleResult(PlanState):
     def require_answer(self) -> Self:
         """For the end of a launch, when no answer means that every seed lost a trial."""
         if not self.answer:
-            raise SdspError(f"No seed has all its trials. {self.errors[0]}")
+            raise SdspError(" ".join(["No seed has all its trials.", *self.errors[:1]]))
         return self
 
     def to_dict(self) -> dict[str, Any]:

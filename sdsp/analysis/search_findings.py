@@ -25,7 +25,10 @@ def search_findings(
         if spans := list(_open_settings(plan, close)):
             found.append(f"So the search does not tell these apart: {'; '.join(spans)}.")
     first = trials[0]
-    plain = all(plan.settings.get(key) == value for key, value in first.proposal.params.items())
+    own = plan.settings | {
+        "model.experts": plan.settings.get("model.experts") or len(plan.data.domains)
+    }
+    plain = all(own.get(key) == value for key, value in first.proposal.params.items())
     if plain and first is winner:
         found.append("No trial beat the spec's own values.")
     elif plain and first.record.outcome:

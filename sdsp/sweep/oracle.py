@@ -8,7 +8,7 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep.design import Design, Run
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import PlanRecord, Trial, trial_id
+from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial, trial_id
 from sdsp.training.loop import Report
 
 
@@ -50,12 +50,11 @@ class OraclePlan(Plan):
         self._runs = {self._run(trial): trial for trial in self.trials}
         self._wanted: set[Run] = set()
         self._new: deque[Run] = deque()
+        self._waiting.clear()  # an earlier launch may have asked for other seeds or subsets
         for seed in self.design.seeds:
             self._want(self.design.runs(seed))
         for trial in self.trials:
             self._on_end(trial)
-        # An earlier launch may have asked for other seeds or subsets.
-        self._waiting = deque(t for t in self._waiting if self._run(t) in self._wanted)
 
     @property
     def size(self) -> int:
@@ -78,11 +77,13 @@ class OraclePlan(Plan):
         return Run.of(trial.proposal.config, self._domains)
 
     def _want(self, runs: list[Run], first: bool = False) -> None:
-        fresh = [run for run in dict.fromkeys(runs) if run not in self._wanted]
-        self._wanted.update(fresh)
-        (self._new.extendleft if first else self._new.extend)(
-            r for r in fresh if r not in self._runs
-        )
+        add = self._new.appendleft if first else self._new.append
+        for run in runs:
+            if run not in self._runs and run not in self._wanted:
+                add(run)
+            elif run not in self._wanted and self._runs[run].record.state in UNFINISHED:
+                self._waiting.append(self._runs[run])
+            self._wanted.add(run)
 
     def _propose(self) -> Trial:
         run = self._new.popleft()

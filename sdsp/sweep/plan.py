@@ -10,7 +10,16 @@ from typing import ClassVar
 from sdsp.config import Settings
 from sdsp.sweep.execution import Failure, Message
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanRecord, Proposal, Record, State, Trial, trial_id, winner_of
+from sdsp.sweep.records import (
+    UNFINISHED,
+    PlanRecord,
+    Proposal,
+    Record,
+    State,
+    Trial,
+    trial_id,
+    winner_of,
+)
 from sdsp.training.loop import Report
 
 log = logging.getLogger(__name__)
@@ -27,7 +36,7 @@ class Plan(ABC):
         self.trained_now = 0
         self.on_change: Callable[[Trial], None] = lambda trial: None
         self._ledger = ledger
-        self._waiting = deque(t for t in self.trials if t.record.state in ("interrupted", "failed"))
+        self._waiting = deque(t for t in self.trials if t.record.state in UNFINISHED)
         self._proposed = {trial.proposal.trial for trial in self.trials}
         self._running: dict[int, Record] = {}
         self._started: set[int] = set()

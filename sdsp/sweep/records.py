@@ -16,6 +16,7 @@ NUMERICS_VERSION = 1
 
 PlanKind = Literal["train", "search", "oracle"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
+UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch trains these again
 
 
 def trial_id(config: Settings, data: DataSummary) -> str:

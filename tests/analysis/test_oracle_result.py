@@ -1,7 +1,9 @@
 """From a ledger to findings, for scripted trainings whose true relations are known."""
 
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,3 +128,15 @@ def test_trainings_that_stalled_or_were_cut_short_are_pointed_out(tmp_path):
     assert "8 of 32 trainings reached training.max_epochs" in notes
     assert "a stayed near chance in 8 trainings" in notes
     assert "b stayed" not in notes
+
+
+def test_an_oracle_folder_of_format_1_gives_the_answer_it_gave(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "copy")
+    printed, then = (
+        sdsp.status(folder).to_dict(),
+        json.loads((folder / "printed.json").read_bytes()),
+    )
+    for key in ("trials", "seeds", "best_subset", "selected"):
+        assert printed[key] == then[key]
+    for key in ("transfer", "transfer_low", "transfer_high"):
+        np.testing.assert_allclose(np.array(printed[key], float), np.array(then[key], float))

@@ -101,3 +101,13 @@ def test_refusals(tmp_path, changes, message):
         pass
     with pytest.raises(sdsp.InputError, match=message), oracling(tmp_path, TINY | changes):
         pass
+
+
+def test_what_only_an_earlier_launch_asked_for_is_not_resumed(tmp_path):
+    with oracling(tmp_path, TINY | {"oracle.seeds": 1}) as (plan, _):
+        while plan.has_work():
+            plan.start()
+    result = oracle_here(
+        tmp_path, TINY | {"oracle.seeds": 1, "oracle.subsets": "leave_one_out"}, ANY
+    )
+    assert (result.trained_now, result.counts["interrupted"]) == (5, 0)
