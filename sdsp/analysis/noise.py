@@ -20,7 +20,7 @@ _FEWEST_BENDS = 3
 @dataclass(frozen=True)
 class SeedNoise:
     deviation: float  # of one training's best validation AUC
-    seeds: int  # it was measured over; 0 if it was estimated from the curves
+    seeds: int  # it was measured over; 0 if it comes from the curves
 
     @property
     def gap(self) -> float:
@@ -29,7 +29,9 @@ class SeedNoise:
 
     @property
     def source(self) -> str:
-        return f"measured over {self.seeds} seeds" if self.seeds else "estimated from the curves"
+        return (
+            f"measured over {self.seeds} seeds" if self.seeds else "a lower bound, from the curves"
+        )
 
 
 def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoise | None:
@@ -50,7 +52,7 @@ def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoi
 
 
 def _from_curves(trials: list[Trial]) -> SeedNoise | None:
-    """Near its peak, a curve wobbles with the order of the batches, which a seed also changes."""
+    """Near its peak, a curve wobbles with the order of the batches: one part of a seed's effect."""
     bends: list[float] = []
     for curve in map(_curve, trials):
         peak = int(np.argmax(curve))

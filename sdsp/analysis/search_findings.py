@@ -17,11 +17,11 @@ def search_findings(
 
     scored = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
     close = [trial for trial in scored if behind(trial) <= noise.gap]
-    band = f"seed noise ({amount(noise.gap)} AUC, {noise.source})"
+    band = f"the band of seed noise ({amount(noise.gap)} AUC, {noise.source})"
     if len(close) == 1:
-        found = [f"No other trial comes within {band} of the winner."]
+        found = [f"The winner is alone in {band}."]
     else:
-        found = [f"The winner leads {count_of(len(close) - 1, 'other trial')} by less than {band}."]
+        found = [f"The winner shares {band} with {count_of(len(close) - 1, 'other trial')}."]
         if spans := list(_open_settings(plan, close)):
             found.append(f"So the search does not tell these apart: {'; '.join(spans)}.")
     first = trials[0]
@@ -32,10 +32,10 @@ def search_findings(
     if plain and first is winner:
         found.append("No trial beat the spec's own values.")
     elif plain and first.record.outcome:
-        size = "within" if behind(first) <= noise.gap else "more than"
+        size = "within seed noise" if behind(first) <= noise.gap else "outside that band"
         found.append(
             f"The winner's validation AUC is {amount(behind(first))} above that of the spec's own "
-            f"values, which is {size} seed noise."
+            f"values, which is {size}."
         )
     return found
 

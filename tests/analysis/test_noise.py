@@ -19,7 +19,7 @@ def test_without_repeats_it_is_estimated_from_the_curves_and_says_so(tmp_path):
         play(plan, wobbling)
     result = sdsp.status(tmp_path)
     assert result.noise.deviation == pytest.approx(0.002, rel=0.4)
-    assert "estimated from the curves" in result.findings[0]
+    assert "a lower bound, from the curves" in result.findings[0]
     assert "does not tell these apart: training.learning_rate from" in result.findings[1]
 
 
@@ -36,5 +36,5 @@ def test_other_seeds_of_a_trial_measure_it(tmp_path):
     assert search(1, 0.80).noise is search(2, 0.81).noise is None
     result = search(3, 0.83)
     assert (result.noise.seeds, result.noise.deviation) == (3, stdev([0.80, 0.81, 0.83]))
-    assert result.findings[0].startswith("No other trial comes within seed noise")
+    assert result.findings[0].startswith("The winner is alone in the band")
     assert result.findings[1] == "No trial beat the spec's own values."
