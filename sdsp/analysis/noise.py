@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import stdev
 
 import numpy as np
+from scipy.special import stdtrit
 
 from sdsp.config import Settings
 from sdsp.sweep.ledger import Ledger
@@ -25,7 +26,8 @@ class SeedNoise:
     @property
     def gap(self) -> float:
         """Two equal trainings differ by less, 19 times in 20."""
-        return float(1.96 * 2**0.5 * self.deviation)
+        quantile = stdtrit(self.seeds - 1 if self.seeds else np.inf, 0.975)
+        return float(quantile * 2**0.5 * self.deviation)
 
     @property
     def source(self) -> str:

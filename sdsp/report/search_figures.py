@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
 
 from sdsp.analysis.importance import MIN_TRIALS, importances
 from sdsp.analysis.noise import SeedNoise
@@ -16,6 +17,7 @@ from sdsp.spec.space import Choices, Dimension
 from sdsp.sweep.records import Trial, winner_of
 
 _COLUMNS = 3
+_THINNEST_BAND = 1e-5
 
 
 @house_style()
@@ -114,9 +116,24 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
 
 def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:
     """A setting has no effect to speak of if its values all reach into this."""
-    if noise and (winner := winner_of(trials)):
-        top, label = winner.objective or 0, f"within seed noise of the winner\n({noise.source})"
-        axes.axhspan(top - noise.gap, top, color=ORANGE, alpha=0.16, lw=0, zorder=0, label=label)
+    if not (noise and noise.gap > _THINNEST_BAND and (winner := winner_of(trials))):
+        return
+    top, gap = winner.objective or 0, noise.gap
+    label = f"within seed noise of the winner\n({noise.source})"
+    axes.axhspan(top - gap, top, color=ORANGE, alpha=0.16, lw=0, zorder=0, label=label)
+
+    # Linear near the winner and logarithmic below, or one poor trial would make the band a line.
+    def squeeze(auc: ArrayLike) -> np.ndarray:
+        return np.asarray(np.arcsinh(np.subtract(auc, top) / gap))
+
+    def expand(height: ArrayLike) -> np.ndarray:
+        return np.asarray(top + gap * np.sinh(height))
+
+    heights = squeeze([top - gap, *(trial.objective or 0 for trial in trials)])
+    ticks = expand(np.linspace(heights.min(), 0, 6)).round(4)
+    axes.set_yscale("function", functions=(squeeze, expand))
+    axes.set_yticks(np.unique(ticks))
+    axes.set_ylim(*expand([heights.min() - 0.25, heights.max() + 0.25]))
 
 
 def _scatter(
