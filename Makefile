@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/sdsp demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 quick: install
 	$(BIN)/pytest -m "not slow"

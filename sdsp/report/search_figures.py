@@ -45,7 +45,7 @@ def _history(trials: list[Trial], noise: SeedNoise | None) -> Figure:
     axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
     _scatter(axes, trials, winner_of(trials), lambda trial: trial.number)
     _band(axes, trials, noise)
-    axes.set(title="Search history", xlabel="trial", ylabel="best validation AUC")
+    axes.set(title="Search history", xlabel="trial", ylabel=_auc_label(axes))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return figure
@@ -83,7 +83,7 @@ def _by_setting(
         _setting_panel(cells[index], trials, key, dimension)
         _band(cells[index], trials, noise)
         if index % _COLUMNS == 0:
-            cells[index].set_ylabel("best validation AUC")
+            cells[index].set_ylabel(_auc_label(cells[index]))
     for spare in cells[len(space) :]:
         spare.set_axis_off()
     cells[len(space)].legend(*cells[0].get_legend_handles_labels(), loc="center")
@@ -112,6 +112,10 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
         ticks = [dimension.low, float(f"{middle:.{digits}g}"), dimension.high]
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _auc_label(axes: Axes) -> str:
+    return "best validation AUC" + ("" if axes.get_yscale() == "linear" else " (uneven scale)")
 
 
 def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:

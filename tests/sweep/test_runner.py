@@ -132,9 +132,9 @@ def test_every_core_keeps_a_worker_even_when_trials_are_shorter_than_its_start(t
 
     driver = psutil.Popen([*SDSP, "sweep", spec, "--out", folder], stderr=subprocess.DEVNULL)
     try:
-        wait_for(lambda: len(workers()) == joblib.cpu_count(), seconds=60)
+        wait_for(lambda: len(workers()) == joblib.cpu_count())
         psutil.Process(min(workers())).kill()
-        wait_for(lambda: len(workers()) == joblib.cpu_count() + 1, seconds=60)
+        wait_for(lambda: len(workers()) == joblib.cpu_count() + 1)
     finally:
         for process in [*driver.children(recursive=True), driver]:
             with suppress(psutil.NoSuchProcess):
