@@ -2,10 +2,11 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import pytest
-from support import TINY
+from support import RATES, TINY, domains_of, oracle_here, play, scripted_skill, searching
 
 import sdsp
 from sdsp import models
@@ -56,3 +57,24 @@ def test_notebooks_run(notebook, tmp_path, monkeypatch):
             exec("".join(cell["source"]), names)
     assert names["result"].counts["complete"] > 1
     assert names["scores"].between(0, 1).all()
+
+
+@pytest.mark.parametrize(("kind", "line"), [("data", 0), ("mask", 1)])
+def test_acting_on_an_oracle_trains_the_model_it_measured(tmp_path, kind, line):
+    _, _, _, *overrides, _, _ = shlex.split(blocks("docs/oracle.md", "sh")[1].splitlines()[line])
+    spec = (
+        TINY
+        | domains_of(["target", "helper", "stranger"])
+        | {"oracle.kind": kind, "oracle.seeds": 1}
+    )
+    with searching(tmp_path, spec | RATES | {"search.trials": 4}) as plan:
+        play(plan)
+    tuned = sdsp.status(tmp_path).config
+    assert tuned["training.learning_rate"] != TINY["training.learning_rate"]
+    measured = oracle_here(tmp_path, spec | tuned, scripted_skill(lambda *_: 1)).trials
+    trained = sdsp.train(
+        spec, overrides, out=tmp_path / "model", winner_of=tmp_path, progress=False
+    )
+    assert (
+        measured.set_index("trial").subset[trained.trials.trial.item()].endswith("target, helper")
+    )

@@ -91,7 +91,7 @@ class Evidence:
         """One family of contrasts, given for each seed. An empty contrast is undefined."""
         by_seed = (self._evaluate(seed, contrasts(seed), shape) for seed in self.seeds)
         groups = [
-            max((self._groups_in[term.domain] for term in terms), default=0)
+            max((self.groups[term.domain] for term in terms), default=0)
             for terms in contrasts(self.seeds[0])
         ]
         estimates, config = Estimates.of(by_seed, np.reshape(groups, shape)), self.design.config
@@ -135,8 +135,8 @@ class Evidence:
         return list(zip(np.split(labels, edges), np.split(users % GROUPS, edges), strict=True))
 
     @cached_property
-    def _groups_in(self) -> list[int]:
-        """The rarer label's, since an AUC is known no better than that one is."""
+    def groups(self) -> list[int]:
+        """In each domain, those with its rarer label, which is what limits an AUC's precision."""
         return [
             min(len(np.unique(groups[labels == label])) for label in (0, 1))
             for labels, groups in self._rows

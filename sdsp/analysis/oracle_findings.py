@@ -16,6 +16,7 @@ from sdsp.config import Settings
 
 _MOST_SOURCES_NAMED = 3
 _MOST_DOMAINS_NAMED = 12
+_COUNTED = {"helps": "helpful", "hurts": "harmful"}
 _ANY_NUMBER_OF_SEEDS = 10**6
 
 
@@ -81,27 +82,36 @@ def _removing(answer: Answer) -> str:
 
 
 def _advice(answer: Answer, domain: int) -> str:
-    best, gains = answer.best.sets[domain], answer.best.over_sharing
+    best, gains, calls = (
+        answer.best.sets[domain],
+        answer.best.over_sharing,
+        answer.transfer.verdicts[domain],
+    )
     if answer.best.runs[domain] == answer.design.baseline:
-        return "keep sharing everything"
+        supported = "helps" in calls or "undecided" not in calls
+        return "keep sharing everything" if supported else "no subset beat sharing on validation"
     dropped = listed(answer.named(answer.design.everyone - best), _MOST_SOURCES_NAMED)
     joint = answer.design.config.subsets == "joint"
     change = "the best joint mask" if joint else f"{_removing(answer)} {dropped}"
     if gains.verdicts[domain] == "helps":
         return f"{change} beats sharing everything by {gains.text(domain, signed=False)}"
-    return (
-        f"keep sharing everything ({change} wins on validation, but is not surely better on "
-        f"test: {gains.text(domain)})"
-    )
+    on_test = {
+        "hurts": "loses on test ({}), so keep sharing everything",
+        "negligible": "is within the margin on test ({}), so keep sharing everything",
+        "undecided": "is undecided on test ({})",
+    }[gains.verdicts[domain]]
+    return f"{change} wins on validation, but {on_test.format(gains.text(domain))}"
 
 
 def _verdict_counts(answer: Answer) -> str:
     parts = []
     for measure, table in answer.effects.groupby("measure", sort=False):
         counts = Counter(table.verdict)
-        calls = ", ".join(f"{counts[call]} {call}" for call in VERDICTS if counts[call])
-        parts.append(f"{measure_name(measure)} {calls}")
-    return f"Verdicts on the {len(table)} ordered pairs of domains: {'; '.join(parts)}."
+        calls = ", ".join(
+            f"{counts[call]} {_COUNTED.get(call, call)}" for call in VERDICTS if counts[call]
+        )
+        parts.append(f"{measure_name(measure)} ({calls})")
+    return f"The {len(table)} gains of each measure: {listed(parts)}."
 
 
 def _method_against_sharing(learned: Learned, method: str) -> str | None:
@@ -123,16 +133,20 @@ def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
         return None
     total = seeds * len(defined)
     right = sum(choice[d] == answer.best.sets[d] for choice in learned.choices for d in defined)
-    text = f"{method} took the best subset in {right} of {total} choices (domains times seeds)"
-    if learned.reachable:
-        reachable = sum(learned.reachable[d] for d in defined)
-        text += f", and its distances put it within reach in {reachable}"
-        if any(answer.best.sets[d] == answer.design.everyone for d in defined):
-            text += " (sharing everything always is)"
-    text += f". Its mean regret is {learned.regret[1].text()} AUC."
+    text = (
+        f"{method} chose the best subset in {right} of {total} cases (one for each domain and "
+        f"seed), for a mean regret of {learned.regret[1].text()} AUC."
+    )
+    # Sharing everything is within reach of any distance.
+    partial = [d for d in defined if answer.best.sets[d] != answer.design.everyone]
+    if learned.reachable and partial:
+        text += (
+            f" Where the best subset leaves a domain out, its distances allowed that choice in "
+            f"{sum(learned.reachable[d] for d in partial)} of {seeds * len(partial)}."
+        )
     if seeds > 1:
-        stable = sum(count == seeds for count in learned.seeds_agreeing)
-        text += f" All {seeds} seeds chose alike for {stable} of {len(answer.names)} domains."
+        varying = sum(learned.seeds_agreeing[d] < seeds for d in defined)
+        text += f" Its choice changed with the seed for {varying} of the {len(defined)} domains."
     return text
 
 
@@ -147,9 +161,9 @@ def _agreement(answer: Answer) -> str | None:
 
     def verdict(measure: str) -> str:
         learned, by_size = table.loc[measure, "distance"], table.loc[measure, "size"]
-        text = f"better than chance (p = {learned.p_value:.2g})"
         if learned.p_value > ERROR_RATE:
-            return f"no {text}"
+            return f"no better than chance can explain (p = {learned.p_value:.2g})"
+        text = f"better than chance (p = {learned.p_value:.2g})"
         return text if learned.agreement > by_size.agreement else f"{text}, but no better than size"
 
     facts = (
@@ -162,7 +176,7 @@ def _agreement(answer: Answer) -> str | None:
     text = f"The learned distance agrees with the oracle {verdict(HEADLINE)}: {facts}"
     if ("pairwise", "distance") in table.index:
         text += (
-            f" On pairwise gains it is {verdict('pairwise')}: {share('pairwise', 'distance')}, "
+            f" On pairwise gains it does {verdict('pairwise')}: {share('pairwise', 'distance')}, "
             f"against {share('pairwise', 'size')} by size."
         )
     return text
@@ -173,7 +187,7 @@ def _power(answer: Answer) -> str | None:
     if not (now := estimates.typically_detectable()):
         return None
     floor = estimates.typically_detectable(_ANY_NUMBER_OF_SEEDS) or 0
-    text = f"This run could detect a gain of about {amount(now)}."
+    text = f"This run could detect a gain of {amount(now)} for the median pair of domains."
     halfway = ceil((now + floor) / 2 * 10**4) / 10**4
     if (seeds := estimates.seeds_needed(halfway)) and seeds > estimates.seeds:
         text += f" With {seeds} seeds it would detect {amount(halfway)}."

@@ -6,9 +6,10 @@ import numpy as np
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.evidence import Evidence
-from sdsp.analysis.wording import count_of
+from sdsp.analysis.wording import count_of, listed
 
-_NEAR_CHANCE, _CLEARLY_LEARNED = 0.53, 0.65
+_NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
+_FEW_USERS = 20
 
 
 def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list[str]:
@@ -32,6 +33,18 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
             f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
             "ran out, so the gains partly measure that limit."
         )
+    if (
+        best := max(evidence.outcome(s, answer.design.baseline).objective for s in evidence.seeds)
+    ) < _BARELY_LEARNED:
+        yield (
+            f"These settings learn next to nothing (validation AUC {best:.3f} with all domains), "
+            "so there is little transfer to measure. Tune them with `sdsp sweep` first."
+        )
+    if few := [answer.names[d] for d in evidence.defined if evidence.groups[d] < _FEW_USERS]:
+        yield (
+            f"Fewer than {_FEW_USERS} test users have the rarer label in {listed(few, 5)}, so "
+            "intervals there are rough, very wide or absent."
+        )
     for domain, name in enumerate(answer.names):
         aucs = np.array(
             [outcome.validation.by_domain["auc"][domain] for outcome in outcomes], float
@@ -42,14 +55,21 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
                 "measure that. Its tower may have died: try a larger model.tower_width, or a lower "
                 "training.l2."
             )
+    if answer.design.config.subsets == "joint":
+        yield "Oracle and learned AUCs here are with every domain's set applied at once."
+    if answer.learned and answer.design.config.kind == "data":
+        yield (
+            "The method masks experts and keeps all rows. Learned AUC and regret show what its "
+            "choice would do as a choice of rows; oracle.kind=mask judges it as a mask."
+        )
     if not answer.design.exhaustive:
         yield "The best subset is the best of those that every seed trained, not of all."
     if learned := answer.learned:
-        points = [point for trial in learned.trials for point in trial.best_points]
+        points = [trial.best_points[d] for trial in learned.trials for d in evidence.defined]
         if early := sum(point.selections == 0 for point in points):
             yield (
-                f"In {early} of {len(points)} choices the best checkpoint predates the first "
-                "selection, so keeping every domain was not a choice. A lower selection.warmup "
-                "selects sooner."
+                f"In {early} of {len(points)} cases the best checkpoint came before the first "
+                "selection, so the learned set is still the starting one: all domains. A lower "
+                "selection.warmup selects sooner."
             )
         yield from dict.fromkeys(note for trial in learned.trials for note in trial.distance_notes)

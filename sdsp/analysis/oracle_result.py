@@ -12,7 +12,6 @@ from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.oracle_findings import oracle_findings
 from sdsp.analysis.oracle_notes import oracle_notes
 from sdsp.analysis.state import PlanState
-from sdsp.config import Settings
 from sdsp.errors import SdspError
 from sdsp.sweep.design import Design, Run
 from sdsp.sweep.ledger import Ledger
@@ -106,7 +105,7 @@ class OracleResult(PlanState):
 
     def seeds_needed(self, effect: float) -> int | None:
         """To detect a leave-one-out gain this large; None if the test users are too few."""
-        return self._answer.transfer.estimates.seeds_needed(effect)
+        return self._answer.transfer.estimates.seeds_needed(abs(effect))
 
     def run_of(self, trial: Trial) -> Run:
         return Run.of(trial.proposal.config, self.plan.data.domains)
@@ -140,13 +139,15 @@ class OracleResult(PlanState):
 _FOUND = ("transfer", "transfer_low", "transfer_high", "best_subset", "selected")
 
 
-def _found(answer: Answer) -> Settings:
+def _found(answer: Answer) -> dict[str, Any]:
     matrices = {
         name: {
             "gain": _plain(effects.estimates.mean),
             "low": _plain(effects.estimates.low),
             "high": _plain(effects.estimates.high),
-            "verdicts": _plain(np.where(np.eye(len(answer.names)), None, effects.verdicts)),  # type: ignore[call-overload]
+            "verdicts": np.ma.masked_array(
+                effects.verdicts, np.eye(len(answer.names), dtype=bool)
+            ).tolist(),
         }
         for name, effects in answer.matrices.items()
     }
@@ -157,14 +158,10 @@ def _found(answer: Answer) -> Settings:
         "matrices": matrices,
         "detectable": transfer.typically_detectable(),
         "distances": None if answer.distances is None else _plain(answer.distances),
-        "by_domain": _with_nulls(answer.domains).to_dict("index"),
+        "by_domain": answer.domains.replace({np.nan: None}).to_dict("index"),
         "agreement": answer.agreement.to_dict("records"),
     }
 
 
-def _with_nulls(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), None)
-
-
 def _plain(matrix: np.ndarray) -> Any:
-    return _with_nulls(pd.DataFrame(matrix)).to_numpy().tolist()
+    return np.ma.masked_invalid(matrix).tolist()

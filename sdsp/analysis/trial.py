@@ -60,7 +60,8 @@ class CompleteTrial:
         if config["selection.method"] in CHOOSING:
             notes.append(
                 f"The chosen domains come from one seed ({config['training.seed']}); "
-                "another seed may choose differently."
+                "another seed may choose differently. A domain chooses among experts: all rows "
+                "still train the embeddings."
             )
         if self.before_selection:
             epoch = min(point.epoch for point in self.best_points)

@@ -9,7 +9,9 @@ def amount(value: float, half_width: float = math.nan, signed: bool = False) -> 
     if math.isnan(value):
         return "undefined"
     text = f"{value:+z.4f}" if signed else f"{value:z.4f}"
-    return text if math.isnan(half_width) else f"{text} ± {half_width:.4f}"
+    if math.isnan(half_width):
+        return text
+    return f"{text} ± {half_width:.4f}" if half_width < 1 else f"{text} ± over 1"
 
 
 def count_of(count: int, noun: str) -> str:

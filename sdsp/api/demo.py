@@ -17,11 +17,8 @@ def demo(
     progress: bool = True,
 ) -> Report:
     """A small sweep, an oracle with its winner's settings, and the report of both."""
-    overrides = as_mapping(overrides)
+    overrides = as_mapping(overrides)  # used twice, and an iterator would run dry
     search = sweep("demo", overrides, out=out, plan=plan, progress=progress)
-    assert search.winner
-    # Named after the winner, since a longer search may find another.
-    kind = overrides.get("oracle.kind", "data")
-    name = f"oracle-{kind}-{search.winner.trial.proposal.trial[:6]}"
-    measured = oracle("demo", overrides, out=out, plan=name, winner_of=search, progress=progress)
+    measured = oracle("demo", overrides, out=out, winner_of=search, progress=progress)
+    # Read again, since the oracle's seeds have now measured its noise.
     return write_report([measured, Result.read(search.ledger, plan, search.trained_now)])

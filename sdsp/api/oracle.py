@@ -7,6 +7,7 @@ import joblib
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.result import Result
 from sdsp.api.launching import launching, run_plan
+from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import held_out, load_dataset
 from sdsp.errors import InputError
@@ -24,7 +25,7 @@ def oracle(
     *,
     out: str | Path,
     plan: str | None = None,
-    winner_of: str | Path | Result | None = None,
+    winner_of: WinnerOf = None,
     winner_plan: str | None = None,
     address: str | None = None,
     tracking_uri: str | None = None,
@@ -36,16 +37,16 @@ def oracle(
         spec: a preset's name, a YAML file or a dictionary.
         overrides: dotted keys, as a dictionary or as "key=value" strings.
         out: the folder, which may be a sweep's.
-        plan: this oracle's name in the folder; by default `oracle-data` or `oracle-mask`.
+        plan: this oracle's name in the folder; by default made of its kind and any winner.
         winner_of: a finished sweep, or its folder. Its winner's settings replace the spec's.
         winner_plan: which sweep, if that folder has several; by default the latest.
         address: as for `sweep`.
         tracking_uri: as for `sweep`.
         progress: whether to show the estimated time and the progress on standard error.
     """
-    sweep = _finished_sweep(winner_of, winner_plan)
+    sweep = finished_sweep(winner_of, winner_plan)
     checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
-    name = plan or f"oracle-{checked.oracle.kind}"
+    name = plan or _default_name(checked, sweep)
     check_plan_name(name)
     data = load_dataset(checked.settings())
     if sweep and sweep.plan.data.fingerprint != data.fingerprint:
@@ -64,21 +65,10 @@ def oracle(
     return OracleResult.read(ledger, name, subsets.trained_now).require_answer()
 
 
-def _finished_sweep(source: str | Path | Result | None, plan: str | None) -> Result | None:
-    if source is None:
-        if plan:
-            raise InputError("--winner-plan names a sweep in the folder given as --winner-of.")
-        return None
-    if isinstance(source, Result):
-        sweep = source
-    else:
-        ledger = Ledger(source)
-        sweep = Result.read(ledger, ledger.plan(plan, kinds=("search",)).name)
-    if sweep.counts["running"] or sweep.counts["interrupted"] or not sweep.winner:
-        raise InputError(
-            f"The sweep in {sweep.ledger.folder} has no final winner. Finish it first."
-        )
-    return sweep
+def _default_name(spec: Spec, sweep: Result | None) -> str:
+    """After the winner, if any, since a longer search may find another."""
+    winner = f"-{sweep.winner.trial.proposal.trial[:6]}" if sweep and sweep.winner else ""
+    return f"oracle-{spec.oracle.kind}{winner}"
 
 
 def _announce(

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from sdsp.analysis.result import Result
+from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.loading import load_dataset
 from sdsp.errors import InputError
 from sdsp.report.progress import showing_progress
@@ -19,7 +20,13 @@ from sdsp.sweep.registering import register_plan
 
 
 def train(
-    spec: SpecSource, overrides: Overrides = (), *, out: str | Path, progress: bool = True
+    spec: SpecSource,
+    overrides: Overrides = (),
+    *,
+    out: str | Path,
+    winner_of: WinnerOf = None,
+    winner_plan: str | None = None,
+    progress: bool = True,
 ) -> Result:
     """Train one model with the spec's plain values, and save it in `out`.
 
@@ -27,9 +34,12 @@ def train(
         spec: a preset's name, a YAML file or a dictionary.
         overrides: dotted keys, as a dictionary or as "key=value" strings.
         out: the folder. Models trained there earlier are kept, and none is trained twice.
+        winner_of: a finished sweep, or its folder. Its winner's settings replace the spec's.
+        winner_plan: which sweep, if that folder has several; by default the latest.
         progress: whether to print each validation to standard error.
     """
-    plain = Spec(load_spec(spec, overrides).given, space={})
+    sweep = finished_sweep(winner_of, winner_plan)
+    plain = Spec(load_spec(spec, overrides, sweep.config if sweep else None).given, space={})
     device, ledger = _device(plain.resources.gpus), Ledger(out)
     data = load_dataset(plain.settings())
     config = plain.trial_config(data.encoder.domains)

@@ -43,10 +43,18 @@ Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A running Ray 
 TrackingUri = Annotated[
     str | None, Option(metavar="URI", help="MLflow's store; by default DIR/mlflow.db.")
 ]
+WinnerOf = Annotated[
+    str | None, Option(metavar="DIR", help="Train with the settings of this sweep's winner.")
+]
+WinnerPlan = Annotated[
+    str | None, Option(metavar="NAME", help="Which sweep there; by default the latest.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object to standard output.")]
 T = TypeVar("T")
 
-_ABOUT_THE_DEMO = "In the demo's data, target and helper share their tastes and stranger does not."
+_ABOUT_THE_DEMO = """\
+In the demo's data, target and helper share their tastes and stranger does not.
+To sharpen the answer: sdsp demo oracle.seeds=8"""
 
 
 def _print_version(wanted: bool) -> None:
@@ -65,9 +73,22 @@ def options(
 
 
 @app.command()
-def train(spec: Spec, out: Out, overrides: Overrides = None, as_json: Json = False) -> None:
+def train(
+    spec: Spec,
+    out: Out,
+    overrides: Overrides = None,
+    winner_of: WinnerOf = None,
+    winner_plan: WinnerPlan = None,
+    as_json: Json = False,
+) -> None:
     """Train one model in this process, without Ray."""
-    _show(lambda: sdsp.train(spec, overrides or (), out=out), out, as_json)
+    _show(
+        lambda: sdsp.train(
+            spec, overrides or (), out=out, winner_of=winner_of, winner_plan=winner_plan
+        ),
+        out,
+        as_json,
+    )
 
 
 @app.command()
@@ -98,12 +119,8 @@ def oracle(
     plan: Annotated[
         str | None, Option(metavar="NAME", help="Its name in DIR; by default oracle-KIND.")
     ] = None,
-    winner_of: Annotated[
-        str | None, Option(metavar="DIR", help="Train with the settings of this sweep's winner.")
-    ] = None,
-    winner_plan: Annotated[
-        str | None, Option(metavar="NAME", help="Which sweep there; by default the latest.")
-    ] = None,
+    winner_of: WinnerOf = None,
+    winner_plan: WinnerPlan = None,
     address: Address = None,
     tracking_uri: TrackingUri = None,
     as_json: Json = False,

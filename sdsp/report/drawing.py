@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from sdsp.report.text import printable
 
 _LONGEST_NAME = 24
+_LAST_SURE_LETTER = "\u052f"  # Latin, Greek and Cyrillic
 BLUE, GREY, ORANGE = "#2166ac", "#9a9a9a", "#e66101"
 
 
@@ -33,11 +34,14 @@ def house_style() -> Iterator[None]:
 
 
 def axis_names(domains: list[str]) -> list[str]:
-    """A name that is cut short gets its number, so that no two look alike."""
-    return [
-        printable(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}… #{d}")
-        for d, name in enumerate(domains)
-    ]
+    """A name that is cut short, or that the font may draw as boxes, gets its number."""
+
+    def label(number: int, name: str) -> str:
+        if len(name) > _LONGEST_NAME:
+            return f"{name[:_LONGEST_NAME]}… #{number}"
+        return f"{name} #{number}" if any(c > _LAST_SURE_LETTER for c in name) else name
+
+    return [printable(label(number, name)) for number, name in enumerate(domains)]
 
 
 def png(figure: Figure) -> bytes:

@@ -33,16 +33,15 @@ def oracle_figures(answer: Answer) -> dict[str, bytes]:
         "masks.png": [learned, best] if learned else [best],
         "other_measures.png": list(gains.values()),
     }
-    return {
-        name: _side_by_side(panels, len(answer.names)) for name, panels in rows.items() if panels
-    }
+    return {name: _side_by_side(panels, answer.names) for name, panels in rows.items() if panels}
 
 
-def _side_by_side(panels: list[Callable[[Axes], None]], domains: int) -> bytes:
-    side = min(max(2.2 + 0.62 * domains, 5), 7.5)
-    figure = Figure(
-        figsize=(side * len(panels), side * (0.62 if domains <= 4 else 0.8)), layout="constrained"
-    )
+def _side_by_side(panels: list[Callable[[Axes], None]], names: list[str]) -> bytes:
+    """In inches, with room for long names beside and below the cells."""
+    side = min(max(2.2 + 0.62 * len(names), 5), 7.5)
+    labels = 0.09 * max(max(map(len, axis_names(names))) - 6, 0)
+    height = side * (0.62 if len(names) <= 4 else 0.8) + labels / 2
+    figure = Figure(figsize=((side + labels) * len(panels), height), layout="constrained")
     for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False).flat, strict=True):
         draw(axes)
     return png(figure)

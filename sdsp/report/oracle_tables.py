@@ -35,8 +35,8 @@ def choice_table(answer: Answer) -> Table:
     def subset(names: list[str], own: str) -> str:
         missing = [name for name in answer.names if name not in names]
         if len(missing) < len(names) - 1:
-            return printable(f"all but {', '.join(missing)}") if missing else "all"
-        return "itself" if names == [own] else printable(", ".join(names))
+            return printable(f"all but {', '.join(missing)}") if missing else "(all)"
+        return "(itself)" if names == [own] else printable(", ".join(names))
 
     seeds = len(answer.evidence.seeds)
     rows = []
@@ -75,7 +75,7 @@ def baseline_table(answer: Answer) -> Table:
 
 def transfer_table(answer: Answer, measure: str) -> Table:
     effects, names = answer.matrices[measure], list(map(printable, answer.names))
-    return [[f"{measure_name(measure)} gain of, from", *names]] + [
+    return [[f"{measure_name(measure)} gain from:", *names]] + [
         [name, *("" if d == j else _cell(effects, (d, j)) for j in range(len(names)))]
         for d, name in enumerate(names)
     ]

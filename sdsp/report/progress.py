@@ -33,13 +33,10 @@ def announce_oracle(plan: OraclePlan, untrained: int, seconds: float, slots: int
         f"{_about(plan)} The {design.config.kind} oracle takes {plan.wanted:,} trainings over "
         f"{count_of(design.config.seeds, 'seed')}; {untrained:,} to run"
     )
-    if untrained:
-        where = (
-            f"with {slots} at once on CPUs"
-            if slots
-            else "of one CPU slot, shared out over the cluster"
-        )
-        line += f", in roughly {_duration(seconds / (slots or 1))} {where}"
+    if untrained and slots:
+        line += f", in roughly {_duration(seconds / slots)} with {slots} at once on CPUs"
+    elif untrained:
+        line += f", in roughly {_duration(seconds)} divided by the cluster's slots"
     if untrained and design.learns and not design.exhaustive:
         line += ". A learned subset that is not among them adds one more"
     plain_console(stderr=True).print(f"{line}.", soft_wrap=True)
@@ -51,12 +48,9 @@ def _about(plan: Plan) -> str:
 
 
 def _duration(seconds: float) -> str:
-    minutes = max(seconds / 60, 1)
-    return (
-        count_of(round(minutes), "minute")
-        if minutes < 120
-        else count_of(round(minutes / 60), "hour")
-    )
+    if not (minutes := round(seconds / 60)):
+        return "half a minute or less"
+    return count_of(minutes, "minute") if minutes < 120 else f"{minutes / 60:,.0f} hours"
 
 
 class _View:

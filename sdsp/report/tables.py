@@ -35,7 +35,12 @@ def domain_table(trial: CompleteTrial) -> Table:
             test.by_domain["auc"][d],
             test.by_domain["logloss"][d],
         )
-        table.append([printable(domain), *map(score, scores), printable(", ".join(selected))])
+        cells = (
+            [*map(score, scores), ", ".join(selected)]
+            if selected
+            else ["", "", "", "(not trained)"]
+        )
+        table.append([printable(cell) for cell in (domain, *cells)])
     overall = validation.overall["auc"], test.overall["auc"], test.overall["logloss"]
     return [*table, ["(all rows)", *map(score, overall), ""]]
 

@@ -89,7 +89,7 @@ def print_findings(results: Iterable[AnyResult]) -> None:
     """As the report leads with them, but its first plan last, where the eye lands."""
     printer = _Printer()
     for result in reversed(list(results)):
-        printer.say(title_of(result), "bold")
+        printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
         printer.findings(result)
         printer.say("")
 

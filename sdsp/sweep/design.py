@@ -197,7 +197,10 @@ class Design:
         for subsets, gives in _ALTERNATIVES:
             count = replace(self, config=replace(config, subsets=subsets)).most_trainings
             if count < self.most_trainings:
-                lines.append(f"  oracle.subsets={subsets}: at most {_amount(count)}, for {gives}")
+                over = " (also over the budget)" * (count > config.budget)
+                lines.append(
+                    f"  oracle.subsets={subsets}: at most {_amount(count)}{over}, for {gives}"
+                )
         raise InputError(lines[0] + (", or use:\n" if lines[1:] else ".") + "\n".join(lines[1:]))
 
 

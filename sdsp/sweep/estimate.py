@@ -21,20 +21,17 @@ def training_seconds(
     configs: Sequence[Settings], data: Dataset, threads: int, epochs_to_peak: float | None
 ) -> float:
     """On this machine's CPU, one after another, for configs that differ only in whom they share."""
-    first, sizes = (
-        configs[0],
-        dict(zip(data.encoder.domains, data.summary.rows["train"], strict=True)),
-    )
-    patience, most = first["training.patience"], first["training.max_epochs"]
+    rows = dict(zip(data.encoder.domains, data.summary.rows["train"], strict=True))
+    whole = {key: value for key, value in configs[0].items() if key != "training.domains"}
+    patience, most = whole["training.patience"], whole["training.max_epochs"]
     peak = epochs_to_peak or _EPOCHS_TO_PEAK_BY_PATIENCE * patience
-    shares = (
-        sum(map(sizes.__getitem__, c.get("training.domains", sizes))) / sum(sizes.values())
-        for c in configs
-    )
-    # A subset peaks after about as many of its own epochs, and then waits as many steps.
-    epochs = sum(min(peak * share + patience, most) for share in shares)
-    whole = {key: value for key, value in first.items() if key != "training.domains"}
-    return float(epochs * _epoch_seconds(whole, data, threads))
+
+    def epochs(config: Settings) -> float:
+        """A subset peaks after about as many of its own epochs, and then waits as many steps."""
+        trained = sum(rows[domain] for domain in config.get("training.domains", rows))
+        return float(min(peak * trained / sum(rows.values()) + patience, most))
+
+    return sum(map(epochs, configs)) * _epoch_seconds(whole, data, threads)
 
 
 def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:

@@ -140,3 +140,14 @@ def test_an_oracle_folder_of_format_1_gives_the_answer_it_gave(tmp_path):
         assert printed[key] == then[key]
     for key in ("transfer", "transfer_low", "transfer_high"):
         np.testing.assert_allclose(np.array(printed[key], float), np.array(then[key], float))
+
+
+def test_it_gives_no_advice_that_the_evidence_does_not(tmp_path):
+    spec = TINY | domains_of("ab", rows=150) | {"oracle.seeds": 1}
+    result = oracle_here(
+        tmp_path, spec, scripted_skill(lambda d, sharing, split: len(sharing[d]) - 4)
+    )
+    assert "keep sharing" not in " ".join(result.findings)
+    notes = " ".join(result.notes)
+    assert "learn next to nothing" in notes
+    assert "Fewer than 20 test users have the rarer label in a and b" in notes

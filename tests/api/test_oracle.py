@@ -1,5 +1,6 @@
 """The `oracle` command on real Ray, and where its settings come from."""
 
+import numpy as np
 import pytest
 from support import ODD_DOMAINS, ORACLE, RATES, TINY, oracle_here, play, run, searching, write_spec
 
@@ -22,6 +23,8 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
     ):
         for j, (low, gain, high) in enumerate(zip(*rows, strict=True)):
             assert (low, gain, high) == (None,) * 3 if d == j else low < gain < high
+    calls = printed["matrices"]["shapley"]["verdicts"]
+    assert [[call is None for call in row] for row in calls] == np.eye(3, dtype=bool).tolist()
     assert sdsp.status(folder).to_dict() == printed | {"trained_now": 0}
     again = run("oracle", write_spec(tmp_path, ORACLE), "--out", folder)
     assert "0 to run" in again.stderr

@@ -1,0 +1,27 @@
+"""`winner_of`: the sweep whose winner's settings `train` and `oracle` can take."""
+
+from pathlib import Path
+
+from sdsp.analysis.result import Result
+from sdsp.errors import InputError
+from sdsp.sweep.ledger import Ledger
+
+WinnerOf = str | Path | Result | None
+
+
+def finished_sweep(source: WinnerOf, plan: str | None) -> Result | None:
+    if source is None:
+        if plan:
+            raise InputError("--winner-plan names a sweep in the folder given as --winner-of.")
+        return None
+    if isinstance(source, Result):
+        sweep = source
+    elif isinstance(source, str | Path):
+        ledger = Ledger(source)
+        sweep = Result.read(ledger, ledger.plan(plan, kinds=("search",)).name)
+    else:
+        raise InputError(f"winner_of takes a sweep or its folder, not {source!r}.")
+    if sweep.counts["running"] or sweep.counts["interrupted"] or not sweep.winner:
+        folder = sweep.ledger.folder
+        raise InputError(f"The sweep in {folder} has no final winner. Finish it first.")
+    return sweep
