@@ -34,3 +34,10 @@ def test_the_planted_help_and_harm_show_in_training(tmp_path):
     helped = target_auc(helper)
     assert helped > target_auc({"next to nothing": (50, "a")}) + 0.01
     assert helped > target_auc(helper | {"stranger": (600_000, "b")}) + 0.01
+
+
+def test_likeness_is_how_far_tastes_agree():
+    domains = {str(like): PlantedDomain(40_000, "a", like) for like in (1, 0.6, 0)}
+    rows = Synthetic(domains=domains, users=400, items=400).read()
+    alike = rows.pivot_table("label", "user", "domain").corr()["1"]
+    assert (alike["0.6"], alike["0"]) == pytest.approx((0.55, 0), abs=0.15)
