@@ -1,6 +1,8 @@
 # Needs Python 3.11 or newer; `make PYTHON=python3.12 demo` picks one.
 PYTHON ?= python3
 BIN := .venv/bin
+# The install compiles nothing, so with this set every process would compile torch and Ray anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint install
 
