@@ -21,7 +21,7 @@ def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list
     if whole == 1:
         notes.append("One seed gives no interval, so nothing is decided. Raise oracle.seeds.")
     if answer:
-        notes += _about_trainings(answer)
+        notes += [*_about_trainings(answer), *_about_choices(answer)]
     return notes
 
 
@@ -33,9 +33,8 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
             f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
             "ran out, so the gains partly measure that limit."
         )
-    if (
-        best := max(evidence.outcome(s, answer.design.baseline).objective for s in evidence.seeds)
-    ) < _BARELY_LEARNED:
+    best = max(evidence.outcome(seed, answer.design.baseline).objective for seed in evidence.seeds)
+    if best < _BARELY_LEARNED:
         yield (
             f"These settings learn next to nothing (validation AUC {best:.3f} with all domains), "
             "so there is little transfer to measure. Tune them with `sdsp sweep` first."
@@ -45,16 +44,17 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
             f"Fewer than {_FEW_USERS} test users have the rarer label in {listed(few, 5)}, so "
             "intervals there are rough, very wide or absent."
         )
-    for domain, name in enumerate(answer.names):
-        aucs = np.array(
-            [outcome.validation.by_domain["auc"][domain] for outcome in outcomes], float
-        )
+    by_training = np.array([outcome.validation.by_domain["auc"] for outcome in outcomes], float)
+    for name, aucs in zip(answer.names, by_training.T, strict=True):
         if (aucs > _CLEARLY_LEARNED).any() and (stuck := int((aucs < _NEAR_CHANCE).sum())):
             yield (
                 f"{name} stayed near chance in {count_of(stuck, 'training')}, and its gains mostly "
                 "measure that. Its tower may have died: try a larger model.tower_width, or a lower "
                 "training.l2."
             )
+
+
+def _about_choices(answer: Answer) -> Iterator[str]:
     if answer.design.config.subsets == "joint":
         yield "Oracle and learned AUCs here are with every domain's set applied at once."
     if answer.learned and answer.design.config.kind == "data":
@@ -65,7 +65,8 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
     if not answer.design.exhaustive:
         yield "The best subset is the best of those that every seed trained, not of all."
     if learned := answer.learned:
-        points = [trial.best_points[d] for trial in learned.trials for d in evidence.defined]
+        defined = answer.evidence.defined
+        points = [trial.best_points[d] for trial in learned.trials for d in defined]
         if early := sum(point.selections == 0 for point in points):
             yield (
                 f"In {early} of {len(points)} cases the best checkpoint came before the first "
