@@ -13,7 +13,7 @@ from sdsp.analysis.agreement import agreement
 from sdsp.analysis.choices import Best, Learned
 from sdsp.analysis.evidence import Effects, Evidence
 from sdsp.analysis.transfer import HEADLINE, transfer_matrices
-from sdsp.sweep.design import Sharing
+from sdsp.sweep.design import Sharing, names_of
 
 
 class Answer:
@@ -27,7 +27,7 @@ class Answer:
         self.learned = Learned(evidence, self.best) if self.design.learns else None
 
     def named(self, subset: Iterable[int]) -> list[str]:
-        return [self.names[domain] for domain in sorted(subset)]
+        return names_of(subset, self.names)
 
     def square(self, values: np.ndarray | None) -> pd.DataFrame:
         return pd.DataFrame(values, pd.Index(self.names, name="domain"), self.names, dtype=float)

@@ -95,11 +95,11 @@ class OracleResult(PlanState):
         columns = ["number", "kind", "subset", "seed", "state", "trial"]
         return pd.DataFrame(rows, columns=columns).astype({"seed": int}).set_index("number")
 
-    @property
+    @cached_property
     def findings(self) -> list[str]:
         return oracle_findings(self.answer, self.plan.settings) if self.answer else []
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         return oracle_notes(self.evidence, self.answer, len(self.errors))
 

@@ -47,7 +47,7 @@ class Result(PlanState):
 
     @property
     def findings(self) -> list[str]:
-        if not (self.winner and self.noise and self.plan.space):
+        if not (self.plan.space and self.winner and self.noise):
             return []
         return search_findings(self.plan, self.records, self.winner.trial, self.noise)
 

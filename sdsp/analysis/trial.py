@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sdsp.config import CHOOSING
-from sdsp.sweep.design import chosen_in
+from sdsp.sweep.design import chosen_in, names_of
 from sdsp.sweep.records import Trial
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 
@@ -31,7 +31,7 @@ class CompleteTrial:
     @property
     def selected(self) -> dict[str, list[str]]:
         sets = zip(self.domains, chosen_in(self.trial), strict=True)
-        return {domain: [self.domains[j] for j in sorted(subset)] for domain, subset in sets}
+        return {domain: names_of(subset, self.domains) for domain, subset in sets}
 
     @property
     def distances(self) -> Matrix | None:

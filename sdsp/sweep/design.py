@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple, Self
 
@@ -15,6 +16,10 @@ _LONGEST_NAME = 200
 Subset = frozenset[int]
 Sharing = tuple[Subset, ...]
 """Whom each domain learns from; no one, if it is not trained at all."""
+
+
+def names_of(subset: Iterable[int], domains: list[str]) -> list[str]:
+    return [domains[domain] for domain in sorted(subset)]
 
 
 class Run(NamedTuple):
@@ -36,7 +41,7 @@ class Run(NamedTuple):
         """Its kind, its subset and its seed, for people."""
 
         def names(subset: Subset) -> str:
-            return ", ".join(domains[d] for d in sorted(subset))
+            return ", ".join(names_of(subset, domains))
 
         if self.sharing is None:
             kind, subset = "learned", "(chosen while training)"
@@ -82,11 +87,11 @@ class Design:
     def seeds(self) -> list[int]:
         return [(self.first_seed + index) % 2**32 for index in range(self.config.seeds)]
 
-    @property
+    @cached_property
     def everyone(self) -> Subset:
         return frozenset(range(self.domains))
 
-    @property
+    @cached_property
     def baseline(self) -> Sharing:
         return (self.everyone,) * self.domains
 
@@ -160,8 +165,8 @@ class Design:
     def needs(self, seed: int, trials: Mapping[Run, Trial]) -> list[Run]:
         """One seed's trainings, as far as the trials so far tell."""
         learned = trials.get(Run(seed, None))
-        chose = learned and learned.record.outcome
-        return self.runs(seed) + (self.follow_ups(learned) if learned and chose else [])
+        chosen = self.follow_ups(learned) if learned and learned.record.outcome else []
+        return self.runs(seed) + chosen
 
     def follow_ups(self, learned: Trial) -> list[Run]:
         """The trainings that measure what a complete run of the method chose."""

@@ -5,7 +5,7 @@ from collections import deque
 from sdsp.config import Settings
 from sdsp.errors import InputError
 from sdsp.spec.spec import Spec
-from sdsp.sweep.design import Design, Run
+from sdsp.sweep.design import Design, Run, names_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial, trial_id
@@ -28,7 +28,7 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
 def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
     changes: Settings = {"training.seed": run.seed}
     if run.sharing:
-        sets = {domains[d]: [domains[j] for j in own] for d, own in enumerate(run.sharing) if own}
+        sets = {domains[d]: names_of(own, domains) for d, own in enumerate(run.sharing) if own}
         # Under the paper's gate, even a mask that hides nothing changes the model.
         masks = any(len(own) < len(domains) for own in run.sharing)
         if spec.oracle.kind == "mask" and (masks or spec.given.get("selection.gate") == "paper"):
@@ -52,9 +52,7 @@ class OraclePlan(Plan):
         self._new: deque[Run] = deque()
         self._waiting.clear()  # an earlier launch may have asked for other seeds or subsets
         for seed in self.design.seeds:
-            self._want(self.design.runs(seed))
-        for trial in self.trials:
-            self._on_end(trial)
+            self._want(self.design.needs(seed, self._runs))
 
     @property
     def size(self) -> int:
