@@ -10,47 +10,63 @@ from sdsp.errors import InputError, SdspError
 from sdsp.version import __version__
 
 _MODULES = {
+    "ClusterHealth": "sdsp.analysis.health",
+    "Job": "sdsp.api.job",
     "Model": "sdsp.training.saved",
     "OracleResult": "sdsp.analysis.oracle_result",
     "Report": "sdsp.api.report",
     "Result": "sdsp.analysis.result",
+    "cluster_check": "sdsp.api.cluster_check",
     "demo": "sdsp.api.demo",
+    "job": "sdsp.api.job",
+    "jobs": "sdsp.api.job",
     "load": "sdsp.api.reading",
     "oracle": "sdsp.api.oracle",
     "read": "sdsp.api.reading",
     "report": "sdsp.api.report",
     "status": "sdsp.api.status",
+    "submit": "sdsp.api.submit",
     "sweep": "sdsp.api.sweep",
     "train": "sdsp.api.train",
     "ui": "sdsp.api.ui",
 }
 __all__ = [
+    "ClusterHealth",
     "InputError",
+    "Job",
     "Model",
     "OracleResult",
     "Report",
     "Result",
     "SdspError",
     "__version__",
+    "cluster_check",
     "demo",
+    "job",
+    "jobs",
     "load",
     "oracle",
     "read",
     "report",
     "status",
+    "submit",
     "sweep",
     "train",
     "ui",
 ]
 
 if TYPE_CHECKING:
+    from sdsp.analysis.health import ClusterHealth
     from sdsp.analysis.oracle_result import OracleResult
     from sdsp.analysis.result import Result
+    from sdsp.api.cluster_check import cluster_check
     from sdsp.api.demo import demo
+    from sdsp.api.job import Job, job, jobs
     from sdsp.api.oracle import oracle
     from sdsp.api.reading import load, read
     from sdsp.api.report import Report, report
     from sdsp.api.status import status
+    from sdsp.api.submit import submit
     from sdsp.api.sweep import sweep
     from sdsp.api.train import train
     from sdsp.api.ui import ui

@@ -58,3 +58,11 @@ class TrainingConfig:
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class ResourcesConfig:
+    cpus: int = setting(1, ge=1, le=1024)
+    gpus: float | None = setting(None, ge=0, le=1)
+    slots: int | None = setting(None, ge=1)
+    checkpoint_seconds: float = setting(60.0, ge=0)

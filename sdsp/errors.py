@@ -1,5 +1,6 @@
 """Failures that are reported as one plain message."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,6 +15,11 @@ class InputError(SdspError, ValueError):
 
 class DivergedError(SdspError):
     """Training produced numbers that are not finite."""
+
+
+def without_passwords(text: str) -> str:
+    """Of any URI in it: before the host, or in the query as databases allow."""
+    return re.sub(r"(?<=://)\S*@", "***@", re.sub(r"(?i)(?<=password=)[^&\s]+", "***", text))
 
 
 def suggestion(given: str, valid: Iterable[str]) -> str:

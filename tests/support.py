@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+from sdsp.config import ResourcesConfig
 from sdsp.data.loading import load_dataset
 from sdsp.data.synthetic import PlantedDomain
 from sdsp.training.loop import Report, run_training
@@ -188,12 +189,14 @@ def oracling(folder, spec):
 def oracle_here(folder, spec, script=None, trials=None):
     """A whole oracle in this process: real trainings, unless `script(config, data)` stands in."""
     from sdsp.analysis.oracle_result import OracleResult
-    from sdsp.sweep.execution import run_trial
+    from sdsp.sweep.execution import Assignment, run_trial
     from sdsp.sweep.ledger import Ledger
 
-    script = script or (lambda config, data: run_trial(config, data, "cpu", 1))
+    def really(config, data):
+        return run_trial(Assignment(0, config), data, "cpu", ResourcesConfig())
+
     with oracling(folder, spec) as (plan, data):
-        play(plan, lambda config: script(config, data), trials)
+        play(plan, lambda config: (script or really)(config, data), trials)
     return OracleResult.read(Ledger(folder), plan.record.name, plan.trained_now)
 
 

@@ -132,7 +132,7 @@ class OracleResult(PlanState):
     @property
     def _answer(self) -> Answer:
         if not self.answer:
-            raise SdspError(f"No seed of {self.plan.name!r} in {self.ledger.folder} is complete.")
+            raise SdspError(f"No seed of {self.plan.name!r} in {self.ledger.name} is complete.")
         return self.answer
 
 

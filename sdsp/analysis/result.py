@@ -107,7 +107,7 @@ class Result(PlanState):
     @property
     def _winner(self) -> CompleteTrial:
         if not self.winner:
-            raise SdspError(f"No trial of {self.plan.name!r} in {self.ledger.folder} is complete.")
+            raise SdspError(f"No trial of {self.plan.name!r} in {self.ledger.name} is complete.")
         return self.winner
 
 

@@ -39,4 +39,4 @@ class PlanState:
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {state}" for state, count in self.counts.items() if count)
-        return f"<sdsp result of {self.plan.name!r} in {self.ledger.folder}: {counts}>"
+        return f"<sdsp result of {self.plan.name!r} in {self.ledger.name}: {counts}>"

@@ -1,6 +1,7 @@
 """What `sweep` and `oracle` share: one plan on Ray Tune, with MLflow following the ledger."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
@@ -12,6 +13,8 @@ from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import PlanKind, PlanRecord
 from sdsp.sweep.registering import register_plan
 from sdsp.tracking.launcher import WriterProcess
+
+JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point of a job
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +30,17 @@ def launching(
         yield record
 
 
+def cluster_address(given: str | None) -> str | None:
+    """A Ray job uses its own cluster, and does not start a private one on the head."""
+    return given or ("auto" if JOB_CONFIG in os.environ else None)
+
+
 def run_plan(plan: Plan, spec: Spec, data: Dataset, address: str | None, progress: bool) -> None:
     with showing_progress(plan) if progress else nullcontext():
         if plan.has_work():
             from sdsp.sweep.runner import run_on_ray  # a finished plan need not wait for Ray
 
-            run_on_ray(plan, data, spec.resources, address)
+            run_on_ray(plan, data, spec.resources, cluster_address(address))
 
 
 def _finish(writer: WriterProcess) -> None:

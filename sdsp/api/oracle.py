@@ -1,12 +1,11 @@
 """`oracle`: train on subsets of the domains, and compare what helps with what was learned."""
 
+from dataclasses import replace
 from pathlib import Path
-
-import joblib
 
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.result import Result
-from sdsp.api.launching import launching, run_plan
+from sdsp.api.launching import cluster_address, launching, run_plan
 from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import held_out, load_dataset
@@ -17,6 +16,7 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep.estimate import training_seconds
 from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.oracle import OraclePlan, oracle_spec
+from sdsp.sweep.slots import fitting, this_machine
 
 
 def oracle(
@@ -51,7 +51,7 @@ def oracle(
     data = load_dataset(checked.settings())
     if sweep and sweep.plan.data.fingerprint != data.fingerprint:
         raise InputError(
-            f"The sweep in {sweep.ledger.folder} ran on other data, or another split of it, so its "
+            f"The sweep in {sweep.ledger.name} ran on other data, or another split of it, so its "
             "winner may have been chosen on these test rows. Give the oracle the same data keys."
         )
     checked = oracle_spec(checked, data.encoder.domains)
@@ -77,6 +77,5 @@ def _announce(
     configs, resources = plan.untrained(), spec.resources
     peak = sweep.domains.best_epoch.max() if sweep else None
     seconds = training_seconds(configs, data, resources.cpus, peak) if configs else 0
-    fitting = max(joblib.cpu_count() // resources.cpus, 1)
-    slots = None if address else min(fitting, resources.slots or fitting, max(len(configs), 1))
-    announce_oracle(plan, len(configs), seconds, slots)
+    slots = max(min(fitting(replace(resources, gpus=0), [this_machine()]), len(configs)), 1)
+    announce_oracle(plan, len(configs), seconds, None if cluster_address(address) else slots)

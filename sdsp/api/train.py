@@ -49,9 +49,9 @@ def train(
         plan = ListPlan(ledger, record, [config])
         with showing_progress(plan) if progress else nullcontext():
             while plan.has_work():
-                proposal = plan.start()
-                with closing(run_trial(config, data, device, plain.resources.cpus)) as messages:
-                    while plan.receive(proposal.number, next(messages)):
+                trial = plan.start()
+                with closing(run_trial(trial, data, device, plain.resources)) as messages:
+                    while plan.receive(trial.number, next(messages)):
                         pass
     return Result.read(ledger, name, plan.trained_now).require_winner()
 

@@ -22,6 +22,6 @@ def finished_sweep(source: WinnerOf, plan: str | None) -> Result | None:
     else:
         raise InputError(f"winner_of takes a sweep or its folder, not {source!r}.")
     if sweep.counts["running"] or sweep.counts["interrupted"] or not sweep.winner:
-        folder = sweep.ledger.folder
+        folder = sweep.ledger.name
         raise InputError(f"The sweep in {folder} has no final winner. Finish it first.")
     return sweep

@@ -13,6 +13,7 @@ def main() -> None:
     handler = logging.StreamHandler(_CurrentStderr())
     logger = logging.getLogger("sdsp")
     logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     logger.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -48,6 +48,11 @@ class QuotaSampler:
         blocks = [self._next_rows(d, steps * n) for d, n in enumerate(self.quotas) if n]
         return np.concatenate([block.reshape(steps, -1) for block in blocks], axis=1)
 
+    def skip(self, steps: int) -> None:
+        """Draw that many batches and drop them: far less to store than each domain's order."""
+        for done in range(0, steps, self.steps_per_epoch):
+            self.take(min(self.steps_per_epoch, steps - done))
+
     def _next_rows(self, domain: int, count: int) -> np.ndarray:
         waiting, size = self._waiting[domain], self._sizes[domain]
         if len(waiting) < count:

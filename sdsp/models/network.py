@@ -48,4 +48,4 @@ class Network(nn.Module):
 
     def restore(self, weights: Weights) -> None:
         self.load_state_dict({k: v for k, v in weights.items() if k != _MASK_KEY})
-        self.mask.select(weights[_MASK_KEY].numpy(), self.device)
+        self.mask.select(weights[_MASK_KEY].cpu().numpy(), self.device)

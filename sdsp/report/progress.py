@@ -71,7 +71,7 @@ class _View:
                     f"epoch {history[-1].epoch:g}: validation AUC {history[-1].objective:.4f}"
                 )
             return
-        if trial.record.state != "running":
+        if trial.record.state not in ("running", "interrupted"):
             self._say(f"[{self._ended()}/{self._plan.size}] {self._ending(trial)}")
         if self._console.is_terminal or self._console.is_jupyter:
             self.live.update(self._table())

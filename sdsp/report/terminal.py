@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 
+from sdsp.analysis.health import ClusterHealth
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
@@ -92,6 +93,28 @@ def print_findings(results: Iterable[AnyResult]) -> None:
         printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
         printer.findings(result)
         printer.say("")
+
+
+def print_health(health: ClusterHealth) -> None:
+    printer = _Printer()
+    table = [
+        ["node", "CPUs", "GPUs", "memory", "Python", "Ray", "torch", "imports", "MLflow", "devices"]
+    ]
+    for row in health.rows:
+        versions = (row.get(name) or "?" for name in ("python", "ray", "torch"))
+        answers = ({"yes": "yes", None: "-"}.get(row.get(k), "NO") for k in ("imports", "tracking"))
+        devices = ", ".join(
+            f"{n} x {card}" for card, n in Counter(row.get("devices") or ()).items()
+        )
+        sizes = str(row["cpus"]), str(row["gpus"]), f"{row['memory_gib']:g} GiB"
+        table.append([row["node"], *sizes, *versions, *answers, devices or "-"])
+    printer.show(table)
+    for note in health.notes:
+        printer.say(note, "yellow")
+    for problem in health.problems:
+        printer.say(problem, "red")
+    if not health.problems:
+        printer.say("Nothing is wrong.", "bold")
 
 
 def _print_search(result: Result, printer: _Printer) -> None:

@@ -1,6 +1,7 @@
 """The epsilon-greedy choice of how many near domains each domain takes (Algorithm 1)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,13 @@ class Bandit:
         floor = min(self._config.epsilon_floor, self.epsilon)
         self.epsilon = max(floor, self.epsilon * self._config.epsilon_decay)
         return chosen
+
+    def state(self) -> list[Any]:
+        """All but the generator, which belongs to the caller."""
+        return [self.epsilon, self._best_reward.tolist(), self._best_set.tolist()]
+
+    def restore(self, state: list[Any]) -> None:
+        self.epsilon, self._best_reward[:], self._best_set[:] = state
 
     def _explore(self, domain: int, distances: np.ndarray) -> np.ndarray:
         # Shuffled first, so that ties and undefined distances (sorted last) favour no one.

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -80,6 +81,14 @@ class NearestSelector(Selector):
 
     def choose(self, selected: np.ndarray, rewards: Sequence[float | None]) -> np.ndarray:
         return self._bandit.choose(selected, rewards, self.distances())
+
+    def get_extra_state(self) -> dict[str, Any]:
+        """Joins the prototypes' weights in `state_dict`."""
+        return {"bandit": self._bandit.state(), "recent": list(self._recent)}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self._bandit.restore(state["bandit"])
+        self._recent.extend(state["recent"])
 
 
 def first_mask(config: SelectionConfig, domains: list[str]) -> np.ndarray:

@@ -7,10 +7,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from sdsp.errors import InputError, suggestion
+from sdsp.files import PACKAGE
 
-_PACKAGE = Path(__file__).parents[1]
 # A wheel carries sweeps/ inside the package; a checkout has it beside.
-_PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "sweeps"
+_PRESETS = PACKAGE / "presets" if (PACKAGE / "presets").is_dir() else PACKAGE.parent / "sweeps"
 
 
 def presets() -> dict[str, Path]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from sdsp.config import SelectionConfig, Settings, TrainingConfig, setting
+from sdsp.config import ResourcesConfig, SelectionConfig, Settings, TrainingConfig, setting
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.models import backbones
@@ -35,13 +35,6 @@ class OracleConfig:
     budget: int = setting(1000, ge=1, le=100_000)
     margin: float = setting(0.001, ge=0, le=0.5)
     false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
-
-
-@dataclass(frozen=True)
-class ResourcesConfig:
-    cpus: int = setting(1, ge=1, le=1024)
-    gpus: float | None = setting(None, ge=0, le=1)
-    slots: int | None = setting(None, ge=1)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from sdsp.config import Settings, section
+from sdsp.config import ResourcesConfig, Settings, section
 from sdsp.errors import InputError, suggestion
 from sdsp.models.backbone import experts_per_domain
-from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, ResourcesConfig, SearchConfig, keys_in_use
+from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024

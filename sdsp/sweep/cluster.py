@@ -1,26 +1,23 @@
-"""Getting a Ray cluster, and sharing it out among trials."""
+"""Getting a Ray cluster."""
 
 import gc
 import logging
-import math
 import os
 import signal
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import joblib
 import ray
-import torch
 
-from sdsp.errors import InputError
-from sdsp.spec.keys import ResourcesConfig
+from sdsp.errors import InputError, without_passwords
+from sdsp.files import PACKAGE
+from sdsp.sweep.slots import this_machine
 
-_MOST_TRIALS_ON_A_GPU = 4
 _PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this means loopback only
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -29,17 +26,14 @@ _PRIVATE_ENVIRONMENT = {
 }
 
 
-class Slots(NamedTuple):
-    at_once: int
-    cpus: int
-    gpus: float
-
-
 @contextmanager
-def ray_cluster(address: str | None) -> Iterator[None]:
-    """The cluster this process is already on, the one at `address`, or a private local one."""
+def ray_cluster(address: str | None) -> Iterator[bool]:
+    """The cluster this process is already on, the one at `address`, or a private local one.
+
+    Yields whether it is private.
+    """
     if ray.is_initialized():
-        yield
+        yield False
         return
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
@@ -50,7 +44,7 @@ def ray_cluster(address: str | None) -> Iterator[None]:
         # Ray's own handler prints a stack dump and exits without a word on how to resume.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
-        yield
+        yield not address
     finally:
         _shut_down()
 
@@ -68,17 +62,44 @@ def _shut_down() -> None:
 
 
 def _join(address: str) -> None:
+    if "://" in address:
+        raise InputError(
+            f"--address takes a Ray head's HOST:PORT, on one of its nodes, and not "
+            f"{without_passwords(address)}. From elsewhere, use `sdsp submit` with the dashboard."
+        )
     try:
-        if "://" not in address and ":" in address:
+        if ":" in address:
             # Ray would go on trying a wrong address for minutes.
             head = urlsplit(f"//{address}")
             socket.create_connection((head.hostname, head.port or 0), timeout=10).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            _check_on_a_node(address)
+        with (
+            # Ray would record our command line, with any password in it.
+            patch("ray._private.utils.get_entrypoint_name", return_value="sdsp"),
+            patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"),
+        ):
+            ray.init(
+                address,
+                runtime_env={"py_modules": [str(PACKAGE)], "excludes": ["__pycache__"]},
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
     except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
 
 
+def _check_on_a_node(address: str) -> None:
+    """A driver needs its own node's socket, and Ray would look for it for a minute."""
+    nodes = ray._raylet.GcsClient(address).get_all_node_info(timeout=30).values()
+    if not any(Path(node.raylet_socket_name).exists() for node in nodes):
+        raise ValueError(
+            "this machine is not one of its nodes. Run the command on one, or send it with "
+            "`sdsp submit --address http://HEAD:8265`."
+        )
+
+
 def _start_private_cluster() -> None:
+    machine = this_machine()
     # Ray's dashboard process asks cloud metadata addresses where it is, even with the dashboard
     # and usage stats off, and has no switch for that. Nothing here needs the process, so it is
     # never started. If Ray moves either name, `patch` raises before anything is sent.
@@ -90,38 +111,9 @@ def _start_private_cluster() -> None:
         ray.init(
             address="local",
             include_dashboard=False,
-            num_cpus=joblib.cpu_count(),  # unlike Ray's own count, this respects CPU affinity
-            num_gpus=torch.cuda.device_count() if torch.version.cuda else 0,
+            num_cpus=int(machine["CPU"]),
+            num_gpus=int(machine["GPU"]),
             resources={"TPU": 0},  # looking for one can ask a metadata address too
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-
-
-def node_resources() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-
-def slots_for(wanted: ResourcesConfig, nodes: list[dict[str, float]]) -> Slots:
-    """As many trials at once as the nodes hold."""
-    gpus = _gpu_share(wanted.cpus, nodes) if wanted.gpus is None else wanted.gpus
-    fitting = 0
-    for node in nodes:
-        by_gpus = node.get("GPU", 0) * math.floor(1 / gpus) if gpus else math.inf
-        fitting += int(min(node.get("CPU", 0) // wanted.cpus, by_gpus))
-    if not fitting:
-        most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
-        raise InputError(
-            f"No node can run a trial with resources.cpus={wanted.cpus} and resources.gpus="
-            f"{gpus:g}: the most any has is {most['CPU']:g} CPUs and {most['GPU']:g} GPUs."
-        )
-    return Slots(min(wanted.slots or fitting, fitting), wanted.cpus, gpus)
-
-
-def _gpu_share(cpus: int, nodes: list[dict[str, float]]) -> float:
-    """These models are small, so trials share a GPU as far as there are CPUs to drive them."""
-    per_gpu = [node.get("CPU", 0) // cpus // node["GPU"] for node in nodes if node.get("GPU")]
-    if not per_gpu:
-        return 0
-    # Ray counts in ten-thousandths.
-    return 10_000 // min(max(min(per_gpu), 1), _MOST_TRIALS_ON_A_GPU) / 10_000

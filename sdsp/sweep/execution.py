@@ -2,6 +2,7 @@
 
 import os
 import platform
+import socket
 import traceback
 from collections.abc import Generator
 from typing import NamedTuple
@@ -9,11 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sdsp.config import Settings
+from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.errors import DivergedError
 from sdsp.training.loop import Report, run_training
 from sdsp.version import __version__
+
+
+class Assignment(NamedTuple):
+    number: int
+    config: Settings
+    checkpoint: bytes | None = None
 
 
 class Progress(NamedTuple):
@@ -24,25 +31,41 @@ class Progress(NamedTuple):
 class Failure(NamedTuple):
     error: str
     diverged: bool = False
+    lost: bool = False  # its process or its node died
 
 
 Message = Progress | Failure
 
 
-def run_trial(config: Settings, data: Dataset, device: str, threads: int) -> Generator[Message]:
+def run_trial(
+    trial: Assignment, data: Dataset, device: str, resources: ResourcesConfig
+) -> Generator[Message]:
     worker = {
         "device": device,
-        "threads": str(threads),
+        "threads": str(resources.cpus),
+        "host": socket.gethostname(),
         "process": str(os.getpid()),
         "version.sdsp": __version__,
         "version.python": platform.python_version(),
         "version.torch": str(torch.__version__),
         "version.numpy": np.__version__,
     }
+    if device != "cpu":
+        worker["gpu"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     try:
-        for report in run_training(config, data, device, threads):
+        for report in run_training(
+            trial.config,
+            data,
+            device,
+            resources.cpus,
+            resources.checkpoint_seconds,
+            trial.checkpoint,
+        ):
             yield Progress(report, worker)
     except DivergedError as error:
         yield Failure(f"{error} Try a lower training.learning_rate.", diverged=True)
+    except torch.OutOfMemoryError as error:
+        advice = "Raise resources.gpus, or lower training.batch_size."
+        yield Failure(f"Out of memory on the GPU. {advice}\n\n{error}")
     except Exception as error:
         yield Failure(f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}")

@@ -1,8 +1,7 @@
 """The sweep folder: the only truth about plans and trials. docs/sweeps.md has its layout."""
 
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,15 +9,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
 from sdsp.data.dataset import HeldOut
 from sdsp.errors import InputError, suggestion
-from sdsp.files import write_atomically
-from sdsp.sweep.records import PlanKind, PlanRecord, Proposal, Record, Trial
-from sdsp.training.results import MODEL_FILE
+from sdsp.files import is_url
+from sdsp.sweep.records import FINAL, Checkpoint, PlanKind, PlanRecord, Proposal, Record, Trial
+from sdsp.sweep.storage import Storage
+from sdsp.training.results import MODEL_FILE, Validation
 
 FORMAT = 1
 T = TypeVar("T")
@@ -32,6 +31,7 @@ class _Header:
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
     kind: TypeAdapter(kind) for kind in (_Header, PlanRecord, Proposal, Record)
 }
+_HISTORY = TypeAdapter(list[Validation])
 
 
 def check_plan_name(name: str) -> None:
@@ -40,43 +40,35 @@ def check_plan_name(name: str) -> None:
         raise InputError(f"The plan name {name!r} must be lower-case letters, digits, - and _.")
 
 
+def _storage_at(folder: str | Path) -> Storage:
+    if is_url(folder):
+        from sdsp.sweep.mirror import Mirror  # Arrow's file systems take a while to load
+
+        return Mirror(str(folder))
+    path = Path(folder).expanduser().absolute()
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{folder} is a file, and a folder is needed.")
+    return Storage(path)
+
+
 class Ledger:
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).expanduser().absolute()
+        self.storage = _storage_at(folder)
+        self.folder, self.name = self.storage.folder, self.storage.name
         self._parsed: dict[Path, tuple[tuple[int, ...], Any]] = {}
-        self._lock_file = self.folder / "launch.lock"
-        if self.folder.exists() and not self.folder.is_dir():
-            raise InputError(f"{folder} is a file, and a folder is needed.")
         header = self._read(self.folder / "sdsp.json", _Header)
         if header and header.format > FORMAT:
-            raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
+            raise InputError(f"{self.name} was written by a newer sdsp. Upgrade to open it.")
 
     @contextmanager
     def launch(self) -> Iterator[None]:
         """Be the folder's only writer."""
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            # The wait outlasts a reader's probe in `in_use`.
-            held = FileLock(self._lock_file).acquire(timeout=1)
-        except Timeout:
-            raise InputError(f"Another launch is using {self.folder}.") from None
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from error
-        with held:
+        with self.storage.writing():
             self._write(self.folder / "sdsp.json", _Header(FORMAT))
             for path in self.folder.glob("trials/*/attempts/*.json"):
                 if (record := self._read(path, Record)) and record.state == "running":
                     self._write(path, replace(record, state="interrupted"))
             yield
-
-    def in_use(self) -> bool:
-        try:
-            with FileLock(self._lock_file, timeout=0):
-                return False
-        except Timeout:
-            return True
-        except OSError:  # a read-only copy
-            return False
 
     def plans(self) -> list[PlanRecord]:
         """Most recently launched last."""
@@ -87,21 +79,25 @@ class Ledger:
         """The named plan, or the one launched last; of these kinds, if any are given."""
         plans = {plan.name: plan for plan in self.plans()}
         if not plans:
-            raise InputError(f"{self.folder} holds no sdsp run, or none has started there yet.")
+            raise InputError(f"{self.name} holds no sdsp run, or none has started there yet.")
         wanted = f"{' or '.join(kinds)} plan".strip()
         plans = {key: plan for key, plan in plans.items() if not kinds or plan.kind in kinds}
         if not plans:
-            raise InputError(f"{self.folder} has no {wanted}, which is where a winner comes from.")
+            raise InputError(f"{self.name} has no {wanted}, which is where a winner comes from.")
         if name is not None and name not in plans:
-            raise InputError(f"{self.folder} has no {wanted} {name!r}. {suggestion(name, plans)}")
+            raise InputError(f"{self.name} has no {wanted} {name!r}. {suggestion(name, plans)}")
         return plans[name or list(plans)[-1]]
 
-    def trials(self, plan: str) -> list[Trial]:
-        paths = sorted((self.folder / "plans" / plan / "proposals").glob("*.json"))
-        proposals = filter(None, (self._read(path, Proposal) for path in paths))
-        trials = [Trial(proposal, self.record(plan, proposal.trial)) for proposal in proposals]
+    def trials(self, plan: str, known: Sequence[Trial] = ()) -> list[Trial]:
+        """Trials that had ended in an earlier answer, `known`, are not read again."""
+        trials = [
+            t if t.record.state in FINAL else Trial(t.proposal, self.record(plan, t.proposal.trial))
+            for t in known
+        ]
+        while proposal := self._read(self._proposal_file(plan, len(trials)), Proposal):
+            trials.append(Trial(proposal, self.record(plan, proposal.trial)))
         running = [trial for trial in trials if trial.record.state == "running"]
-        if running and not self.in_use():
+        if running and not self.storage.in_use():
             for trial in running:
                 trial.record = replace(trial.record, state="interrupted")
         return trials
@@ -119,15 +115,31 @@ class Ledger:
         self._write(self.folder / "plans" / plan.name / "plan.json", plan)
 
     def write_proposal(self, plan: str, proposal: Proposal) -> None:
-        name = f"{proposal.number:06}.json"
-        self._write(self.folder / "plans" / plan / "proposals" / name, proposal)
+        self._write(self._proposal_file(plan, proposal.number), proposal)
 
     def write_record(self, plan: str, trial: str, record: Record) -> None:
         if record.state == "complete":
             self._write(self._complete_file(trial), record)
-            self._attempt_file(plan, trial).unlink(missing_ok=True)
+            self.storage.delete(self._attempt_file(plan, trial))
         else:
             self._write(self._attempt_file(plan, trial), record)
+        if record.state in FINAL:
+            self.storage.delete(self._checkpoint_file(plan, trial))
+            self.storage.hurry()
+
+    def checkpoint(self, plan: str, trial: str) -> Checkpoint | None:
+        """None if it is absent or damaged: the trial then starts over."""
+        try:
+            parts = safetensors.numpy.load_file(self._checkpoint_file(plan, trial))
+        except (FileNotFoundError, SafetensorError):
+            return None
+        history = _HISTORY.validate_json(parts["history"].tobytes())
+        return Checkpoint(history, parts["training"].tobytes())
+
+    def write_checkpoint(self, plan: str, trial: str, checkpoint: Checkpoint) -> None:
+        parts = {"history": _HISTORY.dump_json(checkpoint.history), "training": checkpoint.training}
+        arrays = {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
+        self.storage.write(self._checkpoint_file(plan, trial), safetensors.numpy.save(arrays))
 
     def model_folder(self, trial: str) -> Path:
         return self.folder / "trials" / trial / "model"
@@ -135,13 +147,17 @@ class Ledger:
     def has_model(self, trial: str) -> bool:
         return (self.model_folder(trial) / MODEL_FILE).exists()
 
+    def with_models(self) -> set[str]:
+        return {path.parent.name for path in self.folder.glob("trials/*/model")}
+
     def write_model(self, trial: str, files: dict[str, bytes]) -> None:
         for name, content in files.items():
-            write_atomically(self.model_folder(trial) / name, content)
+            self.storage.write(self.model_folder(trial) / name, content)
 
     def delete_model(self, trial: str) -> None:
-        (self.model_folder(trial) / MODEL_FILE).unlink(missing_ok=True)
-        shutil.rmtree(self.model_folder(trial), ignore_errors=True)
+        folder = self.model_folder(trial)
+        for path in [folder / MODEL_FILE, *folder.glob("*")]:
+            self.storage.delete(path)
 
     def has_logits(self, trial: str) -> bool:
         return self._logits_file(trial).exists()
@@ -151,7 +167,7 @@ class Ledger:
         return _read_arrays(self._logits_file(trial))["logits"]
 
     def write_logits(self, trial: str, logits: np.ndarray) -> None:
-        write_atomically(self._logits_file(trial), safetensors.numpy.save({"logits": logits}))
+        self.storage.write(self._logits_file(trial), safetensors.numpy.save({"logits": logits}))
 
     def has_held_out(self, fingerprint: str) -> bool:
         return self._held_out_file(fingerprint).exists()
@@ -160,13 +176,19 @@ class Ledger:
         return HeldOut(**_read_arrays(self._held_out_file(fingerprint)))
 
     def write_held_out(self, fingerprint: str, rows: HeldOut) -> None:
-        write_atomically(self._held_out_file(fingerprint), safetensors.numpy.save(rows._asdict()))
+        self.storage.write(self._held_out_file(fingerprint), safetensors.numpy.save(rows._asdict()))
 
     def _logits_file(self, trial: str) -> Path:
         return self.folder / "trials" / trial / "test.safetensors"
 
     def _held_out_file(self, fingerprint: str) -> Path:
         return self.folder / "data" / fingerprint / "test.safetensors"
+
+    def _proposal_file(self, plan: str, number: int) -> Path:
+        return self.folder / "plans" / plan / "proposals" / f"{number:06}.json"
+
+    def _checkpoint_file(self, plan: str, trial: str) -> Path:
+        return self._attempt_file(plan, trial).with_suffix(".safetensors")
 
     def _complete_file(self, trial: str) -> Path:
         return self.folder / "trials" / trial / "record.json"
@@ -175,7 +197,7 @@ class Ledger:
         return self.folder / "trials" / trial / "attempts" / f"{plan}.json"
 
     def _write(self, path: Path, value: object) -> None:
-        write_atomically(path, _ADAPTERS[type(value)].dump_json(value))
+        self.storage.write(path, _ADAPTERS[type(value)].dump_json(value))
 
     def _read(self, path: Path, kind: type[T]) -> T | None:
         """None if absent. A file is parsed again only when it has changed."""

@@ -3,15 +3,16 @@
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from sdsp.config import Settings
-from sdsp.sweep.execution import Failure, Message
+from sdsp.sweep.execution import Assignment, Failure, Message
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import (
     UNFINISHED,
+    Checkpoint,
     PlanRecord,
     Proposal,
     Record,
@@ -21,6 +22,8 @@ from sdsp.sweep.records import (
     winner_of,
 )
 from sdsp.training.loop import Report
+
+MOST_LOSSES = 3  # in a row with no new checkpoint; past that, the trial itself is the suspect
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +36,13 @@ class Plan(ABC):
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         self.record = record
         self.trials = ledger.trials(record.name)
-        self.trained_now = 0
         self.on_change: Callable[[Trial], None] = lambda trial: None
         self._ledger = ledger
         self._waiting = deque(t for t in self.trials if t.record.state in UNFINISHED)
         self._proposed = {trial.proposal.trial for trial in self.trials}
         self._running: dict[int, Record] = {}
         self._started: set[int] = set()
+        self._losses: Counter[int] = Counter()
 
     @property
     @abstractmethod
@@ -65,10 +68,14 @@ class Plan(ABC):
         return False
 
     def _on_start(self, trial: Trial) -> None:  # noqa: B027
-        """A trial is about to train."""
+        """A trial is about to train, for the first time in this launch."""
 
     def _on_end(self, trial: Trial) -> None:  # noqa: B027
         """A trial has reached its final state, by training or because its record was there."""
+
+    @property
+    def trained_now(self) -> int:
+        return len(self._started)
 
     @property
     def running(self) -> int:
@@ -96,20 +103,24 @@ class Plan(ABC):
                     self._waiting.append(trial)
         return bool(self._waiting)
 
-    def start(self) -> Proposal:
+    def start(self) -> Assignment:
         """The next trial to train, given `has_work`."""
         trial = self._waiting.popleft()
-        self._started.add(trial.number)
-        self._running[trial.number] = Record("running", started=time.time())
-        self.trained_now += 1
-        if trial.record.state != "complete":
+        saved = self._ledger.checkpoint(self.record.name, trial.proposal.trial)
+        history, training = saved or ([], None)
+        self._running[trial.number] = Record("running", time.time(), history=history)
+        if trial.record.state != "complete" and trial.number not in self._started:
             self._on_start(trial)
+        self._started.add(trial.number)
         self._save(trial)
-        return trial.proposal
+        return Assignment(trial.number, trial.proposal.config, training)
 
     def receive(self, number: int, message: Message) -> bool:
         """Record a running trial's message. Returns whether the trial should go on."""
         trial, record = self.trials[number], self._running[number]
+        if isinstance(message, Failure) and message.lost and self._losses[number] < MOST_LOSSES:
+            self._requeue(trial)
+            return False
         if isinstance(message, Failure):
             record.error = message.error
             self._end(trial, "diverged" if message.diverged else "failed")
@@ -123,7 +134,19 @@ class Plan(ABC):
             self._end(trial, "pruned")
         else:
             self._save(trial)
+            if report.checkpoint:
+                checkpoint = Checkpoint(record.history, report.checkpoint)
+                self._ledger.write_checkpoint(self.record.name, trial.proposal.trial, checkpoint)
+                self._losses.pop(number, None)
         return record.state == "running"
+
+    def _requeue(self, trial: Trial) -> None:
+        log.warning("Trial %d lost its worker, and goes to the next free one.", trial.number)
+        self._losses[trial.number] += 1
+        self._running[trial.number].state = "interrupted"
+        self._save(trial)
+        del self._running[trial.number]
+        self._waiting.appendleft(trial)
 
     def _add(self, config: Settings, params: Settings) -> Trial:
         proposal = Proposal(len(self.trials), trial_id(config, self.record.data), config, params)
@@ -168,12 +191,15 @@ class Contest(Plan):
         super().__init__(ledger, record)
         others = (ledger.trials(plan.name) for plan in ledger.plans() if plan.name != record.name)
         self._other_winners = {w.proposal.trial for w in map(winner_of, others) if w}
+        self._with_models = ledger.with_models()
         self._beaten: set[str] = set()
 
     def _keep_files(self, trial: Trial, report: Report) -> None:
         if report.model and winner_of(self.trials) is trial:
             self._ledger.write_model(trial.proposal.trial, report.model)
-            self._beaten = self._proposed - self._other_winners - {trial.proposal.trial}
+            self._beaten = (self._with_models & self._proposed) - self._other_winners
+            self._beaten.discard(trial.proposal.trial)
+            self._with_models = self._with_models - self._beaten | {trial.proposal.trial}
 
     def _drop_files(self) -> None:
         while self._beaten:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
@@ -16,6 +16,7 @@ NUMERICS_VERSION = 1
 
 PlanKind = Literal["train", "search", "oracle"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
+FINAL: tuple[State, ...] = ("complete", "pruned", "diverged")
 UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch trains these again
 
 
@@ -55,6 +56,11 @@ class Record:
     outcome: Outcome | None = None
     error: str | None = None
     worker: dict[str, str] = field(default_factory=dict)  # device, threads, process and versions
+
+
+class Checkpoint(NamedTuple):
+    history: list[Validation]  # up to it
+    training: bytes
 
 
 @dataclass

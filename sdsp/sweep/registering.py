@@ -31,12 +31,13 @@ def register_plan(
     if earlier := next((other for other in ledger.plans() if other.name == name), None):
         if changes := list(_changes(earlier, plan)):
             raise InputError(
-                f"This is not the plan {name!r} that {ledger.folder} holds: {'; '.join(changes)}. "
+                f"This is not the plan {name!r} that {ledger.name} holds: {'; '.join(changes)}. "
                 "Undo the change to continue it. Otherwise use another --out, or add --plan "
                 "NEW_NAME to work in the same folder and reuse any identical complete trial."
             )
         plan = replace(plan, id=earlier.id, created=earlier.created)
     ledger.write_plan(plan)
+    ledger.storage.flush()  # MLflow is about to know the plan by its id
     return plan
 
 

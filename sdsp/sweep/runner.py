@@ -9,49 +9,62 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 
+from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
-from sdsp.spec.keys import ResourcesConfig
-from sdsp.sweep.cluster import node_resources, ray_cluster, slots_for
-from sdsp.sweep.execution import Failure
+from sdsp.sweep.cluster import ray_cluster
+from sdsp.sweep.dispatch import Dispatcher
 from sdsp.sweep.plan import Plan
+from sdsp.sweep.scaling import can_add_node
+from sdsp.sweep.slots import describe, fitting, settle
 from sdsp.sweep.worker import TrialWorker
+
+_SPARE_CLAIMS = 16
+
+log = logging.getLogger(__name__)
 
 
 def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str | None) -> None:
-    with ray_cluster(address), tempfile.TemporaryDirectory(prefix="sdsp-tune-") as scratch:
-        slots = slots_for(wanted, node_resources())
-        relay = _Relay(plan, slots.at_once)
-        worker = tune.with_parameters(TrialWorker, data=data, threads=slots.cpus)
-        with _quiet_tune(slots.at_once):
+    with ray_cluster(address) as private, tempfile.TemporaryDirectory(prefix="sdsp-") as scratch:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        each = settle(wanted, nodes, can_add_node)
+        if not private:
+            log.info(describe(each, nodes))
+        expected, spare = fitting(each, nodes), 0 if private else _SPARE_CLAIMS
+        dispatcher = Dispatcher(plan, expected, spare, wanted.slots)
+        # One object in Ray's store, which each node fetches once and its workers share.
+        worker = tune.with_parameters(TrialWorker, data=data, resources=each)
+        with _quiet_tune(expected + spare):
             tune.Tuner(
-                tune.with_resources(worker, {"cpu": slots.cpus, "gpu": slots.gpus}),
+                tune.with_resources(worker, {"cpu": each.cpus, "gpu": each.gpus}),
                 tune_config=tune.TuneConfig(
-                    search_alg=_Searcher(relay),
-                    scheduler=_Scheduler(relay),
+                    search_alg=_Searcher(dispatcher),
+                    scheduler=_Scheduler(dispatcher),
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: trial.trial_id,
                 ),
                 run_config=tune.RunConfig(
                     storage_path=scratch,
-                    stop=_Stopper(relay),
+                    stop=_Stopper(dispatcher),
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     verbose=0,
                 ),
             ).fit()
+    if dispatcher.error:
+        raise dispatcher.error
 
 
 @contextmanager
-def _quiet_tune(slots: int) -> Iterator[None]:
+def _quiet_tune(claims: int) -> Iterator[None]:
     environment = {
-        "TUNE_MAX_PENDING_TRIALS_PG": str(slots),  # or actors would start one at a time
+        "TUNE_MAX_PENDING_TRIALS_PG": str(claims),  # or actors would start one at a time
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
         "TUNE_DISABLE_SIGINT_HANDLER": "1",
         "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),
@@ -68,31 +81,15 @@ def _quiet_tune(slots: int) -> Iterator[None]:
         logger.setLevel(level)
 
 
-class _Relay:
-    """Knows which of the plan's trials each Tune trial is."""
-
-    def __init__(self, plan: Plan, slots: int) -> None:
-        self.plan, self.slots = plan, slots
-        self.numbers: dict[str, int] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Tune pickles its searcher, scheduler and stopper for a restore that never happens.
-        return {}
-
-
 class _Searcher(tune.search.Searcher):
-    def __init__(self, relay: _Relay) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
-        self._relay = relay
+        self._dispatcher = dispatcher
 
     def suggest(self, trial_id: str) -> Any:
-        plan = self._relay.plan
-        # Proposing only when a slot is free lets each proposal learn from all earlier results.
-        if plan.running < self._relay.slots and plan.has_work():
-            proposal = plan.start()
-            self._relay.numbers[trial_id] = proposal.number
-            return {"trial": proposal.config}
-        return None if plan.running else self.FINISHED
+        if self._dispatcher.is_finished():
+            return self.FINISHED
+        return {} if self._dispatcher.wants_claim() else None
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass
@@ -102,29 +99,29 @@ class _Searcher(tune.search.Searcher):
 
 
 class _Stopper(tune.Stopper):
-    def __init__(self, relay: _Relay) -> None:
-        self._relay = relay
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Popped, or Tune would hold on to every trial's weights.
-        return not self._relay.plan.receive(self._relay.numbers[trial_id], result.pop("message"))
+        return not self._dispatcher.receive(trial_id, result.pop("message"))
 
     def stop_all(self) -> bool:
-        return False
+        return self._dispatcher.is_finished()
 
 
 class _Scheduler(tune.schedulers.FIFOScheduler):
-    def __init__(self, relay: _Relay) -> None:
+    """Here and not in a callback: given any callback, Tune imports MLflow and its telemetry."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
-        self._relay = relay
+        self._dispatcher = dispatcher
+
+    def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
+        self._dispatcher.add_claim(trial)
 
     def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
-        # A freed actor goes to the newest trial. An older one has an actor starting, which Tune
-        # would kill; with short trials, that slot would then never fill.
-        newest_first = reversed(tune_controller.get_trials())
-        return next((trial for trial in newest_first if trial.status == TuneTrial.PENDING), None)
+        return self._dispatcher.newest_waiting()
 
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
-        # Here and not in a callback: given any callback, Tune imports MLflow and its telemetry.
-        failure = Failure(f"The worker was lost.\n\n{Path(trial.error_file).read_text()}")
-        self._relay.plan.receive(self._relay.numbers[trial.trial_id], failure)
+        self._dispatcher.lose(trial)

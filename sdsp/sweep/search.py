@@ -13,7 +13,7 @@ from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Contest
-from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.sweep.records import FINAL, PlanRecord, Trial
 from sdsp.sweep.study import as_optuna_trial, new_study, optuna_params, step_at, suggest
 
 _COMPLETE_TRIALS_BEFORE_PRUNING = 3
@@ -32,7 +32,7 @@ class SearchPlan(Contest):
         )
         self.study = new_study()
         for trial in self.trials:
-            if trial.record.state in ("complete", "pruned", "diverged"):
+            if trial.record.state in FINAL:
                 self.study.add_trial(as_optuna_trial(trial, spec.space))
 
     @property

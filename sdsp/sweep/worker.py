@@ -1,28 +1,43 @@
 """The Ray Tune actor that trains one trial after another."""
 
+from collections.abc import Generator
 from typing import Any
 
 import ray
+import torch
 from ray import tune
 
+from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
-from sdsp.sweep.execution import run_trial
+from sdsp.sweep.execution import Assignment, Failure, Message, run_trial
 
 
 class TrialWorker(tune.Trainable):
-    def setup(self, config: dict[str, Any], data: Dataset, threads: int) -> None:
-        self._data, self._threads = data, threads
+    """Reports None until it is given a trial to `begin`."""
+
+    def setup(self, config: dict[str, Any], data: Dataset, resources: ResourcesConfig) -> None:
+        self._data, self._resources = data, resources
         # An actor that was given no GPU still sees them all. One that was sees only its own.
         self._device = "cuda:0" if ray.get_gpu_ids() else "cpu"
-        self._begin(config)
+        if self._device != "cpu" and resources.gpus and torch.cuda.is_available():
+            # Ray only counts shares. This makes a greedy trial fail, and not its neighbours.
+            torch.cuda.set_per_process_memory_fraction(float(resources.gpus))
+        self._messages: Generator[Message] | None = None
+        self._spoiled = False
 
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._messages.close()
-        self._begin(new_config)
-        return True
+    def begin(self, trial: Assignment) -> None:
+        self._messages = run_trial(trial, self._data, self._device, self._resources)
 
     def step(self) -> dict[str, Any]:
-        return {"message": next(self._messages)}
+        if self._spoiled:
+            raise RuntimeError("After an error on a GPU, only a new process can use it again.")
+        message = next(self._messages) if self._messages else None
+        if isinstance(message, Failure) and not message.diverged:
+            self._spoiled = self._device != "cpu"
+        return {"message": message}
 
-    def _begin(self, config: dict[str, Any]) -> None:
-        self._messages = run_trial(config["trial"], self._data, self._device, self._threads)
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        if self._messages:
+            self._messages.close()
+        self._messages = None
+        return True

@@ -1,12 +1,14 @@
 """What MLflow shows of a trial, as plain values."""
 
+import heapq
 import json
 import re
 from importlib.metadata import version
 from itertools import permutations
 
+from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
-from sdsp.config import Settings
+from sdsp.config import CHOOSING, Settings
 from sdsp.report.tables import (
     distance_table,
     distances_fit_at_a_glance,
@@ -21,6 +23,7 @@ from sdsp.training.results import Scores, Validation
 MOST_DOMAINS_AS_SERIES = 8
 STEP_METRIC = "validations"
 _LONGEST_KEY_PART = 60
+_FIRST_PICTURED, _BEST_PICTURED = 200, 20
 
 
 def key_names(domains: list[str]) -> list[str]:
@@ -85,6 +88,16 @@ def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
         best = max(record.history, key=lambda point: point.objective)
         return _scores("best_validation", best.scores, names) | {"best_epoch": best.epoch}
     return {}
+
+
+def worth_a_picture(result: PlanState) -> set[int]:
+    """Drawing one costs more than all the rest of a run."""
+    trials = result.records
+    if result.plan.kind == "oracle":
+        return {t.number for t in trials if t.proposal.config["selection.method"] in CHOOSING}
+    complete = (trial for trial in trials if trial.record.outcome)
+    best = heapq.nlargest(_BEST_PICTURED, complete, key=lambda trial: trial.objective or 0)
+    return {trial.number for trial in [*trials[:_FIRST_PICTURED], *best]}
 
 
 def matrices_file(trial: Trial, domains: list[str]) -> bytes:

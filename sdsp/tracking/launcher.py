@@ -12,6 +12,11 @@ from pathlib import Path
 from sdsp.tracking.location import mlflow_environment
 
 _SILENCE_SECONDS = 90
+# Ray and Slurm send SIGTERM to every process of a job, and this one has yet to close the runs.
+_WRITER = (
+    "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN);"
+    "from sdsp.tracking.writer import main; main()"
+)
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +28,7 @@ class WriterProcess:
         self._error: str | None = None
         self._last_heard = time.monotonic()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sdsp.tracking.writer"],
+            [sys.executable, "-P", "-c", _WRITER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

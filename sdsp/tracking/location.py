@@ -5,7 +5,6 @@ a server that does not answer away from the caller.
 """
 
 import os
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -19,7 +18,8 @@ ARTIFACT_FOLDER = "mlartifacts"
 def mlflow_environment(inherit: bool = True) -> dict[str, str]:
     """`inherit` keeps the user's own MLFLOW_* variables, such as a server's credentials."""
     own = {k: v for k, v in os.environ.items() if inherit or not k.startswith("MLFLOW_")}
-    impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+    # A repeated request could create a run twice. The writer looks before it tries again.
+    impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
     silent = {
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "DO_NOT_TRACK": "true",
@@ -31,10 +31,6 @@ def mlflow_environment(inherit: bool = True) -> dict[str, str]:
         "MLFLOW_ALLOW_FILE_STORE": "true",  # only ever reached through a URI that asks for one
     }
     return impatient | own | silent
-
-
-def without_passwords(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "***@", text)
 
 
 def follow_moved_folder(folder: Path) -> None:

@@ -10,11 +10,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
 
 from sdsp.analysis.reading import AnyResult
-from sdsp.config import CHOOSING
 from sdsp.report.page import figures_of, page
 from sdsp.report.selection_figure import selection_figure
 from sdsp.sweep.design import Run as OracleRun
-from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.sweep.records import FINAL, PlanRecord, Trial
 from sdsp.tracking import content, pages
 from sdsp.tracking.parent import parent_of
 
@@ -30,6 +29,7 @@ _PLAN_TAG, _NUMBER_TAG, _REVISION_TAG = "sdsp.plan", "sdsp.number", "sdsp.revisi
 _DESCRIPTION_TAG = "mlflow.note.content"
 _PARENT = "parent"
 _UPDATES_METRIC = "updates"
+_METRICS_BESIDE_PARAMS_AND_TAGS = 800  # a request holds 1,000 in all
 
 
 class PlanView:
@@ -40,7 +40,9 @@ class PlanView:
         self._figures: dict[str, bytes] = {}
         self._names = content.key_names(plan.data.domains)
         self.experiment = _experiment(client, f"sdsp-{plan.data.name}", artifacts)
-        self._runs = {run.data.tags[_NUMBER_TAG]: run for run in self._existing_runs()}
+        self._runs: dict[str, Run] = {}
+        for run in self._existing_runs():
+            self._adopt(run)
         if _PARENT not in self._runs:
             self._create(_PARENT, plan.name, plan.created, {})
         parent = self.parent.info.run_id
@@ -54,26 +56,24 @@ class PlanView:
     def parent(self) -> Run:
         return self._runs[_PARENT]
 
-    def write_trial(self, trial: Trial) -> bool:
+    def write_trial(self, trial: Trial, pictured: bool) -> bool:
         """Returns whether there was anything new to write."""
         record, number = trial.record, str(trial.number)
         revision = _digest(record.state, len(record.history), record.started)
         if not record.started or self._is_current(number, revision):
             return False
-        parent_tag = {"mlflow.parentRunId": self.parent.info.run_id}
+        if number in self._runs and _is_lost(self._runs[number], trial):
+            self._discard(self._runs.pop(number))
+        identity = {"mlflow.parentRunId": self.parent.info.run_id, "trial": trial.proposal.trial}
         name, labels = f"trial-{trial.number:03}", {}
         if self._plan.kind == "oracle":
             domains = self._plan.data.domains
             part = OracleRun.of(trial.proposal.config, domains)
             name, labels = part.name(domains), part.labels(domains)
-        run = self._runs.get(number) or self._create(number, name, record.started, parent_tag)
-        # A trial that starts over repeats steps that are already there.
-        logged = int(run.data.metrics.get(content.STEP_METRIC, 0))
-        metrics = []
-        for step, point in enumerate(record.history[logged:], start=logged + 1):
-            values = content.point_metrics(point, self._names) | {content.STEP_METRIC: step}
-            metrics += _metrics(values, point.time, step)
-        metrics += _metrics(content.best_metrics(trial, self._names), record.finished or 0, 0)
+        run = self._runs.get(number) or self._create(number, name, record.started, identity)
+        *earlier, metrics = self._new_metrics(run, trial)
+        for batch in earlier:
+            self._client.log_batch(run.info.run_id, batch)
         tags = (
             content.provenance(self._plan, trial)
             | labels
@@ -83,13 +83,12 @@ class PlanView:
                 if record.state == "complete"
                 else f"{name} ({record.state})",
                 "state": record.state,
-                "trial": trial.proposal.trial,
                 _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
             }
         )
         self._log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
-            self._upload(run, self._trial_files(trial))
+            self._upload(run, self._trial_files(trial, pictured))
         last_sign = record.finished or (
             record.history[-1].time if record.history else record.started
         )
@@ -117,6 +116,37 @@ class PlanView:
         ending = "KILLED" if result.counts["interrupted"] else ending
         self._conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
 
+    def _new_metrics(self, run: Run, trial: Trial) -> list[list[Metric]]:
+        """In batches of whole steps that fit one request, so that a kill leaves no step half."""
+        shown, record = run.data.metrics, trial.record
+        # A trial that goes back to its checkpoint repeats steps that are already there.
+        logged, steps = int(shown.get(content.STEP_METRIC, 0)), []
+        for step, point in enumerate(record.history[logged:], start=logged + 1):
+            values = content.point_metrics(point, self._names) | {content.STEP_METRIC: step}
+            steps.append(_metrics(values, point.time, step))
+        best = content.best_metrics(trial, self._names)
+        unknown = {key: value for key, value in best.items() if shown.get(key) != value}
+        batches: list[list[Metric]] = [[]]
+        for metrics in [*steps, _metrics(unknown, record.finished or 0, 0)]:
+            if len(batches[-1]) + len(metrics) > _METRICS_BESIDE_PARAMS_AND_TAGS:
+                batches.append([])
+            batches[-1] += metrics
+        return batches
+
+    def _adopt(self, run: Run) -> None:
+        """A request that timed out may have made a run after all. The one written to stays."""
+        key = run.data.tags[_NUMBER_TAG]
+        if twin := self._runs.get(key):
+            twin, run = sorted([twin, run], key=lambda one: len(one.data.tags))
+            self._discard(twin)
+        self._runs[key] = run
+
+    def _discard(self, run: Run) -> None:
+        if run.info.lifecycle_stage != "deleted":
+            self._client.set_terminated(run.info.run_id, "KILLED")
+            self._client.delete_tag(run.info.run_id, _PLAN_TAG)
+            self._client.delete_run(run.info.run_id)
+
     def _changed(self, values: dict[str, float | None], time: float) -> list[Metric]:
         """MLflow shows the value at the highest step, so new values need a higher one."""
         shown = self.parent.data.metrics
@@ -125,11 +155,9 @@ class PlanView:
         step = int(shown.get(_UPDATES_METRIC, 0)) + 1
         return _metrics(values | {_UPDATES_METRIC: step}, time, step)
 
-    def _trial_files(self, trial: Trial) -> dict[str, bytes]:
+    def _trial_files(self, trial: Trial, pictured: bool) -> dict[str, bytes]:
         files = {"error.txt": trial.record.error.encode()} if trial.record.error else {}
-        # An oracle's many fixed masks are not worth a picture each.
-        chooses = trial.proposal.config["selection.method"] in CHOOSING
-        if trial.record.history and (chooses or self._plan.kind != "oracle"):
+        if trial.record.history and pictured:
             files["selection.png"] = selection_figure(trial.record, self._plan.data.domains)
         if trial.record.history:
             files["selection.json"] = content.matrices_file(trial, self._plan.data.domains)
@@ -189,6 +217,13 @@ class PlanView:
             self._client.update_run(run.info.run_id, status)
         self._client.set_tag(run.info.run_id, _REVISION_TAG, revision)
         run.data.tags[_REVISION_TAG] = revision
+
+
+def _is_lost(run: Run, trial: Trial) -> bool:
+    """Whether it shows a config or an ending that a dead head had not yet sent to its bucket."""
+    tags: dict[str, str] = run.data.tags
+    other_ending = tags.get("state") in FINAL and tags["state"] != trial.record.state
+    return other_ending or tags.get("trial", trial.proposal.trial) != trial.proposal.trial
 
 
 def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:

@@ -1,7 +1,7 @@
 """The best point so far for each domain, and when to give up on a better one."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sdsp.models.network import Weights
 
@@ -28,6 +28,17 @@ class BestPoints:
             for domain, value in enumerate(values)
         ]
         self._seen += 1
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "seen": self._seen,
+            "points": [(point.value, point.position, point.epoch) for point in self.points],
+            "weights": {str(point.position): point.weights for point in self.points},
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._seen, weights = state["seen"], state["weights"]
+        self.points = [Point(v, at, epoch, weights[str(at)]) for v, at, epoch in state["points"]]
 
     def out_of_patience(self, epoch: float) -> bool:
         return round(epoch - max(point.epoch for point in self.points), 6) >= self._patience

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Generator
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from sdsp.errors import DivergedError
 from sdsp.models.network import Network
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
+from sdsp.training.checkpoint import pack, unpack
 from sdsp.training.optimizer import Adam
 from sdsp.training.results import Matrix, Outcome, Validation
-from sdsp.training.runtime import torch_runtime
+from sdsp.training.runtime import random_state, restore_random_state, torch_runtime
 from sdsp.training.saved import model_files
 from sdsp.training.schedule import pauses, stretched
 from sdsp.training.scoring import shape_of
@@ -31,14 +33,27 @@ class Report(NamedTuple):
     outcome: Outcome | None = None
     model: dict[str, bytes] | None = None
     test_logits: np.ndarray | None = None  # of the domains trained on, in the data's order
+    checkpoint: bytes | None = None  # from which the training can go on after this validation
 
 
 def run_training(
-    settings: Settings, data: Dataset, device: str = "cpu", threads: int = 1
+    settings: Settings,
+    data: Dataset,
+    device: str = "cpu",
+    threads: int = 1,
+    checkpoint_seconds: float = math.inf,
+    checkpoint: bytes | None = None,
 ) -> Generator[Report]:
-    """Train one model. Close the generator to abandon it."""
+    """Train one model, or go on from a report's `checkpoint`. Close the generator to abandon it."""
     with torch_runtime(threads, torch.device(device)):
-        yield from Training(settings, data, torch.device(device)).run()
+        training = Training(settings, data, torch.device(device))
+        if checkpoint:
+            training.restore(checkpoint)
+        saved = time.monotonic()
+        for report in training.run():
+            if not report.outcome and time.monotonic() - saved >= checkpoint_seconds:
+                report, saved = report._replace(checkpoint=training.checkpoint()), time.monotonic()
+            yield report
 
 
 class Training:
@@ -58,21 +73,48 @@ class Training:
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
         self.network.mask.select(first_mask(self._selection, domains), device)
-        self.selector = make_selector(
-            self._selection, self.task.sampler.quotas, np.random.default_rng(selection_seed)
-        ).to(device)
+        self._random = np.random.default_rng(selection_seed)
+        self.selector = make_selector(self._selection, self.task.sampler.quotas, self._random)
+        self.selector.to(device)
         self._parameters = [*self.network.parameters(), *self.selector.parameters()]
         self._optimizer = Adam(self._parameters, self._config.learning_rate, self._config.l2)
         self._best = BestPoints(self._config.patience)
+        self._steps = self._selections = 0
+
+    def checkpoint(self) -> bytes:
+        """Valid while `run` waits at a report."""
+        return pack(
+            {
+                "steps": self._steps,
+                "selections": self._selections,
+                "network": self.network.snapshot(),
+                "selector": self.selector.state_dict(),
+                "optimizer": self._optimizer.state(),
+                "best": self._best.state(),
+                "selection_random": self._random.bit_generator.state,
+                "torch_random": random_state(self.network.device),
+            }
+        )
+
+    def restore(self, checkpoint: bytes) -> None:
+        state = unpack(checkpoint, self.network.device)
+        self._steps, self._selections = state["steps"], state["selections"]
+        self.task.sampler.skip(self._steps)
+        self.network.restore(state["network"])
+        self.selector.load_state_dict(state["selector"])
+        self._optimizer.restore(state["optimizer"])
+        self._best.restore(state["best"])
+        self._random.bit_generator.state = state["selection_random"]
+        restore_random_state(state["torch_random"], self.network.device)
 
     def run(self) -> Generator[Report]:
         mask, steps_per_epoch = self.network.mask, self.task.sampler.steps_per_epoch
         selection = self._selection if self.selector.selects else None
-        steps_done = selections = 0
-        for pause in pauses(self._config, selection, steps_per_epoch, int(self._stretch)):
+        every = pauses(self._config, selection, steps_per_epoch, int(self._stretch))
+        for pause in dropwhile(lambda pause: pause.step <= self._steps, every):
             start = time.perf_counter()
-            train_loss = self.train_steps(pause.step - steps_done)
-            steps_done = pause.step
+            train_loss = self.train_steps(pause.step - self._steps)
+            self._steps = pause.step
             scores, _ = self.task.evaluate(self.network, "validation")
             objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
             self._track_best(objective, rewards, pause.epoch)
@@ -82,7 +124,7 @@ class Training:
                 train_loss=train_loss,
                 scores=scores,
                 selected=(mask.selected & np.outer(self._included, self._included)).tolist(),
-                selections=selections,
+                selections=self._selections,
                 distances=_with_gaps(self.selector.distances()),
                 epsilon=self.selector.epsilon,
                 seconds=time.perf_counter() - start,
@@ -91,10 +133,10 @@ class Training:
             if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
                 yield self._finish(validation)
                 return
-            yield Report(validation)
             if pause.selects:
                 mask.select(self.selector.choose(mask.selected, rewards), self.network.device)
-                selections += 1
+                self._selections += 1
+            yield Report(validation)
 
     def train_steps(self, steps: int) -> float:
         """Returns the task's mean loss."""

@@ -16,6 +16,13 @@ class Adam:
         self._squares = [torch.zeros_like(parameter) for parameter in parameters]
         self._steps = [parameter.new_zeros(()) for parameter in parameters]
 
+    def state(self) -> list[Tensor]:
+        return [*self._means, *self._squares, *self._steps]
+
+    def restore(self, state: Sequence[Tensor]) -> None:
+        for own, saved in zip(self.state(), state, strict=True):
+            own.copy_(saved)
+
     def descend(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         with torch.no_grad():

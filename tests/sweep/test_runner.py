@@ -77,9 +77,9 @@ def test_stopped_killed_and_resumed_it_loses_and_repeats_nothing(tmp_path):
     arguments = ["sweep", write_spec(tmp_path, LONGER), "search.trials=12", "--out", folder]
 
     driver = psutil.Popen([*SDSP, *arguments], stderr=subprocess.PIPE, text=True)
-    psutil.Process(int(training_now(folder, 1).record.worker["process"])).kill()
-    wait_for(lambda: sdsp.status(folder).counts["failed"] == 1)
-    assert "worker was lost" in sdsp.status(folder).trials.error.dropna().item()
+    victim = training_now(folder, 1)
+    psutil.Process(int(victim.record.worker["process"])).kill()
+    wait_for(lambda: sdsp.status(folder).records[victim.number].record.outcome)
     training_now(folder, 3)
     driver.terminate()
     assert "Run the same command to resume" in driver.communicate(timeout=120)[1]

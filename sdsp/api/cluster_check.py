@@ -1,0 +1,38 @@
+"""`cluster_check`: whether a cluster's nodes can run trials."""
+
+import json
+import os
+from urllib.parse import urlsplit
+
+from sdsp.analysis.health import ClusterHealth
+from sdsp.api.launching import cluster_address
+from sdsp.errors import InputError, without_passwords
+
+
+def cluster_check(*, address: str | None = None, tracking_uri: str | None = None) -> ClusterHealth:
+    """Ask each node for its versions, devices and memory, and name what is wrong.
+
+    Args:
+        address: a head's HOST:PORT from one of its nodes, or its dashboard's URL from anywhere.
+            By default this machine is checked, as a sweep would use it.
+        tracking_uri: an MLflow server, or a database, for each node to try.
+    """
+    server = _without_credentials(tracking_uri) if tracking_uri else None
+    if address and "://" in address:
+        from sdsp.api.parcel import send
+
+        job = send(address, "cluster_check", {"tracking_uri": server}, {}).wait().check()
+        answer = json.loads(next(x for x in job.logs().splitlines() if x.startswith('{"nodes"')))
+        return ClusterHealth(answer["nodes"], answer["token_authentication"])
+    from sdsp.sweep.survey import survey
+
+    rows = survey(cluster_address(address), server)
+    return ClusterHealth(rows, os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled")
+
+
+def _without_credentials(uri: str) -> str:
+    scheme, _, rest = without_passwords(uri).partition("://")
+    server = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    if not urlsplit(server).hostname:
+        raise InputError("--tracking-uri names no server, so there is nothing for a node to try.")
+    return server

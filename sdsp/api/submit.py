@@ -1,0 +1,103 @@
+"""`submit`: a sweep or an oracle as a Ray job, which outlives this process."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sdsp.api.job import Job
+from sdsp.api.parcel import DATA_FOLDER, send
+from sdsp.errors import InputError, suggestion
+from sdsp.files import is_url
+from sdsp.spec.documents import find_spec, read_spec
+from sdsp.spec.loading import Overrides, SpecSource, as_mapping, load_spec
+from sdsp.sweep.bucket import check_url
+from sdsp.sweep.ledger import check_plan_name
+from sdsp.sweep.slots import ON_THE_CLUSTER
+
+MOST_UPLOADED = 95 * 2**20  # Ray's dashboard takes 100 MiB, this package included
+_COMMANDS = ("sweep", "oracle")
+
+log = logging.getLogger(__name__)
+
+
+def submit(
+    command: str,
+    spec: SpecSource,
+    overrides: Overrides = (),
+    *,
+    out: str | Path,
+    address: str | None = None,
+    plan: str | None = None,
+    tracking_uri: str | None = None,
+    winner_of: str | Path | None = None,
+    winner_plan: str | None = None,
+) -> Job:
+    """Start `sweep` or `oracle` on a cluster's head. The same call again resumes.
+
+    It returns once the job has been found sound, and raises the job's error if it was not.
+
+    Args:
+        command: "sweep" or "oracle". The arguments not named here are as for that function.
+        out: a bucket's URL, or a whole path on the head; likewise `winner_of`.
+        address: Ray's dashboard; by default RAY_API_SERVER_ADDRESS, or port 8265 here.
+    """
+    if command not in _COMMANDS:
+        raise InputError(f"{command!r} cannot be submitted. {suggestion(command, _COMMANDS)}")
+    if command == "sweep" and (winner_of or winner_plan):
+        raise InputError("--winner-of and --winner-plan are for an oracle.")
+    if plan:
+        check_plan_name(plan)
+    changes = as_mapping(overrides)
+    data = load_spec(spec, changes).given.get("data.path")
+    upload = _to_upload(data) if data else None
+    if data:
+        changes["data.path"] = f"{DATA_FOLDER}/{upload.name}" if upload else data.absolute()
+    name = _lasting("--out", out)
+    if winner_of:
+        _lasting("--winner-of", winner_of)
+    arguments: dict[str, Any] = {
+        "spec": dict(spec) if isinstance(spec, Mapping) else read_spec(find_spec(spec)),
+        "overrides": changes,
+        "out": out,
+        "plan": plan,
+        "tracking_uri": tracking_uri,
+        "winner_of": winner_of,
+        "winner_plan": winner_plan,
+    }
+    given = {key: value for key, value in arguments.items() if value is not None}
+    job = send(address, command, given, {"out": name}, upload)
+    log.info("Submitted as %s. Waiting to see it start; it goes on without this process.", job.id)
+    said = ""
+    for piece in job.follow():
+        if ON_THE_CLUSTER in (said := said + piece):
+            break
+    return job.check()
+
+
+def _lasting(option: str, folder: str | Path) -> str:
+    if is_url(folder):
+        return check_url(str(folder))
+    if not PurePosixPath(folder).is_absolute():
+        raise InputError(
+            f"{option} {folder} would be inside the job's temporary folder, which Ray deletes. "
+            "Give a bucket's URL, or a whole path on a volume of the head."
+        )
+    return str(folder)
+
+
+def _to_upload(data: Path) -> Path | None:
+    """None for data that the head has to have at the same path."""
+    here = data.expanduser().resolve()
+    if not here.exists() and data.is_absolute():
+        return None
+    if not here.exists():
+        raise InputError(
+            f"data.path: {data} is not here. For a file on the head, give a whole path."
+        )
+    size = 0
+    for path in here.rglob("*") if here.is_dir() else [here]:
+        if (size := size + path.stat().st_size) > MOST_UPLOADED:
+            log.warning("%s is over the 95 MiB that a job can take. The head must have it.", data)
+            return None
+    return here

@@ -1,0 +1,99 @@
+"""Gives a plan's trials to Tune's trials.
+
+A Tune trial begins as a claim on resources, and gets its config only once its worker is up. So a
+proposal learns from every result before it, nothing counts as running while it waits for a busy
+cluster, and the claims that wait are what makes an autoscaler add nodes.
+"""
+
+import logging
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from ray.tune.experiment import Trial as TuneTrial
+
+from sdsp.errors import SdspError
+from sdsp.sweep.execution import Failure, Message
+from sdsp.sweep.plan import Plan
+
+_CANNOT_START = re.compile("creation task|runtime.?env", re.IGNORECASE)
+_MOST_FALSE_STARTS = 3
+_PATIENCE_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, plan: Plan, expected: int, spare: int, most: int | None) -> None:
+        """It claims the `expected` slots and, for nodes yet to come, a `spare` few beyond."""
+        self._plan, self._expected, self._spare, self._most = plan, expected, spare, most
+        self._claims: dict[str, TuneTrial] = {}
+        self._numbers: dict[str, int] = {}
+        self._false_starts = 0
+        self._impatient_at = time.monotonic() + _PATIENCE_SECONDS
+        self.error: Exception | None = None  # Tune would bury it in one of its own
+
+    def wants_claim(self) -> bool:
+        running = self._plan.running
+        if len(self._claims) + running == self._most:
+            return False
+        room = max(self._expected - running, 0) + self._spare
+        return len(self._claims) < min(room, self._plan.remaining)
+
+    def add_claim(self, claim: TuneTrial) -> None:
+        self._claims[claim.trial_id] = claim
+
+    def newest_waiting(self) -> TuneTrial | None:
+        """It gets a freed worker. An older claim may have one starting, which Tune would kill."""
+        newest_first = reversed(self._claims.values())
+        return next((claim for claim in newest_first if claim.status == TuneTrial.PENDING), None)
+
+    def receive(self, tune_id: str, message: Message | None) -> bool:
+        """Returns whether that Tune trial goes on."""
+        self._impatient_at = time.monotonic() + _PATIENCE_SECONDS
+        try:
+            if message is None:
+                return self._assign(self._claims.pop(tune_id))
+            if not (goes_on := self._plan.receive(self._numbers[tune_id], message)):
+                del self._numbers[tune_id]
+            return goes_on
+        except Exception as error:
+            self.error = self.error or error
+            return False
+
+    def lose(self, lost: TuneTrial) -> None:
+        cause = Path(lost.error_file).read_text()
+        if not self._claims.pop(lost.trial_id, None):
+            self.receive(lost.trial_id, Failure(f"The worker was lost.\n\n{cause}", lost=True))
+        elif _CANNOT_START.search(cause):
+            self._false_starts += 1
+            problem = f"A worker cannot start; `sdsp cluster check` says why. {_last_line(cause)}"
+            if self._false_starts >= _MOST_FALSE_STARTS and not self._plan.trained_now:
+                self.error = SdspError(problem)
+            elif self._false_starts == 1:
+                log.warning(problem)
+
+    def is_finished(self) -> bool:
+        if self._plan.running:
+            return self.error is not None
+        if time.monotonic() > self._impatient_at:
+            log.warning("Waiting for the cluster to have room for a trial.")
+            self._impatient_at = float("inf")
+        return self.error is not None or not self._plan.has_work()
+
+    def _assign(self, claim: TuneTrial) -> bool:
+        if not self._plan.has_work():
+            return False
+        trial = self._plan.start()
+        self._numbers[claim.trial_id] = trial.number
+        claim.temporary_state.ray_actor.begin.remote(trial)  # Ray runs it before the next step
+        return True
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Tune pickles its searcher, scheduler and stopper for a restore that never happens.
+        return {}
+
+
+def _last_line(text: str) -> str:
+    return text.strip().splitlines()[-1]
