@@ -14,6 +14,7 @@ set -euo pipefail
 
 unset RAY_ADDRESS RAY_AUTH_TOKEN # either would override this job's own
 export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=
+export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # draining holds a cancelled job up for 30 seconds
 export MLFLOW_DISABLE_TELEMETRY=true
 export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local} # Ray runs with another HOME
 
