@@ -10,7 +10,8 @@ demo: install
 	$(BIN)/sdsp demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not cluster"
+	$(BIN)/pytest -m cluster
 
 quick: install
 	$(BIN)/pytest -m "not slow"

@@ -5,9 +5,10 @@ The trials are as near to empty as a real training gets: one step and one valida
 
 import argparse
 import json
-import subprocess
+import sqlite3
 import tempfile
 import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -37,30 +38,41 @@ def cpu_seconds(process):
     return sum(process.cpu_times()[:2])
 
 
+def runs_written(store):
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{store}?mode=ro", uri=True)) as db:
+        return db.execute("select count(*) from runs where status != 'RUNNING'").fetchone()[0]
+    return 0
+
+
+def cost_of_the_hundred_up_to(last, samples, column):
+    """In ms a trial, from samples of (trials done, wall seconds, CPU seconds)."""
+    before, after = (next(s for s in samples if s[0] >= done) for done in (last - LAST, last))
+    return 1000 * (after[column] - before[column]) / (after[0] - before[0])
+
+
 with tempfile.TemporaryDirectory() as folder:
-    spec, out = Path(folder, "spec.yaml"), Path(folder, "out")
+    spec, out, log = (Path(folder, name) for name in ("spec.yaml", "out", "log"))
     spec.write_text(json.dumps(SPEC | {"search.trials": arguments.trials}))
     launched = time.monotonic()
-    driver = psutil.Popen(
-        [*SDSP, "sweep", spec, *arguments.more, "--out", out],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    marks = {}  # trials ended -> wall, driver and writer seconds
-    ended = 0
-    for line in driver.stderr:
-        ended += line.startswith("[")
-        if ended and ended % LAST == 0 and ended not in marks:
-            (writer,) = (c for c in driver.children() if "writer" in " ".join(c.cmdline()))
-            marks[ended] = time.monotonic(), cpu_seconds(driver), cpu_seconds(writer)
-    assert driver.wait() == 0
-    finished = time.monotonic()
+    with log.open("w") as said:
+        command = [*SDSP, "sweep", spec, *arguments.more, "--out", out]
+        driver = psutil.Popen(command, stdout=said, stderr=said)
+    # Each is sampled by its own progress, so a writer that lags does not look cheap.
+    of_driver, of_writer, writer = [], [], None
+    while driver.poll() is None:
+        with suppress(psutil.NoSuchProcess, StopIteration):
+            writer = writer or next(c for c in driver.children() if "writer" in c.cmdline()[-1])
+            now = time.monotonic()
+            of_driver.append((log.read_text().count("\n["), now, cpu_seconds(driver)))
+            of_writer.append((runs_written(out / "mlflow.db"), now, cpu_seconds(writer)))
+        time.sleep(0.1)
+    assert driver.returncode == 0, log.read_text()
 
-print("trials       wall   driver   MLflow   (ms a trial; the last two are CPU time)")
-for ended in sorted({2 * LAST, arguments.trials // 2, arguments.trials} & marks.keys() - {LAST}):
-    each = [1000 * (b - a) / LAST for a, b in zip(marks[ended - LAST], marks[ended], strict=True)]
-    print(f"{ended - LAST + 1:>4}-{ended:<5}", *(f"{ms:8.1f}" for ms in each))
-# A writer that had fallen behind would look cheap above, and show here.
-print(f"from the last trial to the end: {finished - marks[arguments.trials][0]:.1f} s")
-print(f"the whole command: {finished - launched:.0f} s")
+print("ms a trial   wall   driver's CPU   MLflow's CPU")
+for last in sorted({2 * LAST, max(arguments.trials // 2, 2 * LAST), arguments.trials}):
+    wall, own = (cost_of_the_hundred_up_to(last, of_driver, column) for column in (1, 2))
+    mlflow = cost_of_the_hundred_up_to(last, of_writer, 2)
+    print(
+        f"{last - LAST + 1:>4}-{last:<5} {wall:6.0f} {own:14.0f} {mlflow:14.0f} {own + mlflow:6.0f}"
+    )
+print(f"the whole command: {time.monotonic() - launched:.0f} s")

@@ -8,14 +8,13 @@ import json
 import random
 import re
 import signal
-import subprocess
 import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from testbed import SECRETS, TRACKING, Testbed, until
+from testbed import TRACKING, Testbed, until
 
 import sdsp
 from sdsp.sweep.ledger import Ledger
@@ -41,7 +40,8 @@ RUNS = """select status, max(value) filter (where key = 'sdsp.number') as number
     max(value) filter (where key = 'state') as state,
     max(value) filter (where key = 'trial') as trial
     from runs join tags using (run_uuid) where lifecycle_stage = 'active' and run_uuid in
-    (select run_uuid from tags where key = 'sdsp.plan' and value = '{plan}') group by run_uuid, status"""
+    (select run_uuid from tags where key = 'sdsp.plan' and value = '{plan}')
+    group by run_uuid, status"""
 STEPS = """select tags.value as number, count(*) as steps from metrics join tags using (run_uuid)
     where metrics.key = 'validation_auc' and tags.key = 'sdsp.number' and run_uuid in
     (select run_uuid from tags where key = 'sdsp.plan' and value = '{plan}') group by 1"""
@@ -102,9 +102,7 @@ class Ordeal:
             curve = _untimed(trial.record.history)
             assert _untimed(alone.record.history)[: len(curve)] == curve
             assert trial.record.outcome in (None, alone.record.outcome)
-        patterns = [f"-e{secret}" for secret in SECRETS]
-        leaks = subprocess.run(["grep", "-rlF", *patterns, self.bed.base], capture_output=True)
-        assert not leaks.stdout, leaks.stdout
+        assert not self.bed.files_with_secrets()
 
         logs = "".join(path.read_text() for path in self.bed.base.glob("head*/launch-*.log"))
         announced = re.findall(r"trial (\d+) (?:complete|pruned)", logs)

@@ -110,6 +110,10 @@ class Machine:
     def listens(self, port):
         return self.run("ss", "-Htln", f"sport = :{port}").stdout
 
+    def bytes_received(self):
+        (link,) = json.loads(self.run("ip", "-json", "-stats", "link", "show", "eth0").stdout)
+        return link["stats64"]["rx"]["bytes"]
+
     def process(self, own_pid):
         """By the number that it has on this machine."""
         for process in psutil.process_iter():
@@ -196,14 +200,22 @@ class Testbed:
         psql = ["psql", "-h127.0.0.1", "-Umlflow", "-At", "-c", rows, "postgres"]
         return json.loads(self["services"].run(*psql).stdout)
 
+    def files_with_secrets(self):
+        """On any disk that a machine has had: logs, folders, the bucket and MLflow's database."""
+        search = ["grep", "-rlF", *(f"-e{secret}" for secret in SECRETS), self.base]
+        return subprocess.run(search, capture_output=True, text=True).stdout.splitlines()
+
     def start_ray(self):
         """A head that trains nothing, and two workers."""
         self.start_head()
         for name in ("worker1", "worker2"):
             self.start_worker(name)
 
-    def start_head(self, *options, **variables):
-        head = self.boot("head")
+    def start_head(self, autoscaling=None, **variables):
+        head, options = self.boot("head"), []
+        if autoscaling:
+            (head.disk / "scaling.yaml").write_text(json.dumps(autoscaling))
+            options.append(f"--autoscaling-config={DISK}/scaling.yaml")
         shutil.copytree(PACKAGE, head.disk / "code/sdsp")  # for `launch`, and not for jobs
         self._ray_start(
             head, "--head", f"--dashboard-host={HEAD}", "--num-cpus=0", *options, **variables

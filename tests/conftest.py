@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ODD_NAME, ORACLE, SWEEP, run, run_json, tiny_data, write_spec
+from support import ODD_NAME, ORACLE, SWEEP, needs, run, run_json, tiny_data, write_spec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -53,8 +53,7 @@ def page():
     from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
+    needs("chromium on PATH", chromium)
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"

@@ -1,10 +1,14 @@
 """Small data, specs and scripted trials for the tests."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
 
 from sdsp.config import ResourcesConfig
 from sdsp.data.loading import load_dataset
@@ -57,12 +61,20 @@ def tiny_data(domains=DOMAINS, **more):
     return load_dataset({"data.source": "synthetic", "data.domains": planted} | sizes)
 
 
-def train(data, changes=None, device="cpu"):
+def untimed(history):
+    return [replace(point, time=0, seconds=0) for point in history]
+
+
+def reports_of(data, changes=None, device="cpu", **how):
+    config = {"model.backbone": "mmoe"} | {
+        k: v for k, v in TINY.items() if not k.startswith("data.")
+    }
+    return list(run_training(config | (changes or {}), data, device, **how))
+
+
+def train(data, changes=None, device="cpu", **how):
     """The training core alone: every validation, and the last report."""
-    config = {k: v for k, v in TINY.items() if not k.startswith("data.")}
-    reports = list(
-        run_training({"model.backbone": "mmoe"} | config | (changes or {}), data, device)
-    )
+    reports = reports_of(data, changes, device, **how)
     return [report.validation for report in reports], reports[-1]
 
 
@@ -81,6 +93,12 @@ def run_json(*arguments, **options):
     done = run(*arguments, "--json", **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def needs(what, present):
+    """In CI, the test goes on and fails."""
+    if not present and not os.environ.get("CI"):
+        pytest.skip(f"needs {what}")
 
 
 def wait_for(condition, seconds=120):

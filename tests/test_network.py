@@ -11,7 +11,7 @@ import subprocess
 import sys
 
 import pytest
-from support import RATES, TINY
+from support import RATES, TINY, needs
 
 pytestmark = pytest.mark.slow
 ISOLATED = [
@@ -36,9 +36,7 @@ with sdsp.ui("out") as server:
 @pytest.fixture
 def addresses_used_by(tmp_path):
     tools = all(map(shutil.which, ["strace", "unshare", "ip"]))
-    usable = tools and subprocess.run([*ISOLATED, "true"]).returncode == 0
-    if not usable and not os.environ.get("CI"):
-        pytest.skip("needs strace, ip and network namespaces")
+    needs("strace, ip and network namespaces", tools and not subprocess.call([*ISOLATED, "true"]))
 
     def trace(script):
         log = tmp_path / "trace"

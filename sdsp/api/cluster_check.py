@@ -14,10 +14,11 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
 
     Args:
         address: a head's HOST:PORT from one of its nodes, or its dashboard's URL from anywhere.
-            By default this machine is checked, as a sweep would use it.
+            By default RAY_API_SERVER_ADDRESS, or else this machine as a sweep would use it.
         tracking_uri: an MLflow server, or a database, for each node to try.
     """
     server = _without_credentials(tracking_uri) if tracking_uri else None
+    address = cluster_address(address) or os.environ.get("RAY_API_SERVER_ADDRESS")
     if address and "://" in address:
         from sdsp.api.parcel import send
 
@@ -26,7 +27,7 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
         return ClusterHealth(answer["nodes"], answer["token_authentication"])
     from sdsp.sweep.survey import survey
 
-    rows = survey(cluster_address(address), server)
+    rows = survey(address, server)
     return ClusterHealth(rows, os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled")
 
 

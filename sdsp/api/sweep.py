@@ -28,10 +28,10 @@ def sweep(
     Args:
         spec: a preset's name, a YAML file or a dictionary.
         overrides: dotted keys, as a dictionary or as "key=value" strings.
-        out: the sweep folder.
+        out: the sweep folder, or a bucket's URL.
         plan: this search's name, for a folder that holds several.
-        address: a running Ray cluster. By default a private one is started on this machine,
-            unless this process has already called `ray.init`.
+        address: a Ray cluster that this machine is a node of. By default a private one is
+            started here, unless this process is a Ray job or has already called `ray.init`.
         tracking_uri: where MLflow records the runs; by default `out/mlflow.db`.
         progress: whether to show progress on standard error.
     """

@@ -16,7 +16,11 @@ job_commands = typer.Typer(help="List, follow and stop submitted jobs.", no_args
 cluster_commands = typer.Typer(help="Check a Ray cluster.", no_args_is_help=True)
 
 Dashboard = Annotated[
-    str | None, Option(metavar="URL", help="Ray's dashboard; by default http://127.0.0.1:8265.")
+    str | None,
+    Option(
+        metavar="URL",
+        help="Ray's dashboard; by default $RAY_API_SERVER_ADDRESS, or port 8265 here.",
+    ),
 ]
 JobId = Annotated[str, Argument(metavar="ID", help="As `submit` or `job list` printed it.")]
 _LAST_LINES = 5
@@ -114,7 +118,10 @@ def run() -> None:
 def check(
     address: Annotated[
         str | None,
-        Option(metavar="HOST:PORT|URL", help="A head, or its dashboard; by default this machine."),
+        Option(
+            metavar="HOST:PORT|URL",
+            help="A head or its dashboard; by default $RAY_API_SERVER_ADDRESS, or this machine.",
+        ),
     ] = None,
     tracking_uri: Annotated[
         str | None, Option(metavar="URI", help="An MLflow server for each node to try.")

@@ -15,7 +15,7 @@ def main() -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _stop)
     try:
         app(prog_name="sdsp")
     except (SdspError, OSError) as error:
@@ -23,6 +23,12 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
         gc.freeze()  # spares the exit a second of collecting torch's and Ray's objects
+
+
+def _stop(*_: object) -> None:
+    """A scheduler may send SIGTERM again, which must not cut the clean stop short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 class _CurrentStderr:

@@ -35,16 +35,17 @@ def ray_cluster(address: str | None) -> Iterator[bool]:
     if ray.is_initialized():
         yield False
         return
+    private = address in (None, "", "local")
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
-        if address:
+        if address and not private:
             _join(address)
         else:
             _start_private_cluster()
         # Ray's own handler prints a stack dump and exits without a word on how to resume.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
-        yield not address
+        yield private
     finally:
         _shut_down()
 

@@ -32,6 +32,7 @@ class Failure(NamedTuple):
     error: str
     diverged: bool = False
     lost: bool = False  # its process or its node died
+    worker: dict[str, str] | None = None
 
 
 Message = Progress | Failure
@@ -63,9 +64,9 @@ def run_trial(
         ):
             yield Progress(report, worker)
     except DivergedError as error:
-        yield Failure(f"{error} Try a lower training.learning_rate.", diverged=True)
+        yield Failure(f"{error} Try a lower training.learning_rate.", diverged=True, worker=worker)
     except torch.OutOfMemoryError as error:
         advice = "Raise resources.gpus, or lower training.batch_size."
-        yield Failure(f"Out of memory on the GPU. {advice}\n\n{error}")
+        yield Failure(f"Out of memory on the GPU. {advice}\n\n{error}", worker=worker)
     except Exception as error:
-        yield Failure(f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}")
+        yield Failure(f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}", worker=worker)

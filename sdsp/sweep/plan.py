@@ -122,7 +122,7 @@ class Plan(ABC):
             self._requeue(trial)
             return False
         if isinstance(message, Failure):
-            record.error = message.error
+            record.error, record.worker = message.error, message.worker or record.worker
             self._end(trial, "diverged" if message.diverged else "failed")
             return False
         report, record.worker = message

@@ -5,7 +5,8 @@ from itertools import chain, islice, product
 
 import numpy as np
 import optuna
-from optuna.samplers import RandomSampler, TPESampler
+from optuna.samplers import RandomSampler
+from optuna.search_space import IntersectionSearchSpace
 from optuna.trial import TrialState
 
 from sdsp.config import Settings
@@ -14,7 +15,14 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Contest
 from sdsp.sweep.records import FINAL, PlanRecord, Trial
-from sdsp.sweep.study import as_optuna_trial, new_study, optuna_params, step_at, suggest
+from sdsp.sweep.study import (
+    GuidedSampler,
+    as_optuna_trial,
+    new_study,
+    optuna_params,
+    step_at,
+    suggest,
+)
 
 _COMPLETE_TRIALS_BEFORE_PRUNING = 3
 _GUIDED_DRAWS = 3
@@ -30,7 +38,7 @@ class SearchPlan(Contest):
         self._pruner = optuna.pruners.MedianPruner(
             _COMPLETE_TRIALS_BEFORE_PRUNING, n_warmup_steps=step_at(self._config.prune_after)
         )
-        self.study = new_study()
+        self.study, self._shared_keys = new_study(), IntersectionSearchSpace(include_pruned=True)
         for trial in self.trials:
             if trial.record.state in FINAL:
                 self.study.add_trial(as_optuna_trial(trial, spec.space))
@@ -62,7 +70,7 @@ class SearchPlan(Contest):
         seeds = np.random.SeedSequence([self._config.seed, len(self.trials)])
         for attempt, seed in enumerate(seeds.generate_state(_GUIDED_DRAWS + _RANDOM_DRAWS)):
             self.study.sampler = (
-                TPESampler(n_startup_trials=self._config.random_trials, seed=int(seed))
+                GuidedSampler(self._shared_keys, self._config.random_trials, int(seed))
                 if attempt < _GUIDED_DRAWS
                 else RandomSampler(int(seed))
             )

@@ -10,6 +10,8 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.samplers import TPESampler
+from optuna.search_space import IntersectionSearchSpace
 from optuna.trial import FrozenTrial, TrialState
 
 from sdsp.config import Settings
@@ -21,6 +23,19 @@ _STATES = {
     "complete": TrialState.COMPLETE,
     "pruned": TrialState.PRUNED,
 }
+
+
+class GuidedSampler(TPESampler):
+    """TPE for a single draw, which need not go through every trial for the keys they share."""
+
+    def __init__(self, shared: IntersectionSearchSpace, random_trials: int, seed: int) -> None:
+        super().__init__(n_startup_trials=random_trials, seed=seed)
+        self._shared = shared
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return {key: d for key, d in self._shared.calculate(study).items() if not d.single()}
 
 
 def distribution(dimension: Dimension) -> BaseDistribution:

@@ -2,12 +2,9 @@
 
 import hashlib
 import json
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Metric, Run
 
 from sdsp.analysis.reading import AnyResult
 from sdsp.report.page import figures_of, page
@@ -16,6 +13,7 @@ from sdsp.sweep.design import Run as OracleRun
 from sdsp.sweep.records import FINAL, PlanRecord, Trial
 from sdsp.tracking import content, pages
 from sdsp.tracking.parent import parent_of
+from sdsp.tracking.runs import Runs, milliseconds
 
 _RUN_STATUS = {
     "running": "RUNNING",
@@ -25,7 +23,6 @@ _RUN_STATUS = {
     "diverged": "FAILED",
     "failed": "FAILED",
 }
-_PLAN_TAG, _NUMBER_TAG, _REVISION_TAG = "sdsp.plan", "sdsp.number", "sdsp.revision"
 _DESCRIPTION_TAG = "mlflow.note.content"
 _PARENT = "parent"
 _UPDATES_METRIC = "updates"
@@ -39,12 +36,10 @@ class PlanView:
         self._client, self._plan = client, plan
         self._figures: dict[str, bytes] = {}
         self._names = content.key_names(plan.data.domains)
-        self.experiment = _experiment(client, f"sdsp-{plan.data.name}", artifacts)
-        self._runs: dict[str, Run] = {}
-        for run in self._existing_runs():
-            self._adopt(run)
-        if _PARENT not in self._runs:
-            self._create(_PARENT, plan.name, plan.created, {})
+        self._runs = Runs(client, plan, artifacts)
+        self.experiment = self._runs.experiment
+        if not self._runs.get(_PARENT):
+            self._runs.create(_PARENT, plan.name, plan.created, {})
         parent = self.parent.info.run_id
         client.set_experiment_tag(self.experiment, *pages.trials_view(plan, parent, self._names))
         self.links = {
@@ -54,23 +49,23 @@ class PlanView:
 
     @property
     def parent(self) -> Run:
-        return self._runs[_PARENT]
+        return self._runs.get(_PARENT)
 
     def write_trial(self, trial: Trial, pictured: bool) -> bool:
         """Returns whether there was anything new to write."""
         record, number = trial.record, str(trial.number)
         revision = _digest(record.state, len(record.history), record.started)
-        if not record.started or self._is_current(number, revision):
+        if not record.started or self._runs.is_current(number, revision):
             return False
-        if number in self._runs and _is_lost(self._runs[number], trial):
-            self._discard(self._runs.pop(number))
+        if (shown := self._runs.get(number)) and _is_lost(shown, trial):
+            self._runs.forget(number)
         identity = {"mlflow.parentRunId": self.parent.info.run_id, "trial": trial.proposal.trial}
         name, labels = f"trial-{trial.number:03}", {}
         if self._plan.kind == "oracle":
             domains = self._plan.data.domains
             part = OracleRun.of(trial.proposal.config, domains)
             name, labels = part.name(domains), part.labels(domains)
-        run = self._runs.get(number) or self._create(number, name, record.started, identity)
+        run = self._runs.get(number) or self._runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:
             self._client.log_batch(run.info.run_id, batch)
@@ -86,13 +81,13 @@ class PlanView:
                 _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
             }
         )
-        self._log(run, metrics, content.as_params(trial.proposal.config), tags)
+        self._runs.log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
-            self._upload(run, self._trial_files(trial, pictured))
+            self._runs.upload(run, self._trial_files(trial, pictured))
         last_sign = record.finished or (
             record.history[-1].time if record.history else record.started
         )
-        self._conclude(number, _RUN_STATUS[record.state], last_sign, revision)
+        self._runs.conclude(number, _RUN_STATUS[record.state], last_sign, revision)
         return True
 
     def write_plan(self, result: AnyResult, running: bool, figures: bool) -> None:
@@ -100,7 +95,7 @@ class PlanView:
         # Seed noise can come from other plans, and an oracle's settings can change its verdicts.
         launches = [plan.launched for plan in result.ledger.plans()]
         revision = _digest(states, running, figures, launches)
-        if self._is_current(_PARENT, revision):
+        if self._runs.is_current(_PARENT, revision):
             return
         parent = parent_of(result, self.links)
         ends = [trial.record.finished for trial in result.records if trial.record.finished]
@@ -110,11 +105,11 @@ class PlanView:
             parent.files |= self._figures
         parent.files[pages.SUMMARY_FILE] = page([(result, self._figures)]).encode()
         tags = parent.tags | {_DESCRIPTION_TAG: parent.description}
-        self._log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
-        self._upload(self.parent, parent.files)
+        self._runs.log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
+        self._runs.upload(self.parent, parent.files)
         ending = "FINISHED" if parent.answered else "FAILED"
         ending = "KILLED" if result.counts["interrupted"] else ending
-        self._conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
+        self._runs.conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
 
     def _new_metrics(self, run: Run, trial: Trial) -> list[list[Metric]]:
         """In batches of whole steps that fit one request, so that a kill leaves no step half."""
@@ -133,20 +128,6 @@ class PlanView:
             batches[-1] += metrics
         return batches
 
-    def _adopt(self, run: Run) -> None:
-        """A request that timed out may have made a run after all. The one written to stays."""
-        key = run.data.tags[_NUMBER_TAG]
-        if twin := self._runs.get(key):
-            twin, run = sorted([twin, run], key=lambda one: len(one.data.tags))
-            self._discard(twin)
-        self._runs[key] = run
-
-    def _discard(self, run: Run) -> None:
-        if run.info.lifecycle_stage != "deleted":
-            self._client.set_terminated(run.info.run_id, "KILLED")
-            self._client.delete_tag(run.info.run_id, _PLAN_TAG)
-            self._client.delete_run(run.info.run_id)
-
     def _changed(self, values: dict[str, float | None], time: float) -> list[Metric]:
         """MLflow shows the value at the highest step, so new values need a higher one."""
         shown = self.parent.data.metrics
@@ -163,61 +144,6 @@ class PlanView:
             files["selection.json"] = content.matrices_file(trial, self._plan.data.domains)
         return files
 
-    def _existing_runs(self) -> Iterator[Run]:
-        ours, token = f"tags.`{_PLAN_TAG}` = '{self._plan.id}'", None
-        while True:
-            found = self._client.search_runs(
-                [self.experiment], ours, ViewType.ALL, page_token=token
-            )
-            yield from found
-            if not (token := found.token):
-                return
-
-    def _is_current(self, key: str, revision: str) -> bool:
-        """A run that someone deleted in the UI stays deleted."""
-        run = self._runs.get(key)
-        if run and run.data.tags.get(_REVISION_TAG) != revision:
-            run = self._runs[key] = self._client.get_run(run.info.run_id)
-        return run is not None and (
-            run.info.lifecycle_stage == "deleted" or run.data.tags.get(_REVISION_TAG) == revision
-        )
-
-    def _create(self, key: str, name: str, started: float, tags: dict[str, str]) -> Run:
-        tags = tags | {_PLAN_TAG: self._plan.id, _NUMBER_TAG: key}
-        run = self._runs[key] = self._client.create_run(self.experiment, _ms(started), tags, name)
-        return run
-
-    def _log(
-        self, run: Run, metrics: list[Metric], params: dict[str, str], tags: dict[str, str]
-    ) -> None:
-        if not (run.inputs and run.inputs.dataset_inputs):
-            data = self._plan.data
-            profile = json.dumps({"domains": data.domains, "rows": data.rows})
-            dataset = Dataset(data.name, data.fingerprint, "code", "{}", profile=profile)
-            self._client.log_inputs(run.info.run_id, [DatasetInput(dataset)])
-        self._client.log_batch(
-            run.info.run_id,
-            metrics,
-            [Param(*item) for item in params.items() if item[0] not in run.data.params],
-            [RunTag(*item) for item in tags.items() if run.data.tags.get(item[0]) != item[1]],
-        )
-
-    def _upload(self, run: Run, files: dict[str, bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, data in files.items():
-                Path(folder, name).write_bytes(data)
-            self._client.log_artifacts(run.info.run_id, folder)
-
-    def _conclude(self, key: str, status: str, ended: float, revision: str) -> None:
-        """The revision goes last: until it is there, the run counts as not written."""
-        run = self._runs[key]
-        if status != "RUNNING":
-            self._client.set_terminated(run.info.run_id, status, _ms(ended))
-        elif run.info.status != status:
-            self._client.update_run(run.info.run_id, status)
-        self._client.set_tag(run.info.run_id, _REVISION_TAG, revision)
-        run.data.tags[_REVISION_TAG] = revision
-
 
 def _is_lost(run: Run, trial: Trial) -> bool:
     """Whether it shows a config or an ending that a dead head had not yet sent to its bucket."""
@@ -226,23 +152,9 @@ def _is_lost(run: Run, trial: Trial) -> bool:
     return other_ending or tags.get("trial", trial.proposal.trial) != trial.proposal.trial
 
 
-def _experiment(client: MlflowClient, name: str, artifacts: str | None) -> str:
-    if experiment := client.get_experiment_by_name(name):
-        if experiment.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment.experiment_id)
-        return str(experiment.experiment_id)
-    # Without its kind, the UI opens on tracing pages that have nothing to show.
-    tags = {"mlflow.experimentKind": "custom_model_development"}
-    return str(client.create_experiment(name, artifacts, tags))
-
-
 def _metrics(values: dict[str, float | None], time: float, step: int) -> list[Metric]:
-    return [Metric(key, v, _ms(time), step) for key, v in values.items() if v is not None]
+    return [Metric(key, v, milliseconds(time), step) for key, v in values.items() if v is not None]
 
 
 def _digest(*facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
-
-
-def _ms(seconds: float) -> int:
-    return round(seconds * 1000)

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,16 @@ import sdsp
 def test_a_folder_in_use_refuses_a_second_launch(tmp_path):
     with searching(tmp_path, TINY), pytest.raises(sdsp.InputError, match="Another launch"):
         sdsp.train(TINY, out=tmp_path)
+
+
+def test_a_model_folder_of_a_newer_format_is_refused(tmp_path):
+    (example,) = Path(__file__).parent.glob("formats/1/trials/*/model")
+    folder = shutil.copytree(example, tmp_path / "model")
+    assert sdsp.load(folder).config == sdsp.status(example.parents[2]).config
+    description = json.loads((folder / "model.json").read_bytes())
+    (folder / "model.json").write_text(json.dumps(description | {"format": 99}))
+    with pytest.raises(sdsp.InputError, match="newer sdsp"):
+        sdsp.load(folder)
 
 
 def test_a_folder_that_cannot_be_read_says_why(tmp_path):

@@ -1,19 +1,38 @@
 """Real Ray, real training, real MLflow."""
 
+import json
 import os
+import re
+import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import joblib
 import psutil
 import pytest
-from support import RATES, SDSP, SWEEP, TINY, mlflow_runs, run_json, store_of, wait_for, write_spec
+from support import (
+    RATES,
+    SDSP,
+    SWEEP,
+    TINY,
+    mlflow_runs,
+    needs,
+    play,
+    run_json,
+    searching,
+    store_of,
+    wait_for,
+    write_spec,
+)
 
 import sdsp
+from sdsp.sweep.execution import Failure
 
 pytestmark = pytest.mark.slow
 LONGER = TINY | RATES | {"training.max_epochs": 25, "training.patience": 99, "search.prune": False}
@@ -50,6 +69,59 @@ def test_a_diverged_trial_fails_alone_and_the_api_leaves_no_trace(tmp_path):
     assert {
         name for name in os.environ.keys() - environment if name.startswith(("TUNE", "ML"))
     } == set()
+
+
+def test_mended_failures_are_retried_within_the_limit_on_slots(tmp_path):
+    spec = TINY | RATES | {"search.trials": 6, "search.prune": False, "resources.slots": 1}
+    with searching(tmp_path, spec) as plan:
+        play(plan, lambda config: [Failure("a bug")], trials=5)
+    result = sdsp.sweep(spec, out=tmp_path)
+    assert (result.trained_now, result.counts["complete"]) == (6, 6)
+    assert all(a.record.finished < b.record.started for a, b in pairwise(result.records))
+
+
+def test_a_hundred_short_trials_share_the_slots_while_the_ui_reads(tmp_path):
+    folder, spec = tmp_path / "out", TINY | RATES | {"search.trials": 100, "search.prune": False}
+    command = [*SDSP, "sweep", write_spec(tmp_path, spec), "--out", folder]
+    with (tmp_path / "log").open("w") as log:
+        driver = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_for((folder / "plans/sweep/plan.json").exists)
+        with sdsp.ui(folder, port=0) as server:
+            while driver.poll() is None:
+                mlflow_runs(server.address)
+                time.sleep(1)
+    assert driver.returncode == 0
+    assert not re.search("MLflow is behind|Cannot write", (tmp_path / "log").read_text())
+    client, _, runs = mlflow_runs(store_of(folder))
+    records = [trial.record for trial in sdsp.status(folder).records]
+    curves = (client.get_metric_history(run.info.run_id, "validation_auc") for run in runs)
+    assert list(map(len, curves)) == [len(record.history) for record in records]
+    trained = Counter(record.worker["process"] for record in records)
+    assert len(trained) <= joblib.cpu_count()
+    if joblib.cpu_count() == 2:  # more workers than that may not all be up in time
+        assert sorted(trained.values())[-2] >= 25
+
+
+def test_a_full_disk_is_named_and_the_folder_resumes(tmp_path):
+    small = ["unshare", "--mount", "--map-root-user", "sh", "-c"]
+    needs("mount namespaces", shutil.which("unshare") and not subprocess.call([*small, "true"]))
+    spec = write_spec(tmp_path, TINY | RATES | {"search.trials": 40, "search.prune": False})
+    (tmp_path / "disk").mkdir()
+    script = """mount -t tmpfs -o size=400k none disk
+        "$@" 2> first.log; echo $? > first.status; cp -r disk/out first
+        mount -o remount,size=100m disk && "$@" --json && cp -r disk/out resumed"""
+    command = [*small, script, "-", *SDSP, "sweep", spec, "--out", "disk/out"]
+    printed = json.loads(subprocess.check_output(command, cwd=tmp_path, timeout=300))
+    log = (tmp_path / "first.log").read_text()
+    assert (tmp_path / "first.status").read_text() == "1\n"
+    assert re.search("Error: .*No space left on device.* same command to resume", log)
+    assert "Traceback" not in log
+    kept = [trial for trial in sdsp.status(tmp_path / "first").records if trial.record.outcome]
+    assert 0 < len(kept) < 40 == printed["trials"]["complete"]
+    after = sdsp.status(tmp_path / "resumed").records
+    assert all(after[trial.number] == trial for trial in kept)
+    assert sdsp.load(tmp_path / "resumed").config == printed["best"]["config"]
+    assert len(mlflow_runs(store_of(tmp_path / "resumed"))[2]) == 40
 
 
 def training_now(folder, complete):

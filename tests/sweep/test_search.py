@@ -1,6 +1,7 @@
 """A search on a real ledger and study, with scripted curves in place of training."""
 
 import re
+from pathlib import Path
 
 import pytest
 from optuna.trial import TrialState
@@ -9,6 +10,7 @@ from support import RATES, TINY, peaked_curve, play, scripted, searching
 import sdsp
 from sdsp.sweep import registering
 from sdsp.sweep.execution import Failure
+from sdsp.sweep.ledger import Ledger
 
 SPEC = TINY | RATES | {"search.trials": 20, "search.prune_after": 2, "search.random_trials": 5}
 FINITE = TINY | {"search.space.training.learning_rate": [0.003, 0.01, 0.03], "search.prune": False}
@@ -71,6 +73,25 @@ def test_a_larger_budget_extends_and_the_same_one_trains_nothing(tmp_path):
     assert len({trial.proposal.trial for trial in extended.trials}) == 15
 
 
+@pytest.mark.slow
+def test_a_late_trial_takes_no_more_files_than_an_early_one(tmp_path, monkeypatch):
+    """For the driver and for MLflow's writer. benchmarks/driver.py has their times."""
+    spec = SPEC | {"search.trials": 2000, "search.random_trials": 1990, "search.prune": False}
+    touched, stat = [], Path.stat
+    monkeypatch.setattr(Path, "stat", lambda path, **how: touched.append(path) or stat(path, **how))
+    with searching(tmp_path, spec | {"search.space.training.l2": {"low": 0, "high": 1}}) as plan:
+
+        def cost_of_the_hundred_up_to(last):
+            play(plan, lambda config: scripted([0.5]), trials=last - 100)
+            known = Ledger(tmp_path).trials("sweep")
+            touched.clear()
+            play(plan, lambda config: scripted([0.5 + plan.trained_now / 10_000]), trials=last)
+            assert len(Ledger(tmp_path).trials("sweep", known)) == last
+            return len(touched)
+
+        assert 0 < cost_of_the_hundred_up_to(200) == cost_of_the_hundred_up_to(2000)
+
+
 def test_a_search_ends_when_its_space_is_used_up(tmp_path):
     space = {
         "search.space.selection.method": ["sdsp", "none"],
@@ -95,6 +116,8 @@ def test_failures_are_retried_but_divergence_is_final_and_never_wins(tmp_path):
     retried = sweep(tmp_path, FINITE)
     assert retried.trained_now == 1
     assert len(retried.study.get_trials(states=[TrialState.COMPLETE])) == 2
+    diverged = retried.study.trials[0]
+    assert (diverged.state, *diverged.params.values()) == (TrialState.FAIL, "0.003")
     assert sdsp.status(tmp_path).config["training.learning_rate"] == 0.01
 
 

@@ -2,6 +2,7 @@ import json
 import shutil
 import socket
 from collections import Counter
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from support import (
     RATES,
     TINY,
     mlflow_runs,
+    peaked_curve,
     play,
     scripted,
     searching,
@@ -141,3 +143,49 @@ def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, 
     matrix = pd.read_csv(saved, index_col=0)
     assert list(matrix) == list(matrix.index) == [f"'{ODD_DOMAINS[0]}", *ODD_DOMAINS[1:]]
     assert matrix.loc["a/b", "a_b"] == pytest.approx(printed["transfer"][1][2])
+
+
+@pytest.mark.slow
+def test_one_column_finds_the_winner_of_three_hundred_peaked_trials(tmp_path):
+    spec = TINY | RATES | {"search.trials": 300, "search.random_trials": 300}
+    with searching(tmp_path, spec) as plan:
+        peaks = [max(peaked_curve(trial.proposal.config)) for trial in play(plan).trials]
+    assert WriterProcess(tmp_path, ["sweep"], None).finish() is None
+    client, parent, runs = mlflow_runs(store_of(tmp_path))
+    children = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
+    by_auc = ["metrics.best_validation_auc DESC"]
+    first, *_ = client.search_runs([parent.info.experiment_id], children, order_by=by_auc)
+    assert first.data.metrics["best_validation_auc"] == max(peaks)
+    assert first.data.metrics["validation_auc"] < max(peaks)
+    assert (
+        first.info.run_name == parent.data.tags["winner"] == f"trial-{peaks.index(max(peaks)):03}"
+    )
+    late = sorted(range(200, 300), key=peaks.__getitem__)
+    assert artifacts(client, runs[late[-1]]) == {"selection.json", "selection.png"}
+    assert artifacts(client, runs[late[0]]) == {"selection.json"}
+
+
+@pytest.mark.slow
+def test_runs_that_a_dead_head_never_sent_to_its_bucket_are_replaced(tmp_path):
+    spec, uri = TINY | RATES | {"search.trials": 3}, store_of(tmp_path)
+    with searching(tmp_path / "head", spec) as plan:
+        play(plan, trials=1).has_work()
+        shutil.copytree(tmp_path / "head", tmp_path / "bucket")
+        play(plan)
+    with chdir(tmp_path):
+        assert WriterProcess(tmp_path / "head", ["sweep"], uri).finish() is None
+        client, _, (kept, repeated, other) = mlflow_runs(uri)
+        client.create_run(
+            kept.info.experiment_id, tags={"sdsp.number": "0", "sdsp.plan": plan.record.id}
+        )
+        with searching(tmp_path / "bucket", spec | {"search.seed": 2}) as plan:
+            play(plan)
+        assert WriterProcess(tmp_path / "bucket", ["sweep"], uri).finish() is None
+    _, _, runs = mlflow_runs(uri)
+    assert [run.data.tags["trial"] for run in runs] == [t.proposal.trial for t in plan.trials]
+    assert runs[2].data.tags["trial"] != other.data.tags["trial"]
+    assert (
+        runs[2].data.params["training.learning_rate"] != other.data.params["training.learning_rate"]
+    )
+    assert [run.info.run_id for run in runs[:2]] == [kept.info.run_id, repeated.info.run_id]
+    assert len(client.get_metric_history(repeated.info.run_id, "best_validation_auc")) == 1

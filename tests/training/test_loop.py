@@ -6,14 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import tiny_data, train
+from support import tiny_data, train, untimed
 
 from sdsp.data.dataset import Split
 from sdsp.errors import DivergedError
-
-
-def untimed(history):
-    return [replace(point, time=0, seconds=0) for point in history]
 
 
 @pytest.mark.parametrize("method", ["sdsp", "average", "random", "none"])

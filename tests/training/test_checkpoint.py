@@ -1,0 +1,52 @@
+import pytest
+import torch
+from support import reports_of, untimed
+
+from sdsp.models.features import Features
+
+LONG = {"training.max_epochs": 9, "training.patience": 3, "selection.epsilon_decay": 0.7}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"selection.method": "average", "training.checkpoint": "per_domain"},
+        {"selection.method": "random", "model.backbone": "ple"},
+        {"selection.method": "none", "training.domains": ["small", "other"]},
+        {"training.validation_interval": 0.3, "training.max_epochs": 3, "selection.detach": False},
+    ],
+    ids=str,
+)
+def test_from_any_checkpoint_it_ends_as_it_would_have(data, changes):
+    *earlier, last = whole = reports_of(data, LONG | changes, checkpoint_seconds=0)
+    for done, report in enumerate(earlier, start=1):
+        rest = reports_of(data, LONG | changes, checkpoint=report.checkpoint)
+        assert untimed(r.validation for r in rest) == untimed(r.validation for r in whole[done:])
+        assert (rest[-1].outcome, rest[-1].model) == (last.outcome, last.model)
+    assert len(earlier) > 3
+
+
+def test_a_backbone_that_draws_random_numbers_goes_on_with_the_same_ones(data, monkeypatch):
+    plain = Features.forward
+
+    def with_dropout(self, *inputs):
+        parts = plain(self, *inputs).items()
+        return {d: type(x)(torch.dropout(x[0], 0.2, self.training), x[1]) for d, x in parts}
+
+    monkeypatch.setattr(Features, "forward", with_dropout)
+    whole = reports_of(data, checkpoint_seconds=0)
+    assert reports_of(data, checkpoint=whole[1].checkpoint)[-1].outcome == whole[-1].outcome
+
+
+def test_a_short_training_saves_none(data):
+    assert not any(report.checkpoint for report in reports_of(data, checkpoint_seconds=600))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("devices", [("cuda:0", "cuda:0"), ("cuda:0", "cpu"), ("cpu", "cuda:0")])
+def test_it_goes_on_with_or_on_a_gpu(data, devices):
+    whole = reports_of(data, device=devices[0], checkpoint_seconds=0)
+    rest = reports_of(data, device=devices[1], checkpoint=whole[2].checkpoint)
+    assert rest[0].validation.train_loss == pytest.approx(whole[3].validation.train_loss, rel=1e-3)
+    assert rest[-1].outcome.objective == pytest.approx(whole[-1].outcome.objective, abs=0.01)
