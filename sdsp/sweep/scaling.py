@@ -27,7 +27,7 @@ def can_add_node(trial: ResourcesConfig) -> bool:
             gangs = state.infeasible_gang_resource_requests
             refused = [dict(one.resources_bundle) for gang in gangs for one in gang.requests]
             rounds.add(state.last_seen_cluster_resource_state_version)
-            if len(rounds) >= _ROUNDS:
+            if bundle in refused or len(rounds) >= _ROUNDS:
                 return bundle not in refused
             if time.monotonic() > latest:  # no autoscaler is running
                 return False

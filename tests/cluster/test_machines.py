@@ -170,8 +170,13 @@ def test_an_autoscaler_is_asked_and_its_nodes_are_used(bed):
     config = {
         "cluster_name": "scaling",
         "max_workers": 2,
+        "auth": {},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        **{f"{step}_commands": [] for step in ("setup", "head_setup", "worker_setup")},
         "provider": {
-            "type": "fake_multinode",
+            "type": "external",
+            "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
             "use_node_id_as_ip": True,
             "disable_node_updaters": True,
             "disable_launch_config_check": True,
