@@ -17,6 +17,13 @@ class DivergedError(SdspError):
     """Training produced numbers that are not finite."""
 
 
+def cannot_write(folder: object, reason: object) -> SdspError:
+    return SdspError(
+        f"Cannot write to {folder}: {reason}. Every finished trial is kept. "
+        "Once that is mended, run the same command to resume."
+    )
+
+
 def without_passwords(text: str) -> str:
     """Of any URI in it: before the host, or in the query as databases allow."""
     return re.sub(r"(?<=://)\S*@", "***@", re.sub(r"(?i)(?<=password=)[^&\s]+", "***", text))

@@ -38,7 +38,7 @@ def send(
     with tempfile.TemporaryDirectory(prefix="sdsp-job-") as scratch:
         folder, hidden = Path(scratch), shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(PACKAGE, folder / "sdsp", ignore=hidden)
-        (folder / _CALL_FILE).write_bytes(to_json(call))
+        (folder / _CALL_FILE).write_bytes(to_json(call, fallback=lambda array: array.tolist()))
         if data and data.is_dir():
             shutil.copytree(data, folder / DATA_FOLDER / data.name, ignore=hidden)
         elif data:

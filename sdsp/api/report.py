@@ -6,7 +6,7 @@ from typing import Any
 
 from sdsp.analysis.reading import AnyResult, read_result
 from sdsp.errors import InputError
-from sdsp.files import write_atomically
+from sdsp.files import is_url, write_atomically
 from sdsp.report.page import figures_of, page
 from sdsp.sweep.ledger import Ledger
 
@@ -43,6 +43,8 @@ def report(folder: str | Path, *, plan: str | None = None, out: str | Path | Non
 
 
 def write_report(results: list[AnyResult], out: str | Path | None = None) -> Report:
+    if out and is_url(out):
+        raise InputError("The report is written on this machine, so --out takes a path.")
     path = Path(out).expanduser().absolute() if out else results[0].ledger.folder / REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML file, and {out} does not end in .html.")

@@ -3,9 +3,7 @@
 import gc
 import logging
 import os
-import signal
 import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +14,7 @@ import ray
 
 from sdsp.errors import InputError, without_passwords
 from sdsp.files import PACKAGE
+from sdsp.sweep.signals import signals_held
 from sdsp.sweep.slots import this_machine
 
 _PRIVATE_ENVIRONMENT = {
@@ -36,18 +35,21 @@ def ray_cluster(address: str | None) -> Iterator[bool]:
         yield False
         return
     private = address in (None, "", "local")
-    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
-        if address and not private:
-            _join(address)
-        else:
-            _start_private_cluster()
-        # Ray's own handler prints a stack dump and exits without a word on how to resume.
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_sigterm)
+        with (
+            signals_held(),
+            # Ray's own handlers print a stack dump and exit without a word on how to resume.
+            patch("ray._private.utils.set_sigterm_handler"),
+            patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        ):
+            if address and not private:
+                _join(address)
+            else:
+                _start_private_cluster()
         yield private
     finally:
-        _shut_down()
+        with signals_held():
+            _shut_down()
 
 
 def _shut_down() -> None:

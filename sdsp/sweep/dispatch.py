@@ -18,7 +18,7 @@ from sdsp.sweep.execution import Failure, Message
 from sdsp.sweep.plan import Plan
 
 _CANNOT_START = re.compile("creation task|runtime.?env", re.IGNORECASE)
-_MOST_FALSE_STARTS = 3
+_FALSE_STARTS_PER_SLOT = 3  # so that one broken node does not end a launch
 _PATIENCE_SECONDS = 60
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,8 @@ class Dispatcher:
         elif _CANNOT_START.search(cause):
             self._false_starts += 1
             problem = f"A worker cannot start; `sdsp cluster check` says why. {_last_line(cause)}"
-            if self._false_starts >= _MOST_FALSE_STARTS and not self._plan.trained_now:
+            too_many = self._false_starts >= _FALSE_STARTS_PER_SLOT * max(self._expected, 1)
+            if too_many and not self._plan.trained_now:
                 self.error = SdspError(problem)
             elif self._false_starts == 1:
                 log.warning(problem)

@@ -16,7 +16,7 @@ from sdsp.data.dataset import HeldOut
 from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
 from sdsp.sweep.records import FINAL, Checkpoint, PlanKind, PlanRecord, Proposal, Record, Trial
-from sdsp.sweep.storage import Storage
+from sdsp.sweep.storage import CHECKPOINTS, Storage
 from sdsp.training.results import MODEL_FILE, Validation
 
 FORMAT = 1
@@ -68,6 +68,9 @@ class Ledger:
             for path in self.folder.glob("trials/*/attempts/*.json"):
                 if (record := self._read(path, Record)) and record.state == "running":
                     self._write(path, replace(record, state="interrupted"))
+            for path in self.folder.glob(CHECKPOINTS):
+                if self.record(path.stem, path.parents[1].name).state in FINAL:
+                    self.storage.delete(path)
             yield
 
     def plans(self) -> list[PlanRecord]:

@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
@@ -22,7 +22,7 @@ from sdsp.files import cache_folder, write_atomically
 from sdsp.sweep import lease
 from sdsp.sweep.bucket import Bucket, BucketError
 from sdsp.sweep.lease import Lease
-from sdsp.sweep.storage import Storage
+from sdsp.sweep.storage import CHECKPOINTS, Storage
 
 _PUSH_SECONDS = 2.0
 _DOWNLOADS_AT_ONCE = 16
@@ -49,7 +49,7 @@ class Mirror(Storage):
                 write_atomically(identity, uuid.uuid4().hex.encode())
             self._identity = identity.read_text()
             if not self.in_use_here():
-                self._pull()
+                self._pull(checkpoints=False)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -131,7 +131,7 @@ class Mirror(Storage):
         held = Lease.of(self._bucket)
         if held and held.holder != self._identity and held.is_being_renewed(self._bucket):
             raise self._taken()
-        stored = self._pull()
+        stored = self._pull(checkpoints=True)
         Lease(self._identity, time.time()).write(self._bucket)
         self.elsewhere_file.unlink(missing_ok=True)
         # What an earlier launch here did not get to send, in the order it was written.
@@ -154,10 +154,12 @@ class Mirror(Storage):
         if self._displaced:
             raise SdspError(f"Another launch has taken over {self.name}, so this one stops.")
 
-    def _pull(self) -> dict[str, list[int]]:
+    def _pull(self, checkpoints: bool) -> dict[str, list[int]]:
         """Bring the copy up to date. Returns the versions of the files in the bucket."""
         held = Lease.of(self._bucket)
         stored = {path: v for path, v in self._bucket.versions().items() if _of_ledger(path)}
+        if not checkpoints:
+            stored = {p: v for p, v in stored.items() if not PurePosixPath(p).match(CHECKPOINTS)}
         own, record = self._own_files(), self.folder / "mirror.json"
         pulled = json.loads(record.read_bytes()) if record.exists() else {}
         if held and held.holder == self._identity:  # the copy is at least as new as the bucket

@@ -4,10 +4,12 @@ Tune places trials and reuses actors. Every decision is the plan's and every res
 ledger, so nothing that Tune stores is needed again.
 """
 
+import errno
 import logging
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
@@ -18,20 +20,27 @@ from ray.tune.experiment import Trial as TuneTrial
 
 from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
+from sdsp.errors import SdspError, cannot_write
 from sdsp.sweep.cluster import ray_cluster
 from sdsp.sweep.dispatch import Dispatcher
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.scaling import can_add_node
+from sdsp.sweep.signals import signals_held
 from sdsp.sweep.slots import describe, fitting, settle
 from sdsp.sweep.worker import TrialWorker
 
 _SPARE_CLAIMS = 16
+_NEARLY_FULL = 16 * 2**20
 
 log = logging.getLogger(__name__)
 
 
 def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str | None) -> None:
-    with ray_cluster(address) as private, tempfile.TemporaryDirectory(prefix="sdsp-") as scratch:
+    with (
+        _naming_a_full_disk(),
+        ray_cluster(address) as private,
+        tempfile.TemporaryDirectory(prefix="sdsp-") as scratch,
+    ):
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         each = settle(wanted, nodes, can_add_node)
         if not private:
@@ -40,7 +49,7 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
         dispatcher = Dispatcher(plan, expected, spare, wanted.slots)
         # One object in Ray's store, which each node fetches once and its workers share.
         worker = tune.with_parameters(TrialWorker, data=data, resources=each)
-        with _quiet_tune(expected + spare):
+        with _quiet_tune(expected + spare), signals_held() as release_signals:
             tune.Tuner(
                 tune.with_resources(worker, {"cpu": each.cpus, "gpu": each.gpus}),
                 tune_config=tune.TuneConfig(
@@ -52,13 +61,27 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
                 ),
                 run_config=tune.RunConfig(
                     storage_path=scratch,
-                    stop=_Stopper(dispatcher),
+                    stop=_Stopper(dispatcher, release_signals),
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     verbose=0,
                 ),
             ).fit()
     if dispatcher.error:
         raise dispatcher.error
+
+
+@contextmanager
+def _naming_a_full_disk() -> Iterator[None]:
+    """Without room for its logs and scratch files, Ray fails in ways that do not say so."""
+    folder = tempfile.gettempdir()
+    try:
+        yield
+    except SdspError:
+        raise
+    except Exception as error:
+        if shutil.disk_usage(folder).free < _NEARLY_FULL:
+            raise cannot_write(folder, os.strerror(errno.ENOSPC)) from error
+        raise
 
 
 @contextmanager
@@ -99,14 +122,18 @@ class _Searcher(tune.search.Searcher):
 
 
 class _Stopper(tune.Stopper):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, dispatcher: Dispatcher, release_signals: Callable[[], None]) -> None:
+        self._dispatcher, self._release_signals = dispatcher, release_signals
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Popped, or Tune would hold on to every trial's weights.
         return not self._dispatcher.receive(trial_id, result.pop("message"))
 
     def stop_all(self) -> bool:
+        self._release_signals()  # Tune asks this ten times a second
         return self._dispatcher.is_finished()
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sdsp.errors import InputError, SdspError
+from sdsp.errors import InputError, cannot_write
 from sdsp.files import DRAFTS, write_atomically
+
+CHECKPOINTS = "trials/*/attempts/*.safetensors"
 
 
 class Storage:
@@ -51,10 +53,7 @@ class Storage:
         try:
             write_atomically(path, content)
         except OSError as error:
-            raise SdspError(
-                f"Cannot write to {self.folder}: {error.strerror}. Every finished trial is kept. "
-                "Once that is mended, run the same command to resume."
-            ) from error
+            raise cannot_write(self.folder, error.strerror) from error
 
     def delete(self, path: Path) -> bool:
         """Returns whether it was there. Its folder goes with the last file."""

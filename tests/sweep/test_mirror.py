@@ -141,6 +141,7 @@ def test_a_folder_copied_into_a_bucket_opens_and_an_emptied_one_starts_over(url,
     [
         ("s3://key:hunter2@bucket/run", "Keep secrets out"),
         ("s3://key:hun/ter2@bucket/run", "Keep secrets out"),
+        ("abfs://box@account/run?sv=1&sig=hunter2", "Keep secrets out"),
         ("ftp://a/b", "a path or a URL with s3://"),
         ("file://runs/a", "three slashes"),
     ],

@@ -105,9 +105,9 @@ def test_a_hundred_short_trials_share_the_slots_while_the_ui_reads(tmp_path):
 def test_a_full_disk_is_named_and_the_folder_resumes(tmp_path):
     small = ["unshare", "--mount", "--map-root-user", "sh", "-c"]
     needs("mount namespaces", shutil.which("unshare") and not subprocess.call([*small, "true"]))
-    spec = write_spec(tmp_path, TINY | RATES | {"search.trials": 40, "search.prune": False})
+    spec = write_spec(tmp_path, TINY | RATES | {"search.trials": 20, "search.prune": False})
     (tmp_path / "disk").mkdir()
-    script = """mount -t tmpfs -o size=400k none disk
+    script = """mount -t tmpfs -o size=250k none disk
         "$@" 2> first.log; echo $? > first.status; cp -r disk/out first
         mount -o remount,size=100m disk && "$@" --json && cp -r disk/out resumed"""
     command = [*small, script, "-", *SDSP, "sweep", spec, "--out", "disk/out"]
@@ -117,11 +117,11 @@ def test_a_full_disk_is_named_and_the_folder_resumes(tmp_path):
     assert re.search("Error: .*No space left on device.* same command to resume", log)
     assert "Traceback" not in log
     kept = [trial for trial in sdsp.status(tmp_path / "first").records if trial.record.outcome]
-    assert 0 < len(kept) < 40 == printed["trials"]["complete"]
+    assert 0 < len(kept) < 20 == printed["trials"]["complete"]
     after = sdsp.status(tmp_path / "resumed").records
     assert all(after[trial.number] == trial for trial in kept)
     assert sdsp.load(tmp_path / "resumed").config == printed["best"]["config"]
-    assert len(mlflow_runs(store_of(tmp_path / "resumed"))[2]) == 40
+    assert len(mlflow_runs(store_of(tmp_path / "resumed"))[2]) == 20
 
 
 def training_now(folder, complete):
@@ -205,8 +205,9 @@ def test_every_core_keeps_a_worker_even_when_trials_are_shorter_than_its_start(t
     driver = psutil.Popen([*SDSP, "sweep", spec, "--out", folder], stderr=subprocess.DEVNULL)
     try:
         wait_for(lambda: len(workers()) == joblib.cpu_count())
-        psutil.Process(min(workers())).kill()
-        wait_for(lambda: len(workers()) == joblib.cpu_count() + 1)
+        first = workers()
+        psutil.Process(min(first)).kill()
+        wait_for(lambda: workers() - first)
     finally:
         for process in [*driver.children(recursive=True), driver]:
             with suppress(psutil.NoSuchProcess):

@@ -116,8 +116,10 @@ def test_failures_are_retried_but_divergence_is_final_and_never_wins(tmp_path):
     retried = sweep(tmp_path, FINITE)
     assert retried.trained_now == 1
     assert len(retried.study.get_trials(states=[TrialState.COMPLETE])) == 2
-    diverged = retried.study.trials[0]
-    assert (diverged.state, *diverged.params.values()) == (TrialState.FAIL, "0.003")
+    failed = retried.study.get_trials(states=[TrialState.FAIL])
+    assert [trial.params for trial in failed if trial.intermediate_values] == [
+        {"training.learning_rate": "0.003"}
+    ]
     assert sdsp.status(tmp_path).config["training.learning_rate"] == 0.01
 
 
