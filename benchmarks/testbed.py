@@ -124,9 +124,11 @@ class Machine:
         return None
 
     def power_off(self):
-        with suppress(psutil.NoSuchProcess):
+        """The cable first, so that no peer hears of its sockets closing."""
+        if self._unshare.poll() is None:
+            self.run("ip", "link", "set", "eth0", "down")
             self._init.kill()
-        self._unshare.communicate()
+            self._unshare.communicate()
 
     def _holds(self, process):
         own, other = (Path(f"/proc/{p.pid}/ns/pid").readlink() for p in (self._init, process))

@@ -11,6 +11,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
 from sdsp.errors import InputError, without_passwords
 from sdsp.files import PACKAGE
@@ -65,10 +66,10 @@ def _shut_down() -> None:
 
 
 def _join(address: str) -> None:
-    if "://" in address:
+    if "://" in address or address.endswith(":8265"):
         raise InputError(
-            f"--address takes a Ray head's HOST:PORT, on one of its nodes, and not "
-            f"{without_passwords(address)}. From elsewhere, use `sdsp submit` with the dashboard."
+            f"{without_passwords(address)} is not a Ray head's own HOST:PORT, such as HEAD:6379. "
+            "The dashboard, as http://HEAD:8265, is for `sdsp submit` and `sdsp cluster check`."
         )
     try:
         if ":" in address:
@@ -87,12 +88,13 @@ def _join(address: str) -> None:
                 logging_level=logging.ERROR,
                 log_to_driver=False,
             )
-    except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
 
 
 def _check_on_a_node(address: str) -> None:
     """A driver needs its own node's socket, and Ray would look for it for a minute."""
+    ensure_token_if_auth_enabled(create_token_if_missing=False)  # without one, the client aborts
     nodes = ray._raylet.GcsClient(address).get_all_node_info(timeout=30).values()
     if not any(Path(node.raylet_socket_name).exists() for node in nodes):
         raise ValueError(

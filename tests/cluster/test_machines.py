@@ -105,6 +105,8 @@ def test_an_oracle_runs_as_a_job_on_the_heads_volume(bed):
         (["job", "stop", "nothing", *THERE], {}, "has no job 'nothing'"),
         (["cluster", "check", "--address", RAY], {}, "not one of its nodes"),
         (["cluster", "check", "--address", RAY], {"RAY_AUTH_TOKEN": "wrong"}, "token"),
+        (["cluster", "check", "--address", RAY], {"RAY_AUTH_TOKEN": ""}, "token"),
+        (["status", "s3://runs/job"], {"AWS_SECRET_ACCESS_KEY": "wrong"}, "ACCESS_DENIED"),
         (
             ["submit", "sweep", "demo", "resources.gpus=1", "--out=/srv/a", *THERE],
             {},

@@ -1,0 +1,46 @@
+"""What `submit` and `cluster check` refuse before they reach a cluster. tests/cluster has the rest."""
+
+import socket
+
+import pytest
+from support import TINY
+
+import sdsp
+
+
+@pytest.fixture
+def nobody():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{deaf.getsockname()[1]}"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"command": "swep"}, "Did you mean sweep"),
+        ({"out": "runs/ml"}, "which Ray deletes"),
+        ({"command": "oracle", "winner_of": "runs/ml"}, "--winner-of runs/ml would be inside"),
+        ({"overrides": ["search.trails=3"]}, "Did you mean search.trials"),
+        ({"spec": "movielens", "overrides": ["data.path=gone.zip"]}, "gone.zip is not here"),
+        ({}, "Cannot use Ray's dashboard"),
+    ],
+)
+def test_a_mistake_is_named(nobody, changes, message):
+    sound = {"command": "sweep", "spec": TINY, "out": "/runs/ml", "address": f"http://{nobody}"}
+    with pytest.raises(sdsp.InputError, match=message):
+        sdsp.submit(**sound | changes)
+
+
+def test_the_heads_own_address_is_not_taken_for_the_dashboard(nobody):
+    with pytest.raises(sdsp.InputError, match="Jobs go to Ray's dashboard"):
+        sdsp.jobs(address=nobody)
+
+
+def test_data_too_large_to_upload_is_left_to_the_head(nobody, tmp_path, caplog):
+    with (tmp_path / "big.zip").open("wb") as file:
+        file.truncate(2**40)
+    with pytest.raises(sdsp.InputError, match="Cannot use Ray's dashboard"):
+        data = {"data.path": tmp_path / "big.zip"}
+        sdsp.submit("sweep", "movielens", data, out="/runs", address=f"http://{nobody}")
+    assert "The head must have it" in caplog.text
