@@ -68,7 +68,7 @@ with tempfile.TemporaryDirectory() as folder:
         time.sleep(0.1)
     assert driver.returncode == 0, log.read_text()
 
-print("ms a trial   wall   driver's CPU   MLflow's CPU")
+print("ms a trial   wall   driver's CPU   MLflow's CPU   both")
 for last in sorted({2 * LAST, max(arguments.trials // 2, 2 * LAST), arguments.trials}):
     wall, own = (cost_of_the_hundred_up_to(last, of_driver, column) for column in (1, 2))
     mlflow = cost_of_the_hundred_up_to(last, of_writer, 2)

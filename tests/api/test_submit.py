@@ -1,4 +1,4 @@
-"""What `submit` and `cluster check` refuse before they reach a cluster. tests/cluster has the rest."""
+"""What is refused before a cluster is reached. tests/cluster has the rest."""
 
 import socket
 
