@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 
 from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
 from sdsp.analysis.verdicts import verdicts
-from sdsp.data.loading import held_out, load_dataset
+from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 from sdsp.training.loop import run_training
 
@@ -32,7 +32,7 @@ def main() -> None:
     arguments = options.parse_args()
     spec = load_spec(arguments.spec, arguments.overrides)
     data = load_dataset(spec.settings())
-    rows = held_out(spec.settings(), data.encoder)
+    rows = data.held_out
     seeds = ({"training.seed": seed} | SHARE_EVERYTHING for seed in range(arguments.trainings))
     configs = [spec.trial_config(data.encoder.domains, changes) for changes in seeds]
     results = Parallel(n_jobs=-1)(delayed(trained)(config, data, rows) for config in configs)

@@ -1,17 +1,35 @@
 """Where files go, and how they get there whole."""
 
 import os
+import re
 import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
+from sdsp.errors import InputError
+
+_SCHEMES = ("s3", "gs", "abfs", "abfss", "file")
 PACKAGE = Path(__file__).parent
 DRAFTS = ".*.draft"
 
 
 def is_url(folder: str | Path) -> bool:
     return "://" in str(folder)
+
+
+def check_url(url: str) -> str:
+    """Returns the URL as messages may show it."""
+    parts = urlsplit(url)
+    if parts.scheme not in _SCHEMES:
+        known = ", ".join(f"{scheme}://" for scheme in _SCHEMES)
+        raise InputError(f"A place is a path or a URL with {known}; not {parts.scheme}://.")
+    if re.search(r"://.*:.*@|[?&][^=]*(sig|token|secret|key|password)", url, re.IGNORECASE):
+        raise InputError("Keep secrets out of a URL: give them in the environment.")
+    if parts.scheme == "file" and parts.netloc:
+        raise InputError("A file:// URL takes a whole path, with three slashes: file:///mnt/runs.")
+    return url.partition("?")[0].rstrip("/")
 
 
 def cache_folder() -> Path:

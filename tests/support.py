@@ -187,7 +187,6 @@ def store_of(folder):
 @contextmanager
 def oracling(folder, spec):
     """An oracle plan on a real ledger, for a test to drive by hand."""
-    from sdsp.data.loading import held_out
     from sdsp.spec.loading import load_spec
     from sdsp.sweep.ledger import Ledger
     from sdsp.sweep.oracle import OraclePlan, oracle_spec
@@ -200,7 +199,7 @@ def oracling(folder, spec):
         record = register_plan(
             ledger, f"oracle-{checked.oracle.kind}", "oracle", checked, data.summary
         )
-        ledger.write_held_out(data.fingerprint, held_out(checked.settings(), data.encoder))
+        ledger.write_held_out(data.fingerprint, data.held_out)
         yield OraclePlan(ledger, record, checked), data
 
 

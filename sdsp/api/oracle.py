@@ -8,7 +8,7 @@ from sdsp.analysis.result import Result
 from sdsp.api.launching import cluster_address, launching, run_plan
 from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.dataset import Dataset
-from sdsp.data.loading import held_out, load_dataset
+from sdsp.data.loading import load_dataset
 from sdsp.errors import InputError
 from sdsp.report.progress import announce_oracle
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
@@ -60,7 +60,7 @@ def oracle(
         if progress:
             _announce(subsets, checked, data, sweep, address)
         if not ledger.has_held_out(data.fingerprint):
-            ledger.write_held_out(data.fingerprint, held_out(checked.settings(), data.encoder))
+            ledger.write_held_out(data.fingerprint, data.held_out)
         run_plan(subsets, checked, data, address, progress)
     return OracleResult.read(ledger, name, subsets.trained_now).require_answer()
 

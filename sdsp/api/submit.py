@@ -8,10 +8,9 @@ from typing import Any
 from sdsp.api.job import Job
 from sdsp.api.parcel import DATA_FOLDER, send
 from sdsp.errors import InputError, suggestion
-from sdsp.files import is_url
+from sdsp.files import check_url, is_url
 from sdsp.spec.documents import find_spec, read_spec
 from sdsp.spec.loading import Overrides, SpecSource, as_mapping, load_spec
-from sdsp.sweep.bucket import check_url
 from sdsp.sweep.ledger import check_plan_name
 from sdsp.sweep.slots import ON_THE_CLUSTER
 

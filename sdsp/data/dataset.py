@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ SPLITS = ("train", "validation", "test")
 class Split:
     rows: Rows
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
+    users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
 
     def only(self, included: Sequence[bool]) -> "Split":
         """Without the rows of the other domains."""
@@ -23,7 +24,8 @@ class Split:
             return self
         keep = np.repeat(included, self.rows.counts)
         counts = np.where(included, self.rows.counts, 0)
-        return Split(Rows(self.rows.ids[keep], self.rows.numbers[keep], counts), self.labels[keep])
+        rows = Rows(self.rows.ids[keep], self.rows.numbers[keep], counts)
+        return Split(rows, self.labels[keep], None if self.users is None else self.users[keep])
 
 
 class HeldOut(NamedTuple):
@@ -41,6 +43,7 @@ class DataSummary:
     fingerprint: str
     domains: list[str]
     rows: dict[str, list[int]]  # split -> rows of each domain
+    dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,20 @@ class Dataset:
     encoder: Encoder
     splits: dict[str, Split]
     fingerprint: str
+    dropped: dict[str, int] = field(default_factory=dict)
+    noted: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def held_out(self) -> HeldOut:
+        """With no column of users, each row counts as one."""
+        test = self.splits["test"]
+        users = np.arange(len(test.labels)) if test.users is None else test.users
+        return HeldOut(test.labels.astype(np.int8), users.astype(np.int32))
 
     @property
     def summary(self) -> DataSummary:
         rows = {name: split.rows.counts.tolist() for name, split in self.splits.items()}
-        return DataSummary(self.name, self.fingerprint, self.encoder.domains, rows)
+        return DataSummary(self.name, self.fingerprint, self.encoder.domains, rows, self.dropped)
 
 
 def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:
@@ -69,6 +81,7 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
         name: Split(
             Rows(arrays[f"{name}.ids"], arrays[f"{name}.numbers"], arrays[f"{name}.counts"]),
             arrays[f"{name}.labels"],
+            arrays.get(f"{name}.users"),
         )
         for name in SPLITS
     }
@@ -76,7 +89,10 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
 
 def fingerprint(encoder: Encoder, splits: dict[str, Split]) -> str:
     """A hash of the encoded data, so neither a file's place nor its line endings count."""
-    digest = hashlib.sha256(encoder.to_json().encode())
+    digest = hashlib.sha256(encoder.json.encode())
     for array in named_arrays(splits).values():
-        digest.update(array.data)
+        digest.update(array.ravel().data)
+    for split in splits.values():
+        if encoder.recipe and split.users is not None:  # a built-in set's follow from its rows
+            digest.update(split.users.data)
     return digest.hexdigest()[:16]

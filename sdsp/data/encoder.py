@@ -1,78 +1,174 @@
-"""Raw columns to ids and scaled numbers, fitted on training rows alone."""
+"""Raw columns to ids and scaled numbers. `sdsp.data.fitting` makes one from training rows."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from sdsp.errors import InputError
+from sdsp.data import cells
+from sdsp.data.cells import Text
+from sdsp.data.chunk import Chunk
+from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
+
+NO_ITEM = -1  # fills the unused slots of a multi-valued feature
+Features = dict[str, Any]  # a Text for a categorical or multi-valued one, floats for a number
 
 
 @dataclass(frozen=True)
 class Rows:
     """Rows grouped by domain, so that each domain is a slice."""
 
-    ids: np.ndarray  # [rows, categorical fields]
-    numbers: np.ndarray  # [rows, numeric fields]
+    ids: np.ndarray  # [rows, categorical fields + slots of the multi-valued ones]
+    numbers: np.ndarray  # [rows, numeric fields + flags for their gaps]
     counts: np.ndarray  # [domains]
 
 
+class Quantiles(NamedTuple):
+    """A number becomes its rank among the training values, from 0 to 1, and a gap becomes 0.5."""
+
+    values: list[float]
+    ranks: list[float]
+    has_gaps: bool  # then a second column flags them
+
+
+class Bag(NamedTuple):
+    separator: str
+    slots: int
+
+
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(Plain):
     domains: list[str]
     vocabularies: dict[str, list[str]]  # value i has id i + 1; id 0 stands for unseen values
-    ranges: dict[str, list[float]]  # the lowest and highest training value
+    ranges: dict[str, list[float]]  # numbers scaled by their lowest and highest training value
+    quantiles: dict[str, Quantiles] = field(default_factory=dict)
+    bags: dict[str, Bag] = field(default_factory=dict)  # their vocabularies come last
+    recipe: Recipe | None = None
 
     @classmethod
-    def fit(
-        cls,
-        train: pd.DataFrame,
-        domains: Sequence[str],
-        categorical: Sequence[str],
-        numeric: Sequence[str],
-    ) -> Self:
+    def from_json(cls, content: str | bytes) -> Self:
+        saved = json.loads(content)
         return cls(
-            list(domains),
-            {name: sorted(str(value) for value in train[name].unique()) for name in categorical},
-            {name: [float(train[name].min()), float(train[name].max())] for name in numeric},
+            saved["domains"],
+            saved["vocabularies"],
+            saved["ranges"],
+            {name: Quantiles(*own) for name, own in saved.get("quantiles", {}).items()},
+            {name: Bag(*own) for name, own in saved.get("bags", {}).items()},
+            Recipe.from_json(saved["recipe"]) if "recipe" in saved else None,
         )
+
+    @cached_property
+    def json(self) -> str:
+        """Without the parts it does not use, since the data's fingerprint covers this."""
+        unused = {name for name in ("quantiles", "bags", "recipe") if not getattr(self, name)}
+        parts = {name: part for name, part in self.__getstate__().items() if name not in unused}
+        return json.dumps(parts, default=lambda part: part.__getstate__())
 
     @property
     def table_sizes(self) -> list[int]:
         return [len(vocabulary) + 1 for vocabulary in self.vocabularies.values()]
 
-    def encode(self, frame: pd.DataFrame) -> tuple[Rows, np.ndarray]:
-        """The encoded rows, and the position in `frame` that each came from."""
-        missing = [c for c in ("domain", *self.vocabularies, *self.ranges) if c not in frame]
-        if missing:
-            raise InputError(f"These columns are missing: {', '.join(missing)}.")
-        domain = _positions(frame["domain"], self.domains)
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The columns of ids, and of numbers."""
+        slots = sum(bag.slots - 1 for bag in self.bags.values())
+        numbers = sum(1 + scale.has_gaps for scale in self.quantiles.values())
+        return len(self.vocabularies) + slots, len(self.ranges) + numbers
+
+    @property
+    def numeric(self) -> list[str]:
+        return [*self.ranges, *self.quantiles]
+
+    @property
+    def columns(self) -> list[str]:
+        """What rows to score must have."""
+        return (self.recipe or Recipe()).columns_for([*self.vocabularies, *self.numeric])
+
+    def encode(
+        self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
+    ) -> tuple[Rows, np.ndarray]:
+        """The encoded rows, and the position in `rows` that each came from.
+
+        `counts` gets how many rows had an unseen value, or no match in a side table.
+        """
+        recipe, counts = self.recipe or Recipe(), Counter() if counts is None else counts
+        chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
+        chunk = recipe.completed(chunk, counts)
+        chunk.require(
+            name for name in self.columns if name != recipe.domain or not chunk.has("domain")
+        )
+        names = recipe.domain_of(chunk)
+        domain = self.domain_numbers(names)
         if (domain < 0).any():
-            unknown = frame["domain"].iloc[int(domain.argmin())]
-            raise InputError(f"Unknown domain {unknown!r}; known: {', '.join(self.domains)}.")
+            chunk.refuse(domain < 0, names, f"Unknown domain {{}}; {self._known(chunk)}")
+        features = {name: recipe.category(chunk, name, names) for name in self.vocabularies}
+        features |= {name: chunk.numbers(name) for name in self.numeric}
+        for name in self.ranges:
+            if (wrong := ~np.isfinite(features[name])).any():
+                chunk.refuse(
+                    wrong,
+                    chunk.text(name),
+                    f"with {{}}, {name} holds a value that is not a number.",
+                )
+        ids, numbers = self.arrays(features, len(chunk))
+        for name, unseen in zip(self.vocabularies, (ids == 0).sum(0), strict=False):
+            counts[f"with a new or rare {name}"] += 0 if name in self.bags else int(unseen)
         order = np.argsort(domain, kind="stable")
-        ids = np.empty((len(frame), len(self.vocabularies)), np.int32)
-        for column, (name, vocabulary) in enumerate(self.vocabularies.items()):
-            ids[:, column] = _positions(frame[name], vocabulary)[order] + 1
-        numbers = np.empty((len(frame), len(self.ranges)), np.float32)
-        for column, (name, (low, high)) in enumerate(self.ranges.items()):
-            values = pd.to_numeric(frame[name], errors="coerce").to_numpy(float)
-            if not np.isfinite(values).all():
-                raise InputError(f"Column {name} holds a value that is not a number.")
-            numbers[:, column] = (values[order] - low) / (high - low or 1)
-        return Rows(ids, numbers, np.bincount(domain, minlength=len(self.domains))), order
+        sizes = np.bincount(domain, minlength=len(self.domains))
+        return Rows(ids[order], numbers[order], sizes), order
 
-    def to_json(self) -> str:
-        return json.dumps(vars(self))
+    def domain_numbers(self, names: Text) -> np.ndarray:
+        """-1 for an unknown one."""
+        known = cells.as_text(pa.array(self.domains)).to_pylist()
+        numbers = {name: number for number, name in enumerate(known)}
+        numbers |= dict.fromkeys(self.recipe.merged if self.recipe else (), numbers.get(MERGED, -1))
+        return cells.each_row(
+            names, np.array([numbers.get(n, -1) for n in cells.strings(names)], np.int16)
+        )
 
+    def arrays(self, features: Features, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and numbers, in the order of the rows."""
+        ids, numbers = [np.empty((rows, 0), np.int32)], [np.empty((rows, 0), np.float32)]
+        for name in self.vocabularies:
+            text = features[name]
+            of_values = self._slots(name, text) if name in self.bags else self._ids(name, text)
+            ids.append(cells.each_row(text, of_values))
+        for name, (low, high) in self.ranges.items():
+            numbers.append((features[name] - low) / (high - low or 1))
+        for name, scale in self.quantiles.items():
+            gaps = np.isnan(features[name])
+            numbers.append(
+                np.where(gaps, 0.5, np.interp(features[name], scale.values, scale.ranks))
+            )
+            numbers += [gaps] * scale.has_gaps
+        return np.column_stack(ids), np.column_stack(numbers).astype(np.float32)
 
-def _positions(column: pd.Series, known: list[str]) -> np.ndarray:
-    """Each value's place in `known`, compared as text; -1 where it is not there."""
-    if column.dtype.kind == "f":
-        # One gap turns a column of whole ids into floats, and "7.0" would not match "7".
-        column = column.convert_dtypes()
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return np.asarray(pd.Index(known).get_indexer(values.astype(str))[codes])
+    @cached_property
+    def _indexes(self) -> dict[str, pd.Index]:
+        return {name: pd.Index(values, object) for name, values in self.vocabularies.items()}
+
+    def _ids(self, name: str, text: Text) -> np.ndarray:
+        found = self._indexes[name].get_indexer(pd.Index(cells.strings(text), object, copy=False))
+        return np.asarray(found + 1, np.int32)
+
+    def _slots(self, name: str, text: Text) -> np.ndarray:
+        bag = self.bags[name]
+        items, owners = items_of(text, bag.separator)
+        slot = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        slots, fits = (
+            np.full((len(text.dictionary), bag.slots), NO_ITEM, np.int32),
+            slot < bag.slots,
+        )
+        slots[owners[fits], slot[fits]] = cells.each_row(items, self._ids(name, items))[fits]
+        return slots
+
+    def _known(self, chunk: Chunk) -> str:
+        known = f"known: {', '.join(self.domains[:40])}."
+        if self.recipe and not (chunk.has_own(self.recipe.domain) or chunk.has_own("domain")):
+            return f"{known} That came from the file's path: add a column `domain`."
+        return known

@@ -3,35 +3,30 @@
 import hashlib
 import json
 import logging
+import shutil
+import tempfile
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
+from filelock import FileLock
 
 from sdsp.config import Settings, section
-from sdsp.data.dataset import (
-    SPLITS,
-    Dataset,
-    HeldOut,
-    Split,
-    fingerprint,
-    from_named_arrays,
-    named_arrays,
-)
+from sdsp.data.assigning import LEFT_OUT, Assigner
+from sdsp.data.dataset import SPLITS, Dataset, fingerprint, from_named_arrays
 from sdsp.data.encoder import Encoder
+from sdsp.data.encoding import encode
 from sdsp.data.movielens import MovieLens
-from sdsp.data.source import Source
-from sdsp.data.splits import random_split
+from sdsp.data.source import BuiltIn, Source
 from sdsp.data.synthetic import Synthetic
-from sdsp.errors import InputError
-from sdsp.files import cache_folder, write_atomically
+from sdsp.data.table import Table
+from sdsp.files import cache_folder
 
-SOURCES: dict[str, type[Source]] = {"movielens": MovieLens, "synthetic": Synthetic}
-MAX_DOMAINS = 256
+SOURCES: dict[str, type[Source]] = {"movielens": MovieLens, "synthetic": Synthetic, "table": Table}
 # Raise this when the same content would be read or encoded differently.
-ENCODING_VERSION = 1
+ENCODING_VERSION = 2
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +37,20 @@ def source_of(settings: Settings) -> Source:
 
 
 def read_rows(source: Source) -> pd.DataFrame:
-    """The source's raw rows, each with its `split`."""
-    rows = source.read()
-    return rows.assign(split=random_split(len(rows), source.split_seed))
+    """The source's raw rows, each with its `domain`, `label` and `split`."""
+    counts = Counter[str](), Counter[str]()
+    layout, labelled = source.open(*counts)
+    assigner, frames = Assigner(layout, source.split_seed, *counts), []
+    for rows in labelled:
+        assigner.add(rows)
+        frames.append(rows.chunk.table.to_pandas())
+    found = assigner.finish()
+    whole = source.read() if isinstance(source, BuiltIn) else pd.concat(frames, ignore_index=True)
+    return whole.assign(
+        domain=pd.Categorical.from_codes(found.domains, found.names),
+        label=found.labels,
+        split=pd.Categorical.from_codes(found.splits, SPLITS),
+    )[found.domains != LEFT_OUT]
 
 
 def load_dataset(settings: Settings) -> Dataset:
@@ -52,61 +58,53 @@ def load_dataset(settings: Settings) -> Dataset:
     key = hashlib.sha256(f"{ENCODING_VERSION} {source.split_seed}".encode())
     for part in source.content():
         key.update(hashlib.sha256(part).digest())
-    path = cache_folder() / "encoded" / f"{name}-{key.hexdigest()[:32]}.safetensors"
-    if cached := _read_cache(name, path):
-        return cached
-    dataset = _encode(name, source)
-    metadata = {"encoder": dataset.encoder.to_json(), "fingerprint": dataset.fingerprint}
+    folder = cache_folder() / "encoded" / f"{name}-{key.hexdigest()[:32]}"
     try:
-        write_atomically(path, safetensors.numpy.save(named_arrays(dataset.splits), metadata))
+        data = _read(name, folder) or _encode_into(name, source, folder)
     except OSError as error:
         log.warning("The encoded data was not cached (%s). SDSP_CACHE_DIR moves the cache.", error)
-    return dataset
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as elsewhere:
+            data = _encode_into(name, source, Path(elsewhere, "data"))
+    for verb, counts in (("Left out", data.dropped), ("Kept", data.noted)):
+        for reason, rows in counts.items():
+            log.warning("%s %s %s %s.", verb, f"{rows:,}", "row" if rows == 1 else "rows", reason)
+    return data
 
 
-def held_out(settings: Settings, encoder: Encoder) -> HeldOut:
-    """From the raw rows, since encoding gives all users without a training row one id."""
-    source = source_of(settings)
-    rows = read_rows(source)
-    test = rows[rows.split == "test"]
-    test = test.iloc[encoder.encode(test)[1]]
-    users = pd.factorize(test[source.user])[0].astype(np.int32)
-    return HeldOut(test.label.to_numpy(np.int8), users)
+def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if made_meanwhile := _read(name, folder):
+            return made_meanwhile
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            encoder, dropped, noted = encode(source, folder)
+            splits = from_named_arrays(_mapped(folder))
+            facts = {
+                "fingerprint": fingerprint(encoder, splits),
+                "dropped": dropped,
+                "noted": noted,
+            }
+            (folder / "encoder.json").write_text(encoder.json)
+            (folder / "facts.json").write_text(json.dumps(facts))
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    return Dataset(name, encoder, splits, **facts)  # type: ignore[arg-type]
 
 
-def _read_cache(name: str, path: Path) -> Dataset | None:
-    """None when the file is absent or damaged."""
-    try:
-        with safe_open(path, "numpy") as file:
-            metadata = file.metadata()
-        encoder = Encoder(**json.loads(metadata["encoder"]))
-        splits = from_named_arrays(safetensors.numpy.load_file(path))
-    except (OSError, SafetensorError):
-        return None
-    found = fingerprint(encoder, splits)
-    return Dataset(name, encoder, splits, found) if found == metadata["fingerprint"] else None
+def _read(name: str, folder: Path) -> Dataset | None:
+    """None when it is absent, unfinished or damaged."""
+    with suppress(OSError, ValueError, KeyError, EOFError):
+        facts = json.loads((folder / "facts.json").read_bytes())
+        encoder = Encoder.from_json((folder / "encoder.json").read_bytes())
+        splits = from_named_arrays(_mapped(folder))
+        if fingerprint(encoder, splits) == facts["fingerprint"]:
+            return Dataset(name, encoder, splits, **facts)
+    return None
 
 
-def _encode(name: str, source: Source) -> Dataset:
-    rows = read_rows(source)
-    frames = {split: rows[rows.split == split] for split in SPLITS}
-    _check_trainable(frames)
-    domains = list(rows.domain.cat.categories)
-    encoder = Encoder.fit(frames["train"], domains, source.categorical, source.numeric)
-    splits = {}
-    for split, frame in frames.items():
-        encoded, order = encoder.encode(frame)
-        splits[split] = Split(encoded, frame.label.to_numpy(np.float32)[order])
-    return Dataset(name, encoder, splits, fingerprint(encoder, splits))
-
-
-def _check_trainable(frames: dict[str, pd.DataFrame]) -> None:
-    sizes = frames["train"].domain.value_counts()
-    if not 2 <= len(sizes) <= MAX_DOMAINS:
-        raise InputError(f"The data needs 2 to {MAX_DOMAINS} domains, and has {len(sizes)}.")
-    if sizes.min() == 0:
-        raise InputError(f"Domain {sizes.idxmin()!r} has no training rows.")
-    if frames["validation"].label.nunique() < 2:
-        raise InputError(
-            "The validation rows lack positive or negative labels, so AUC is undefined."
-        )
+def _mapped(folder: Path) -> dict[str, np.ndarray]:
+    # Plain arrays, since Ray would copy a subclass into every worker.
+    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}

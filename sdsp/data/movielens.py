@@ -14,7 +14,7 @@ from typing import Literal
 
 import pandas as pd
 
-from sdsp.data.source import Source
+from sdsp.data.source import BuiltIn
 from sdsp.errors import InputError
 from sdsp.files import cache_folder
 
@@ -44,17 +44,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class MovieLens(Source):
+class MovieLens(BuiltIn):
     categorical = ("user", "movie", "gender", "occupation", "zip", "genre")
     numeric = ("age",)
 
-    path: Path | None = None
+    path: str | None = None
     url: str = URL
     ages: Literal["groups", "codes"] = "groups"
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
-        return _read_files(self.path.expanduser()) if self.path else _download(self.url)
+        return _read_files(Path(self.path).expanduser()) if self.path else _download(self.url)
 
     def content(self) -> list[bytes]:
         return [*self._files.values(), self.ages.encode()]

@@ -1,28 +1,73 @@
-"""What a named data set provides."""
+"""What a data set provides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sdsp.config import setting
+from sdsp.data import cells
+from sdsp.data.cells import Text
+from sdsp.data.chunk import Chunk
+from sdsp.data.recipe import Recipe
+
+
+class Labelled(NamedTuple):
+    chunk: Chunk
+    domains: Text
+    labels: np.ndarray
+    users: np.ndarray | None = None  # hashes
+    order: np.ndarray | None = None  # what the split goes by: times, or the split's own number
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that are features, and how rows become domains and splits."""
+
+    categorical: list[str]
+    numeric: list[str]
+    multi_valued: dict[str, str] = field(default_factory=dict)
+    recipe: Recipe | None = None  # None for a built-in set, whose numbers are scaled by range
+    domains: list[str] = field(default_factory=list)  # these come first
+    split: str = "random"
+    min_count: int = 1
+    rare_rows: int = 0
+    rare: str = "merge"
 
 
 @dataclass(frozen=True)
 class Source(ABC):
     """A subclass's fields are its `data.*` settings."""
 
-    categorical: ClassVar[tuple[str, ...]]
-    numeric: ClassVar[tuple[str, ...]] = ()
-    user: ClassVar[str] = "user"  # the column within which rows are not independent
-
     split_seed: int = setting(1, ge=0, lt=2**32)
 
     @abstractmethod
-    def content(self) -> list[bytes]:
+    def content(self) -> Iterable[bytes]:
         """Everything the rows depend on, quick to get: the cache is keyed by its hash."""
 
     @abstractmethod
+    def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[Layout, Iterator[Labelled]]:
+        """The counters get, by reason, the rows that were left out and those worth a remark."""
+
+
+@dataclass(frozen=True)
+class BuiltIn(Source):
+    """Small enough to be one DataFrame."""
+
+    categorical: ClassVar[tuple[str, ...]]
+    numeric: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
     def read(self) -> pd.DataFrame:
-        """The feature columns, a 0/1 `label`, and `domain` as a pandas categorical."""
+        """The feature columns with a `user`, a 0/1 `label`, and `domain` as a categorical."""
+
+    def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[Layout, Iterator[Labelled]]:
+        rows = self.read()
+        chunk, domains = Chunk(cells.table_of(rows)), list(rows.domain.cat.categories)
+        users = cells.hashes(chunk.text("user"))
+        whole = Labelled(chunk, chunk.raw("domain"), rows.label.to_numpy(), users)
+        return Layout(list(self.categorical), list(self.numeric), domains=domains), iter([whole])

@@ -1,16 +1,32 @@
-"""Which rows train, which choose and which report."""
+"""Which rows train, which choose and which report: 8:1:1, as the numbers 0, 1 and 2."""
 
 import numpy as np
 import pandas as pd
 
-from sdsp.data.dataset import SPLITS
+_EDGES = [0.8, 0.9]
 
 
-def random_split(rows: int, seed: int) -> pd.Categorical:
-    """The paper's 8:1:1 split: row for row what two calls of scikit-learn's splitter give."""
+def random_split(rows: int, seed: int) -> np.ndarray:
+    """The paper's split: row for row what two calls of scikit-learn's splitter give."""
     held_out = np.random.RandomState(seed).permutation(rows)[: -(-rows // 5)]
     order = np.random.RandomState(seed).permutation(len(held_out))
     codes = np.zeros(rows, np.int8)
-    codes[held_out] = SPLITS.index("validation")
-    codes[held_out[order[: -(-len(held_out) // 2)]]] = SPLITS.index("test")
-    return pd.Categorical.from_codes(codes, SPLITS)
+    codes[held_out] = 1
+    codes[held_out[order[: -(-len(held_out) // 2)]]] = 2
+    return codes
+
+
+def time_split(times: np.ndarray) -> np.ndarray:
+    """Rows of one moment stay together, so none trains on its own present."""
+    first, second = np.quantile(times, _EDGES, method="higher")
+    return np.asarray((times >= first).astype(np.int8) + (times >= second))
+
+
+def user_split(users: np.ndarray, seed: int) -> np.ndarray:
+    return np.digitize(uniform_by_user(users, seed, "split"), _EDGES).astype(np.int8)
+
+
+def uniform_by_user(users: np.ndarray, seed: int, purpose: str) -> np.ndarray:
+    """From 0 to 1, and the same for a user in any file and any order."""
+    salt = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
+    return np.asarray(pd.util.hash_array(users ^ salt) / 2.0**64)

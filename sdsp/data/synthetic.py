@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sdsp.config import setting
-from sdsp.data.source import Source
+from sdsp.data.source import BuiltIn
 from sdsp.errors import InputError
 
 NOISE = "noise"
@@ -39,7 +39,7 @@ def _default_domains() -> dict[str, PlantedDomain]:
 
 
 @dataclass(frozen=True)
-class Synthetic(Source):
+class Synthetic(BuiltIn):
     categorical = ("user", "item")
 
     domains: dict[str, PlantedDomain] = field(default_factory=_default_domains)

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     table_sizes: Sequence[int]
     numbers: int
     domains: int
+    slots: Sequence[int] = ()  # of each multi-valued field; their tables come last
 
 
 class Network(nn.Module):
@@ -30,7 +31,9 @@ class Network(nn.Module):
         config = backbone.Config(**options)
         experts = experts_per_domain(options.get("experts"), shape.domains)
         self.mask = DomainMask(experts, settings.get("selection.gate", "logit"))
-        self.features = Features(shape.table_sizes, shape.numbers, config.embedding_width)
+        self.features = Features(
+            shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
+        )
         self.backbone = backbone(config, self.features.outputs, self.mask)
 
     @property

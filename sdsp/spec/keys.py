@@ -47,10 +47,12 @@ class Key:
 
     @property
     def is_text(self) -> bool:
-        return self.kind in (str, Path | None)
+        return self.kind in (str, str | None, Literal[".", ","])
 
     def check(self, value: Any) -> Any:
         """The value in its own type, or an error that names this key."""
+        if self.is_text and isinstance(value, Path):
+            value = str(value)
         if get_origin(self.kind) is Literal and value not in get_args(self.kind):
             hint = suggestion(str(value), get_args(self.kind))
             raise InputError(f"{self.name}: {value!r} is not an option. {hint}")

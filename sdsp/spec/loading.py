@@ -6,9 +6,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from sdsp.config import Settings
+from sdsp.data.frames import saved_frame
+from sdsp.data.listing import under
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
+from sdsp.files import cache_folder
 from sdsp.spec.documents import find_spec, parse_yaml, read_spec
 from sdsp.spec.keys import TRIAL_SECTIONS, Key, all_keys, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
@@ -30,7 +35,7 @@ def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | N
         path = find_spec(source)
         written = _flatten(read_spec(path), keys)
         if isinstance(written.get("data.path"), str):
-            written["data.path"] = path.parent / Path(written["data.path"]).expanduser()
+            written["data.path"] = under(str(path.parent), written["data.path"])
     if trial:
         replaced = (*TRIAL_SECTIONS, _SPACE)
         written = {k: v for k, v in written.items() if not k.startswith(replaced)} | trial
@@ -69,7 +74,8 @@ def _flatten(document: Mapping[Any, Any], keys: dict[str, Key]) -> Settings:
     for name, value in _leaves(document, "", keys):
         if name in flat:
             raise InputError(f"{name} is given twice.")
-        flat[name] = value
+        is_frame = name == "data.path" and isinstance(value, pd.DataFrame)
+        flat[name] = saved_frame(value, cache_folder() / "frames") if is_frame else value
     return flat
 
 

@@ -1,34 +1,17 @@
 """The files under a URL, through Arrow's file systems as in Ray."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
 
 from pyarrow import ArrowException, fs
 
 from sdsp.errors import InputError
-from sdsp.files import write_atomically
-
-_SCHEMES = ("s3", "gs", "abfs", "abfss", "file")
+from sdsp.files import check_url, write_atomically
 
 
 class BucketError(InputError):
     """It is not there, or not open to us."""
-
-
-def check_url(url: str) -> str:
-    """Returns the URL as messages may show it."""
-    parts = urlsplit(url)
-    if parts.scheme not in _SCHEMES:
-        known = ", ".join(f"{scheme}://" for scheme in _SCHEMES)
-        raise InputError(f"A folder is a path or a URL with {known}; not {parts.scheme}://.")
-    if re.search(r"://.*:.*@|[?&][^=]*(sig|token|secret|key|password)", url, re.IGNORECASE):
-        raise InputError("Keep secrets out of a folder's URL: give them in the environment.")
-    if parts.scheme == "file" and parts.netloc:
-        raise InputError("A file:// URL takes a whole path, with three slashes: file:///mnt/runs.")
-    return url.partition("?")[0].rstrip("/")
 
 
 class Bucket:

@@ -1,6 +1,7 @@
 """A model folder: JSON and safetensors, so that opening one runs no code."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
@@ -12,13 +13,14 @@ import torch
 from safetensors import SafetensorError
 
 from sdsp.config import Settings
+from sdsp.data.chunk import Chunk
 from sdsp.data.encoder import Encoder
 from sdsp.errors import InputError
 from sdsp.models.network import Network, Weights
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
 
-FORMAT = 1
+FORMAT = 2  # adds the encoder's quantiles, bags and recipe
 _ENCODER_FILE = "encoder.json"
 
 
@@ -38,7 +40,7 @@ def model_files(
         "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
     }
     return files | {
-        _ENCODER_FILE: encoder.to_json().encode(),
+        _ENCODER_FILE: encoder.json.encode(),
         MODEL_FILE: json.dumps(description, indent=2).encode(),
     }
 
@@ -51,30 +53,36 @@ class Model:
             description = json.loads((folder / MODEL_FILE).read_bytes())
             if description["format"] > FORMAT:
                 raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
-            self._encoder = Encoder(**json.loads((folder / _ENCODER_FILE).read_bytes()))
-            names = [description["weights"][domain] for domain in self._encoder.domains]
+            self.encoder = Encoder.from_json((folder / _ENCODER_FILE).read_bytes())
+            names = [description["weights"][domain] for domain in self.encoder.domains]
             loaded = {name: safetensors.torch.load_file(folder / name) for name in set(names)}
         except (OSError, json.JSONDecodeError, SafetensorError) as error:
             raise InputError(f"Cannot open the model in {folder}: {error}") from error
+        self.folder = folder
         self.config: Settings = description["config"]
-        self._weights = [loaded[name] for name in names]
+        self.weights = [loaded[name] for name in names]
         with torch.random.fork_rng([]):
-            self._network = Network(self.config, shape_of(self._encoder))
+            self.network = Network(self.config, shape_of(self.encoder))
 
     @property
     def domains(self) -> list[str]:
         """Those it was trained on, and so can score."""
-        return list(self.config.get("training.domains") or self._encoder.domains)
+        return list(self.config.get("training.domains") or self.encoder.domains)
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
-        """The probability of a positive label for each row, from its features and `domain`."""
+        """The probability of a positive label for each row, from its features and domain."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        encoded, order = self._encoder.encode(rows)
-        for domain in compress(self._encoder.domains, encoded.counts):
+        return pd.Series(self.probabilities(rows), rows.index, name="score")
+
+    def probabilities(
+        self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
+    ) -> np.ndarray:
+        encoded, order = self.encoder.encode(rows, counts)
+        for domain in compress(self.encoder.domains, encoded.counts):
             if domain not in self.domains:
                 raise InputError(f"This model was trained without the domain {domain!r}.")
-        logits = logits_for(self._network, encoded, self._weights)
+        logits = logits_for(self.network, encoded, self.weights)
         scores = np.empty(len(rows))
         scores[order] = torch.from_numpy(logits).double().sigmoid().numpy()
-        return pd.Series(scores, rows.index, name="score")
+        return scores

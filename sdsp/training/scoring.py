@@ -14,7 +14,8 @@ _CHUNK_ROWS = 4096
 
 
 def shape_of(encoder: Encoder) -> Shape:
-    return Shape(encoder.table_sizes, len(encoder.ranges), len(encoder.domains))
+    slots = [bag.slots for bag in encoder.bags.values()]
+    return Shape(encoder.table_sizes, encoder.widths[1], len(encoder.domains), slots)
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

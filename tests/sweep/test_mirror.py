@@ -8,8 +8,9 @@ import pytest
 from support import RATES, TINY, play, scripted, searching, wait_for
 
 import sdsp
+from sdsp.files import check_url
 from sdsp.sweep import lease
-from sdsp.sweep.bucket import Bucket, BucketError, check_url
+from sdsp.sweep.bucket import Bucket, BucketError
 from sdsp.sweep.lease import Lease
 
 SPEC = TINY | RATES | {"search.trials": 8, "search.prune_after": 2}

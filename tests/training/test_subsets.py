@@ -7,8 +7,6 @@ import pytest
 from support import TINY, train
 
 import sdsp
-from sdsp.data.loading import held_out
-from sdsp.spec.loading import load_spec
 from sdsp.training.metrics import auc
 
 SHARED = {"selection.method": "none", "training.checkpoint": "per_domain"}
@@ -53,7 +51,7 @@ def test_a_fixed_mask_holds_from_the_first_step(data):
 
 
 def test_kept_scores_line_up_with_the_kept_labels_and_users(data):
-    labels, users = held_out(load_spec(TINY).settings(), data.encoder)
+    labels, users = data.held_out
     last = train(data)[1]
     assert auc(labels, last.test_logits) == last.outcome.test.overall["auc"]
     assert len(set(zip(users, data.splits["test"].rows.ids[:, 0], strict=True))) == len(set(users))

@@ -1,0 +1,137 @@
+"""Each row's domain and split, which take the whole log to decide."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from sdsp.data import cells
+from sdsp.data.dataset import SPLITS
+from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
+from sdsp.data.listing import in_natural_order
+from sdsp.data.recipe import MERGED
+from sdsp.data.source import Labelled, Layout
+from sdsp.data.splits import random_split, time_split, user_split
+from sdsp.errors import InputError
+
+LEFT_OUT = -1
+
+
+class Assignment(NamedTuple):
+    names: list[str]
+    merged: list[str]
+    domains: np.ndarray  # for each row; LEFT_OUT where its domain was dropped
+    splits: np.ndarray
+    labels: np.ndarray
+    users: np.ndarray | None
+
+
+class Assigner:
+    """Holds a few bytes for each row."""
+
+    def __init__(
+        self, layout: Layout, seed: int, dropped: Counter[str], noted: Counter[str]
+    ) -> None:
+        self._layout, self._seed, self._dropped, self._noted = layout, seed, dropped, noted
+        self._values = {name: number for number, name in enumerate(layout.domains)}
+        self._parts: dict[str, list[np.ndarray]] = {}
+        self._rows = 0
+
+    def add(self, rows: Labelled) -> None:
+        numbers = [
+            self._values.setdefault(v, len(self._values)) for v in cells.strings(rows.domains)
+        ]
+        most = MAX_DOMAIN_VALUES if self._layout.rare_rows else MAX_DOMAINS + 1  # with a gap
+        if len(self._values) > most:
+            raise _wrong_number_of_domains(f"over {most - 1:,}")
+        if (rows_so_far := self._rows + len(rows.labels)) > MAX_ROWS:
+            raise InputError(f"The data has over {MAX_ROWS:,} rows. Set data.sample to keep fewer.")
+        self._rows = rows_so_far
+        values = cells.each_row(rows.domains, np.array(numbers, np.int32))
+        own = {
+            "values": values,
+            "labels": rows.labels.astype(np.int8),
+            "users": rows.users,
+            "order": rows.order,
+        }
+        for name, part in own.items():
+            if part is not None:
+                self._parts.setdefault(name, []).append(part)
+
+    def finish(self) -> Assignment:
+        if not self._rows:
+            reasons = ", ".join(f"{n:,} {reason}" for reason, n in self._dropped.items() if n)
+            raise InputError(f"The data has no usable rows{f' ({reasons})' if reasons else ''}.")
+        whole = {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
+        names, merged, numbers = self._domains(
+            np.bincount(whole["values"], minlength=len(self._values))
+        )
+        domains = numbers[whole.pop("values")]
+        kept = domains != LEFT_OUT
+        splits = np.full(self._rows, LEFT_OUT, np.int8)
+        splits[kept] = self._split(
+            {name: part if kept.all() else part[kept] for name, part in whole.items()}
+        )
+        self._give_each_a_training_row(names, domains, splits, whole.get("order"))
+        sizes = np.bincount(splits[kept], minlength=len(SPLITS))
+        if not sizes.all():
+            raise InputError(
+                f"The {self._layout.split} split leaves no {SPLITS[sizes.argmin()]} rows. The data "
+                "is too small, or needs another data.split."
+            )
+        if len(np.unique(whole["labels"][splits == 0])) < 2:
+            raise InputError("Every training row has the same label, so there is nothing to learn.")
+        return Assignment(names, merged, domains, splits, whole["labels"], whole.get("users"))
+
+    def _domains(self, counts: np.ndarray) -> tuple[list[str], list[str], np.ndarray]:
+        layout = self._layout
+        sizes = {
+            v: int(counts[n]) for v, n in self._values.items() if counts[n] or v in layout.domains
+        }
+        rare = sorted(value for value, size in sizes.items() if size < layout.rare_rows)
+        first = layout.domains or list(layout.recipe.groups if layout.recipe else ())
+        common = sizes.keys() - rare
+        names = [v for v in first if v in common] + sorted(common - {*first}, key=in_natural_order)
+        merged = rare if layout.rare == "merge" else []
+        if merged and MERGED not in names:
+            names.append(MERGED)
+        if not merged:
+            self._dropped["of rare domains"] += sum(sizes[value] for value in rare)
+        if not 2 <= len(names) <= MAX_DOMAINS:
+            raise _wrong_number_of_domains(f"{len(names)} ({', '.join(names[:3])})")
+        folded = Counter(name.casefold() for name in names)
+        if layout.recipe and (alike := [name for name in names if folded[name.casefold()] > 1]):
+            raise InputError(
+                f"The domains {alike} differ only in case. Put them in one of data.groups, or "
+                "give them distinct names there."
+            )
+        numbers = {name: n for n, name in enumerate(names)}
+        numbers |= dict.fromkeys(merged, numbers.get(MERGED, LEFT_OUT))
+        return names, merged, np.array([numbers.get(v, LEFT_OUT) for v in self._values], np.int16)
+
+    def _split(self, kept: dict[str, np.ndarray]) -> np.ndarray:
+        match self._layout.split:
+            case "time":
+                return time_split(kept["order"])
+            case "user":
+                return user_split(kept["users"], self._seed)
+            case "files":
+                return kept["order"]
+        return random_split(len(kept["labels"]), self._seed)
+
+    def _give_each_a_training_row(
+        self, names: list[str], domains: np.ndarray, splits: np.ndarray, times: np.ndarray | None
+    ) -> None:
+        for domain in np.flatnonzero(np.bincount(domains[splits == 0], minlength=len(names)) == 0):
+            own = np.flatnonzero(domains == domain)
+            if not len(own) or self._layout.split == "files":
+                raise InputError(f"Domain {names[domain]!r} has no training rows.")
+            splits[own[0 if times is None else times[own].argmin()]] = 0
+            self._noted["moved to training, as the first of a domain that had none there"] += 1
+
+
+def _wrong_number_of_domains(found: str) -> InputError:
+    return InputError(
+        f"The data needs 2 to {MAX_DOMAINS} domains, and has {found}. For your own files, "
+        "see data.domain, data.groups and data.rare_rows."
+    )

@@ -1,0 +1,107 @@
+"""What a cell means, whether it was saved as text, as a number or in a DataFrame.
+
+Columns are dictionary arrays, so each of these rules runs once for a distinct value.
+"""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Text = pa.DictionaryArray  # of strings, with no nulls: a missing value is ""
+LIST_JOINT = "\x1f"  # between the items of a cell that was a list
+NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
+GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
+TRUTHS = {"1": 1, "true": 1, "yes": 1, "t": 1, "y": 1, "0": 0, "false": 0, "no": 0, "f": 0, "n": 0}
+_WHOLE_FLOATS_END = 2.0**63
+
+
+def as_text(column: pa.Array) -> Text:
+    """7, 7.0 and " 7" are one value, and 007 is another."""
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        column = pc.binary_join(column.cast(pa.large_list(pa.string())), LIST_JOINT)
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    coded = column.dictionary_encode()
+    values, codes = _spelled(coded.dictionary).fill_null(""), coded.indices.cast(pa.int32())
+    if codes.null_count:
+        codes, values = codes.fill_null(len(values)), pa.concat_arrays([values, pa.array([""])])
+    return pa.DictionaryArray.from_arrays(codes, values, safe=False)
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    if pa.types.is_floating(values.type):
+        whole = pc.and_(
+            pc.equal(pc.floor(values), values), pc.less(pc.abs(values), _WHOLE_FLOATS_END)
+        )
+        digits = pc.if_else(whole, values, None).cast(pa.int64(), safe=False).cast(pa.string())
+        return pc.if_else(pc.is_nan(values), "", pc.coalesce(digits, values.cast(pa.string())))
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.string())
+    text = pc.utf8_trim_whitespace(values.cast(pa.string()))
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFC")
+    if pc.any(pc.ends_with(text, "0")).as_py() and pc.any(pc.match_substring(text, ".0")).as_py():
+        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    truths = pc.is_in(text, pa.array(["True", "TRUE", "False", "FALSE"]))
+    return pc.if_else(truths, pc.ascii_lower(text), text)
+
+
+def each_row(text: Text, of_values: np.ndarray) -> np.ndarray:
+    return np.asarray(of_values[text.indices.to_numpy()])
+
+
+def respelled(text: Text, values: pa.Array) -> Text:
+    return pa.DictionaryArray.from_arrays(text.indices, values, safe=False)
+
+
+def strings(text: Text) -> np.ndarray:
+    """Its distinct values, as Python's."""
+    return np.asarray(text.dictionary.to_numpy(zero_copy_only=False))
+
+
+def flags(array: pa.Array) -> np.ndarray:
+    return np.asarray(array.to_numpy(zero_copy_only=False), bool)
+
+
+def is_gap(values: pa.Array) -> np.ndarray:
+    return flags(pc.is_in(pc.ascii_lower(values), pa.array(GAPS)))
+
+
+def parse_numbers(values: pa.Array, decimal: str) -> np.ndarray:
+    """NaN for a gap, and for what is not a number."""
+    if decimal == ",":  # a point is then a thousands mark, or a mistake
+        values = pc.replace_substring(pc.replace_substring(values, ".", "?"), ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(values, NUMBER), values, None)
+    return np.asarray(pc.utf8_ltrim(numbers, "+").cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def parse_times(values: pa.Array, pattern: str | None) -> np.ndarray:
+    """Numbers as they are and dates as seconds, which keeps the order. NaN for the rest."""
+    numbers = parse_numbers(values, ".")
+    if not pattern and (is_gap(values) | ~np.isnan(numbers)).all():
+        return numbers
+    dates = pd.to_datetime(
+        values.to_pandas(), format=pattern or "ISO8601", errors="coerce", utc=True
+    )
+    return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), float)
+
+
+def hashes(text: Text) -> np.ndarray:
+    """64 bits for each row, the same on every machine."""
+    return each_row(text, pd.util.hash_array(strings(text), categorize=False))
+
+
+def table_of(frame: pd.DataFrame) -> pa.Table:
+    def column(values: pd.Series) -> pa.Array:
+        if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+            values = values.map(_spelled_object, na_action="ignore").astype("str")
+        return pa.array(values, from_pandas=True)
+
+    columns = [column(values) for _, values in frame.items()]
+    return pa.table(columns, names=list(map(str, frame.columns)))
+
+
+def _spelled_object(value: object) -> str:
+    is_list = isinstance(value, list | tuple | np.ndarray)
+    return LIST_JOINT.join(map(str, value)) if is_list else str(value)  # type: ignore[call-overload]

@@ -1,0 +1,149 @@
+"""Some rows of a file, whose columns can be asked for by name and by meaning."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NoReturn, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sdsp.data import cells
+from sdsp.data.cells import Text
+from sdsp.errors import InputError, suggestion
+
+_SEPARATORS = {";": "';'", "\t": "tab", "|": "'|'", ",": "','", " ": "space"}
+
+
+def key_of(name: str) -> str:
+    """`User ID` finds the column `user_id`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold())
+
+
+def find(name: str, names: Iterable[str], origin: str) -> str | None:
+    found = [other for other in names if key_of(other) == key_of(name)]
+    found = [other for other in found if other.strip() == name] or found
+    if len(found) > 1:
+        raise InputError(f"{origin} has several columns that could be {name!r}: {found}.")
+    return found[0] if found else None
+
+
+def missing_columns(missing: list[str], names: list[str], origin: str, is_text: bool) -> InputError:
+    """With the setting that would mend it, if the first line does not look like a header."""
+    said = f"These columns are missing: {', '.join(missing)}. {origin}"
+    line = "".join(names)
+    if is_text and len(list(filter(None, names))) == 1:
+        mark = next((mark for mark in _SEPARATORS if mark in line), None)
+        split = f"If that is its header, add data.separator={_SEPARATORS[mark]}. " if mark else ""
+        return InputError(
+            f"{said} begins with the one column {line[:120]!r}. {split}"
+            "If it is a title, add data.skip_rows=1, or as many lines as are above the header."
+        )
+    shown = ", ".join(name[:30] for name in names[:40])
+    hint = suggestion(missing[0], names) if names else ""
+    hint = hint if hint.startswith("Did you") else ""
+    advice = "For lines above the header, set data.skip_rows; for no header, data.columns."
+    return InputError(f"{said} has: {shown}. {hint or (advice if is_text else '')}".strip())
+
+
+@dataclass(frozen=True)
+class Chunk:
+    table: pa.Table
+    origin: str = "The DataFrame"
+    positions: np.ndarray | None = None  # each row's number in its file, from 1
+    from_path: Mapping[str, str] = field(default_factory=dict)  # file, folder and partition keys
+    decimal: str = "."
+    is_text: bool = False
+    _texts: dict[str, Text] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    def has_own(self, name: str) -> bool:
+        return find(name, self.table.column_names, self.origin) is not None
+
+    def has(self, name: str) -> bool:
+        return self.has_own(name) or find(name, self.from_path, self.origin) is not None
+
+    def require(self, names: Iterable[str]) -> None:
+        if missing := [name for name in dict.fromkeys(names) if not self.has(name)]:
+            raise missing_columns(missing, self.table.column_names, self.origin, self.is_text)
+
+    def where(self, keep: np.ndarray) -> Self:
+        if keep.all():
+            return self
+        return replace(self, table=self.table.filter(keep), positions=self._positions()[keep])
+
+    def with_columns(self, columns: Mapping[str, pa.Array]) -> Self:
+        table = self.table
+        for name, column in columns.items():
+            table = table.append_column(name, column)
+        return replace(self, table=table) if columns else self
+
+    def raw(self, name: str) -> pa.Array:
+        self.require([name])
+        if (own := find(name, self.table.column_names, self.origin)) is not None:
+            return self.table.column(own).combine_chunks()
+        value = self.from_path[find(name, self.from_path, self.origin) or name]
+        return pa.DictionaryArray.from_arrays(np.zeros(len(self), np.int32), [value])
+
+    def text(self, name: str) -> Text:
+        if name not in self._texts:
+            try:
+                self._texts[name] = cells.as_text(self.raw(name))
+            except pa.ArrowException as error:
+                raise InputError(f"{self.origin}: cannot read the column {name}: {error}") from None
+        return self._texts[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """NaN for a gap."""
+        raw = self.raw(name)
+        if pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type):
+            return np.asarray(raw.to_numpy(zero_copy_only=False), float)
+        text = self.text(name)
+        if self.decimal == ",":  # as saved, since 1.000 is then not 1
+            text = (
+                raw.dictionary_encode()
+                if pa.types.is_string(raw.type) and not raw.null_count
+                else text
+            )
+            text = cells.respelled(text, pc.utf8_trim_whitespace(text.dictionary))
+        other = "." if self.decimal == "," else ","
+        advice = f"If {other!r} is its decimal mark, add data.decimal='{other}'."
+        parsed = cells.parse_numbers(text.dictionary, self.decimal)
+        return self._checked(name, text, parsed, f"a value that is not a number. {advice}")
+
+    def labels(self, name: str, above: float | None) -> np.ndarray:
+        """0, 1, or NaN for a gap."""
+        if above is not None:
+            ratings = self.numbers(name)
+            return np.where(np.isnan(ratings), np.nan, ratings > above)
+        text = self.text(name)
+        words = (re.sub(r",0+$", "", word.lower()) for word in cells.strings(text))
+        parsed = np.array([cells.TRUTHS.get(word, np.nan) for word in words], float)
+        advice = "For ratings or counts, set data.positive_above."
+        return self._checked(name, text, parsed, f"more than 0/1, true/false or yes/no. {advice}")
+
+    def times(self, name: str, pattern: str | None) -> np.ndarray:
+        text = self.text(name)
+        advice = "Give its form as data.time_format, such as '%d/%m/%Y %H:%M'."
+        problem = f"a time that is not {pattern or 'a number or like 2024-01-31 23:59'}. {advice}"
+        return self._checked(name, text, cells.parse_times(text.dictionary, pattern), problem)
+
+    def refuse(self, wrong: np.ndarray, text: Text, problem: str) -> NoReturn:
+        """`problem` has {} where the first wrong row's value goes."""
+        row = int(wrong.argmax())
+        value = repr(text[row].as_py()[:80])
+        place = f"{self.origin}, row {self._positions()[row]:,}"
+        raise InputError(f"{place}: {problem.replace('{}', value, 1)}")
+
+    def _checked(self, name: str, text: Text, parsed: np.ndarray, problem: str) -> np.ndarray:
+        wrong = cells.each_row(text, np.isnan(parsed) & ~cells.is_gap(text.dictionary))
+        if wrong.any():
+            self.refuse(wrong, text, f"with {{}}, {name} holds {problem}")
+        return cells.each_row(text, parsed)
+
+    def _positions(self) -> np.ndarray:
+        return np.arange(1, len(self) + 1) if self.positions is None else self.positions

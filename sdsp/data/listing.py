@@ -1,0 +1,125 @@
+"""From a path, a glob, a folder or a URL to files."""
+
+import glob
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs
+
+from sdsp.errors import InputError
+from sdsp.files import check_url, is_url
+
+COMPRESSIONS = (".gz", ".bz2", ".zst", ".xz", ".zip")
+FORMATS = {
+    **dict.fromkeys([".csv", ".txt", ".dat"], "csv"),
+    **dict.fromkeys([".tsv", ".tab"], "tsv"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+}
+_NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    system: fs.FileSystem
+    path: str
+    shown: str  # in messages
+
+    @property
+    def from_path(self) -> dict[str, str]:
+        """Columns that every row of it has."""
+        path = PurePosixPath(self.path)
+        keys = (part.partition("=") for part in path.parts[:-1] if "=" in part)
+        partition = {key: unquote(value).replace(_NO_PARTITION_VALUE, "") for key, _, value in keys}
+        stem = PurePosixPath(without_compression(path.name)).stem
+        return {"file": stem, "folder": path.parent.name} | partition
+
+    def open(self) -> BinaryIO:
+        try:
+            opened: BinaryIO = self.system.open_input_file(self.path)
+        except OSError as error:
+            raise InputError(f"Cannot read {self.shown}: {error}") from error
+        return opened
+
+
+def without_compression(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(COMPRESSIONS) else name
+
+
+def format_of(name: str) -> str | None:
+    return FORMATS.get(PurePosixPath(without_compression(name)).suffix.lower())
+
+
+def under(folder: str, name: str) -> str:
+    if is_url(name) or Path(name).expanduser().is_absolute():
+        return name
+    base, mark, query = folder.partition("?") if is_url(folder) else (folder, "", "")
+    return f"{base.rstrip('/')}/{name}{mark}{query}"
+
+
+def list_files(location: str) -> list[DataFile]:
+    """In the order of their paths, with 2 before 10."""
+    try:
+        found = _at_url(location) if is_url(location) else _on_disk(location)
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"Cannot list {_shown(location)}: {error}") from error
+    if not found:
+        raise InputError(f"There is no data file at {_shown(location)}.")
+    return sorted(found, key=lambda file: in_natural_order(file.path))
+
+
+def in_natural_order(text: str) -> list[tuple[int, str]]:
+    return [
+        (len(part) if odd % 2 else 0, part) for odd, part in enumerate(re.split(r"(\d+)", text))
+    ]
+
+
+def _shown(location: str) -> str:
+    return check_url(location) if is_url(location) else location
+
+
+def _on_disk(location: str) -> list[DataFile]:
+    system, whole = fs.LocalFileSystem(), Path(location).expanduser().absolute()
+    # The part that exists is a name, even with brackets in it.
+    base = next(part for part in (whole, *whole.parents) if part.exists())
+    pattern = str(whole.relative_to(base))
+    matches = (
+        [whole]
+        if base == whole
+        else [base / m for m in glob.glob(pattern, root_dir=base, recursive=True)]
+    )
+    paths = dict.fromkeys(path for match in matches for path in _expanded(system, match.as_posix()))
+    return [
+        DataFile(system, path, location if path == whole.as_posix() else path) for path in paths
+    ]
+
+
+def _at_url(url: str) -> list[DataFile]:
+    scheme = check_url(url).partition("://")[0]
+    address, mark, query = url.partition("?")
+    fixed, star, rest = address.partition("*")
+    base = fixed.rpartition("/")[0] if star else fixed
+    system, root = fs.FileSystem.from_uri(f"{base}{mark}{query}")
+    paths = _expanded(system, root)
+    if star:
+        wanted = f"{root}{fixed.removeprefix(base)}*{rest}"
+        paths = [p for p in paths if fnmatchcase(p, wanted) or fnmatchcase(p, f"{wanted}/*")]
+    return [DataFile(system, path, f"{scheme}://{path}") for path in paths]
+
+
+def _expanded(system: fs.FileSystem, path: str) -> list[str]:
+    """A folder's files, but not hidden ones or markers such as _SUCCESS."""
+    kind = system.get_file_info(path).type
+    if kind != fs.FileType.Directory:
+        return [path] if kind == fs.FileType.File else []
+    inside = system.get_file_info(fs.FileSelector(path, recursive=True))
+    return [
+        file.path
+        for file in inside
+        if file.is_file and not re.search(r"/[._]", file.path.removeprefix(path.rstrip("/")))
+    ]

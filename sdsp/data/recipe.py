@@ -1,0 +1,119 @@
+"""From a log's own columns to a domain and features, the same in training and in scoring."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sdsp.data import cells
+from sdsp.data.cells import Text
+from sdsp.data.chunk import Chunk
+
+MERGED = "other"
+
+
+class Plain:
+    """A dataclass that is stored and sent without what it has cached."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {own.name: getattr(self, own.name) for own in fields(self)}  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class SideTable(Plain):
+    key: str  # the log's column
+    keys: list[str]
+    columns: dict[str, list[str]]
+
+    @cached_property
+    def _lookup(self) -> tuple[pd.Index, dict[str, Text]]:
+        with_gap = {name: pa.array([*values, ""]) for name, values in self.columns.items()}
+        return pd.Index(self.keys, object), {n: v.dictionary_encode() for n, v in with_gap.items()}
+
+    def joined_to(self, chunk: Chunk, counts: Counter[str]) -> Chunk:
+        """A column that the chunk has already is left as it is."""
+        index, columns = self._lookup
+        wanted = [name for name in columns if not chunk.has_own(name)]
+        if not wanted:
+            return chunk
+        key = chunk.text(self.key)
+        rows = cells.each_row(key, index.get_indexer(pd.Index(cells.strings(key), object)))
+        counts[f"whose {self.key} is not in its side table"] += int((rows < 0).sum())
+        return chunk.with_columns(
+            {name: columns[name].take(rows % (len(index) + 1)) for name in wanted}
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    domain: str = "domain"
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    merged: list[str] = field(default_factory=list)  # rare domains, which train as MERGED
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    per_domain: list[str] = field(default_factory=list)
+    monthly: list[str] = field(default_factory=list)
+    joins: list[SideTable] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(**saved | {"joins": [SideTable(**side) for side in saved["joins"]]})
+
+    def columns_for(self, features: Iterable[str]) -> list[str]:
+        """Those that a log must have, when side tables give the rest."""
+        joined = {name for side in self.joins for name in side.columns}
+        wanted = [self.domain, *(side.key for side in self.joins), *features]
+        return [name for name in dict.fromkeys(wanted) if name not in joined]
+
+    def completed(self, chunk: Chunk, counts: Counter[str]) -> Chunk:
+        for name, others in self.aliases.items():
+            if not chunk.has_own(name) and (other := next(filter(chunk.has, others), None)):
+                chunk = chunk.with_columns({name: chunk.raw(other)})
+        for side in self.joins:
+            chunk = side.joined_to(chunk, counts)
+        return chunk
+
+    def domain_of(self, chunk: Chunk) -> Text:
+        """Before rare ones are merged. A column `domain` stands in for one that is absent."""
+        stands_in = not chunk.has_own(self.domain) and chunk.has_own("domain")
+        text = chunk.text("domain" if stands_in else self.domain)
+        if not self.groups:
+            return text
+        return cells.respelled(
+            text, pa.array(map(self._group_of, cells.strings(text)), pa.string())
+        )
+
+    def category(self, chunk: Chunk, name: str, domain: Text) -> Text:
+        text = chunk.text(name)
+        if name in self.monthly:
+            text = cells.respelled(
+                text, pc.utf8_slice_codeunits(text.dictionary, 0, len("2024-01"))
+            )
+        if name in self.per_domain:
+            parts = domain.dictionary_decode(), text.dictionary_decode()
+            text = pc.binary_join_element_wise(*parts, "/").dictionary_encode()
+        return text
+
+    def _group_of(self, value: str) -> str:
+        exact = (name for name, values in self.groups.items() if value in values)
+        like = (
+            n for n, values in self.groups.items() if any(fnmatchcase(value, v) for v in values)
+        )
+        if not value or value in self.groups:
+            return next(exact, value)
+        return next(exact, None) or next(like, value)
+
+
+def items_of(text: Text, separator: str) -> tuple[Text, np.ndarray]:
+    """The items of each distinct cell of a multi-valued column, and the cell that each is from."""
+    joined = pc.replace_substring(text.dictionary, separator, cells.LIST_JOINT)
+    lists = pc.split_pattern(joined, cells.LIST_JOINT)
+    items, owners = cells.as_text(lists.flatten()), pc.list_parent_indices(lists).to_numpy()
+    present = cells.each_row(items, cells.strings(items) != "").astype(bool)
+    return items.filter(present), owners[present]

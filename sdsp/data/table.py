@@ -1,0 +1,219 @@
+"""Users' own files as a data set."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sdsp.config import setting
+from sdsp.data import cells
+from sdsp.data.chunk import Chunk, key_of
+from sdsp.data.limits import MAX_FEATURES, MAX_SIDE_CELLS
+from sdsp.data.listing import DataFile, list_files, under
+from sdsp.data.reading import FileFormat, read_chunks
+from sdsp.data.recipe import Recipe, SideTable
+from sdsp.data.source import Labelled, Layout, Source
+from sdsp.data.splits import uniform_by_user
+from sdsp.errors import InputError
+
+
+@dataclass(frozen=True)
+class Join:
+    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
+
+    path: str
+    key: str
+    side_key: str | None = None  # the key's name in the side table, if it is another
+
+
+@dataclass(frozen=True)
+class Table(Source, FileFormat):
+    path: str | None = None
+    files: str | None = None
+    domain: str = "domain"
+    label: str = "label"
+    positive_above: float | None = None
+    user: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    categorical: list[str] = field(default_factory=list)
+    numeric: list[str] = field(default_factory=list)
+    multi_valued: dict[str, str] = field(default_factory=dict)
+    per_domain: list[str] = field(default_factory=list)
+    monthly: list[str] = field(default_factory=list)
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    joins: list[Join] = field(default_factory=list)
+    min_count: int = setting(1, ge=1)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    rare_rows: int = setting(0, ge=0)
+    rare: Literal["merge", "drop"] = "merge"
+    split: Literal["random", "time", "user", "files"] = "random"
+    validation: str | None = None
+    test: str | None = None
+    sample: float = setting(1.0, gt=0, le=1)
+
+    @property
+    def features(self) -> list[str]:
+        return [*self.categorical, *self.multi_valued, *self.numeric]
+
+    @cached_property
+    def logs(self) -> list[tuple[DataFile, int]]:
+        """Each with the number of its split, where files give that."""
+        if not self.path:
+            raise InputError("Say where the data is, with data.path=PATH.")
+        held_out = (self.validation, self.test)
+        if (self.split == "files") != all(held_out) or any(held_out) != all(held_out):
+            raise InputError("data.split=files, data.validation and data.test go together.")
+        given = [(f, n) for n, name in enumerate(held_out, 1) if name for f in self._beside(name)]
+        if len({file.path for file, _ in given}) < len(given):
+            raise InputError("A file is in both data.validation and data.test.")
+        elsewhere = {file.path for file, _ in given}
+        elsewhere |= {file.path for join in self.joins for file in self._beside(join.path)}
+        own = list_files(under(self.path, self.files) if self.files else self.path)
+        if not (train := [(file, 0) for file in own if file.path not in elsewhere]):
+            raise InputError("Every file of data.path is a side table or held out.")
+        return train + given
+
+    def content(self) -> Iterator[bytes]:
+        self._check()
+        places = {"path", "files", "validation", "test"}
+        yield repr(
+            [getattr(self, own.name) for own in fields(self) if own.name not in places]
+        ).encode()
+        sides = [(file, -1) for join in self.joins for file in self._beside(join.path)]
+        for file, part in self.logs + sides:
+            with file.open() as content:
+                digest = hashlib.sha256(
+                    repr((part, file.path.rpartition("/")[2], file.from_path)).encode()
+                )
+                while block := content.read(2**22):
+                    digest.update(block)
+            yield digest.digest()
+
+    def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[Layout, Iterator[Labelled]]:
+        self._check()
+        recipe = self.recipe({key_of(name) for name in self._columns()})
+        layout = Layout(
+            self.categorical,
+            self.numeric,
+            self.multi_valued,
+            recipe,
+            split=self.split,
+            min_count=self.min_count,
+            rare_rows=self.rare_rows,
+            rare=self.rare,
+        )
+        return layout, self._labelled(recipe, dropped, noted)
+
+    def recipe(self, keys: set[str] | None = None) -> Recipe:
+        """With the side tables' columns of these keys, or with all of them."""
+        sides = [side for join in self.joins if (side := self._side_table(join, keys)).columns]
+        spelled = {name: _as_cells(values) for name, values in self.groups.items()}
+        return Recipe(self.domain, spelled, [], self.aliases, self.per_domain, self.monthly, sides)
+
+    def _check(self) -> None:
+        if not 1 <= len(self.features) <= MAX_FEATURES:
+            raise InputError(
+                f"data.categorical, data.numeric and data.multi_valued list {len(self.features)} "
+                f"features, and 1 to {MAX_FEATURES:,} are needed. `sdsp init` drafts them."
+            )
+        for key, count in Counter(map(key_of, [self.label, *self.features])).items():
+            if count > 1:
+                name = next(name for name in self.features if key_of(name) == key)
+                raise InputError(f"{name} is listed twice among the label and the features.")
+        if loose := {*self.per_domain, *self.monthly} - {*self.categorical}:
+            raise InputError(
+                f"{min(loose)} is in data.per_domain or data.monthly, but not categorical."
+            )
+        if not all(self.multi_valued.values()):
+            raise InputError("data.multi_valued needs a separator for each column.")
+        if self.split == "time" and not self.time:
+            raise InputError("data.split=time needs the column data.time.")
+        if (self.split == "user" or self.sample < 1) and not self.user:
+            raise InputError("data.split=user and data.sample need the column data.user.")
+
+    def _columns(self) -> list[str]:
+        time = self.time if self.split == "time" else None
+        named = [self.domain, self.label, self.user, time, *(join.key for join in self.joins)]
+        return [*filter(None, named), *self.features]
+
+    def _labelled(
+        self, recipe: Recipe, dropped: Counter[str], noted: Counter[str]
+    ) -> Iterator[Labelled]:
+        others = (other for names in self.aliases.values() for other in names)
+        keys = {key_of(name) for name in [*self._columns(), *others]}
+        for file, part in self.logs:
+            for chunk in read_chunks(file, self, dropped, lambda name: key_of(name) in keys):
+                chunk = recipe.completed(chunk, noted)
+                chunk.require(self._columns())
+                if len(chunk):
+                    yield self.usable(chunk, recipe, part, dropped)
+
+    def usable(self, chunk: Chunk, recipe: Recipe, part: int, dropped: Counter[str]) -> Labelled:
+        domains, labels = recipe.domain_of(chunk), chunk.labels(self.label, self.positive_above)
+        users = cells.hashes(chunk.text(self.user)) if self.user else None
+        order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
+        reasons = {
+            f"with no {self.label}": np.isnan(labels),
+            f"with no {self.domain}": cells.each_row(domains, cells.strings(domains) == ""),
+        }
+        if self.split == "time" and self.time:
+            order = chunk.times(self.time, self.time_format)
+            reasons[f"with no {self.time}"] = np.isnan(order)
+        if self.sample < 1 and users is not None:
+            outside = uniform_by_user(users, self.split_seed, "sample") >= self.sample
+            reasons["outside data.sample"] = outside
+        keep = np.ones(len(chunk), bool)
+        for reason, wrong in reasons.items():
+            dropped[reason] += int((keep & wrong).sum())
+            keep &= ~wrong
+        users, order = (None if each is None else each[keep] for each in (users, order))
+        return Labelled(chunk.where(keep), domains.filter(keep), labels[keep], users, order)
+
+    def _beside(self, name: str) -> list[DataFile]:
+        """In the folder that data.path is, when data.files is set, or else the one it is in."""
+        assert self.path
+        address, mark, query = (
+            self.path.partition("?") if "://" in self.path else (self.path, "", "")
+        )
+        parent = address.rstrip("/").rpartition("/")[0] if "/" in address.rstrip("/") else "."
+        return list_files(under(self.path if self.files else f"{parent}{mark}{query}", name))
+
+    def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
+        own_key, columns = join.side_key or join.key, dict[str, list[str]]()
+        form, found = replace(self, columns=None, skip_rows=0), list[str]()
+        named = {key_of(name): name for name in self._columns()}
+        for file in self._beside(join.path):
+            for chunk in read_chunks(file, form, Counter()):
+                found += chunk.text(own_key).to_pylist()
+                for name in columns or [
+                    named.get(key_of(n), n.strip()) for n in chunk.table.column_names
+                ]:
+                    is_key = key_of(name) in (key_of(own_key), key_of(join.key))
+                    if name and not is_key and (keys is None or key_of(name) in keys):
+                        columns.setdefault(name, []).extend(self._side_cells(chunk, name))
+                if len(found) * len(columns) > MAX_SIDE_CELLS:
+                    raise InputError(
+                        f"{join.path} has over {MAX_SIDE_CELLS:,} cells in use. Join it beforehand."
+                    )
+        if (twice := pd.Index(found).duplicated()).any():
+            raise InputError(
+                f"{join.path} lists the {own_key} {found[twice.argmax()]!r} twice, so a row of "
+                "the log could mean either."
+            )
+        return SideTable(join.key, found, columns)
+
+    def _side_cells(self, chunk: Chunk, name: str) -> list[str]:
+        if name not in self.numeric:
+            return list(chunk.text(name).to_pylist())
+        return list(cells.as_text(pa.array(chunk.numbers(name))).to_pylist())
+
+
+def _as_cells(values: list[str]) -> list[str]:
+    return list(cells.as_text(pa.array(values, "string")).to_pylist())
