@@ -1,0 +1,63 @@
+"""`export`: a trained model in the forms that other programs score with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sdsp.api.reading import load
+from sdsp.errors import InputError
+from sdsp.export.destination import replacing
+from sdsp.export.mlflow_model import write_mlflow_model
+from sdsp.export.model_folder import write_model
+from sdsp.export.onnx_file import write_onnx
+from sdsp.files import is_url
+from sdsp.training.results import MODEL_FILE
+
+EXPORT_FOLDER = "export"
+
+
+@dataclass(frozen=True)
+class Exported:
+    model: Path  # a folder for `sdsp.load`
+    mlflow: Path  # a folder for `mlflow models serve`
+    onnx: Path  # a file
+
+    def to_dict(self) -> dict[str, str]:
+        """What `--json` prints."""
+        return {name: str(path) for name, path in vars(self).items()}
+
+
+def export(
+    folder: str | Path, *, out: str | Path | None = None, plan: str | None = None
+) -> Exported:
+    """Write a model folder, an MLflow model and an ONNX file. The data is not read.
+
+    Args:
+        folder: the `out` of a sweep or a training, or a model folder.
+        out: a new or empty folder, or an earlier export; by default `export` in the folder.
+        plan: whose winner, if the folder has several plans; by default the latest.
+    """
+    destination = _destination(folder, out)
+    model = load(folder, plan=plan)
+    with replacing(destination) as draft:
+        drafted = _parts_of(draft)
+        write_onnx(model, drafted.onnx)
+        write_model(model, drafted.model)
+        write_mlflow_model(model, drafted.mlflow)
+    return _parts_of(destination)
+
+
+def _parts_of(folder: Path) -> Exported:
+    return Exported(folder / "model", folder / "mlflow", folder / "model.onnx")
+
+
+def _destination(folder: str | Path, out: str | Path | None) -> Path:
+    if out and is_url(out):
+        raise InputError("An export is written on this machine, so --out takes a path.")
+    if out:
+        return Path(out).expanduser().absolute()
+    if is_url(folder):
+        raise InputError("An export is written on this machine. Say where, with --out.")
+    local = Path(folder).expanduser().absolute()
+    if (local / MODEL_FILE).exists():
+        raise InputError(f"{folder} is a model folder. Say where its export goes, with --out.")
+    return local / EXPORT_FOLDER

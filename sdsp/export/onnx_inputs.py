@@ -1,0 +1,19 @@
+"""The arrays that the ONNX model takes."""
+
+import numpy as np
+import pandas as pd
+
+from sdsp.data.encoder import Encoder, Rows
+
+
+def onnx_inputs(encoder: Encoder, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    """By name, in the order of `rows`. An array with no columns is left out, as in the model."""
+    encoded, order = encoder.encode(rows)
+    return {
+        name: a for name, a in arrays_of(encoded, np.argsort(order)).items() if all(a.shape[1:])
+    }
+
+
+def arrays_of(rows: Rows, order: np.ndarray) -> dict[str, np.ndarray]:
+    domain = np.repeat(np.arange(len(rows.counts), dtype=np.int32), rows.counts)
+    return {"domain": domain[order], "ids": rows.ids[order], "numbers": rows.numbers[order]}

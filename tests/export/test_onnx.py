@@ -1,0 +1,114 @@
+"""onnxruntime gives the scores that the training gave."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+import sdsp
+from sdsp.api.export import export
+from sdsp.export import onnx_file
+from sdsp.export.onnx_inputs import onnx_inputs
+from sdsp.models.layers import Tower
+
+NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.joins": [], "data.aliases": {}}
+MASK = {"home": ["home", "feed"], "feed": ["feed"], "shop": ["shop"]}
+MASKED = {"selection.method": "fixed", "selection.mask": MASK}
+
+
+def run(exported, inputs):
+    return onnxruntime.InferenceSession(exported.onnx).run(["score"], inputs)[0]
+
+
+def scores_of(exported, rows):
+    return run(exported, onnx_inputs(sdsp.load(exported.model).encoder, rows))
+
+
+def test_any_rows_in_any_order_agree_with_training(trained, exported):
+    onnx.checker.check_model(exported.onnx, full_check=True)
+    one_domain = np.flatnonzero(trained.rows.tab == "feed")
+    for chosen in (slice(None), slice(None, None, -1), one_domain, [5], []):
+        scores = scores_of(exported, trained.rows.iloc[chosen])
+        assert_allclose(scores, trained.scores[chosen], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "inputs"),
+    [
+        ({"selection.warmup": 0.5, "selection.interval": 0.5}, "domain ids numbers"),
+        (MASKED | {"training.checkpoint": "per_domain"}, "domain ids numbers"),
+        (MASKED | {"selection.gate": "paper", "data.numeric": []}, "domain ids"),
+        (MASKED | {"selection.gate": "logit", "data.multi_valued": {}}, "domain ids numbers"),
+        (NO_IDS, "domain numbers"),
+        (NO_IDS | {"data.multi_valued": {"tags": "|"}, "data.numeric": []}, "domain ids"),
+    ],
+    ids=["sdsp", "per_domain", "no numbers", "no bags", "only numbers", "only a bag"],
+)
+def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
+    trained = train_with(changes | {"model.backbone": "mmoe"})
+    exported = export(trained.result.ledger.folder)
+    assert [value.name for value in onnx.load(exported.onnx).graph.input] == inputs.split()
+    assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
+
+
+def test_a_domain_that_was_not_trained_gets_nan(train_with, trained):
+    subset = train_with({"selection.method": "none", "training.domains": ["home", "shop"]})
+    exported = export(subset.result.ledger.folder)
+    scores, left_out = scores_of(exported, trained.rows), trained.rows.tab == "feed"
+    assert np.isnan(scores[left_out]).all()
+    assert_allclose(scores[~left_out], subset.scores, rtol=0, atol=1e-5)
+
+
+def test_shared_weights_are_stored_once_and_prototypes_not_at_all(train_with):
+    exported = export(train_with({"selection.method": "sdsp"}).result.ledger.folder)
+    stored = sum(np.prod(tensor.dims) for tensor in onnx.load(exported.onnx).graph.initializer)
+    assert stored == sum(own.numel() for own in sdsp.load(exported.model).network.parameters())
+
+
+def test_weights_too_large_for_one_file_go_beside_it(trained, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(onnx_file, "MAX_FILE_BYTES", 1000)
+        exported = export(trained.result.ledger.folder, out=tmp_path)
+    assert (tmp_path / "model.onnx.data").exists()
+    assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
+    export(trained.result.ledger.folder, out=tmp_path)
+    assert not (tmp_path / "model.onnx.data").exists()
+
+
+@pytest.mark.parametrize(
+    "addition", [lambda h: torch.zeros(len(h.T)), lambda h: float(h.shape[1] > 4)]
+)
+def test_a_backbone_that_traces_wrongly_is_refused(trained, tmp_path, monkeypatch, addition):
+    forward = Tower.forward
+    monkeypatch.setattr(Tower, "forward", lambda self, h: forward(self, h) + addition(h))
+    with pytest.raises(sdsp.SdspError, match="ple cannot be traced for ONNX"):
+        export(trained.result.ledger.folder, out=tmp_path)
+
+
+def test_the_documented_steps_make_the_inputs_from_encoder_json(trained, exported):
+    encoder = json.loads((exported.model / "encoder.json").read_bytes())
+    (side,) = encoder["recipe"]["joins"]
+    inputs = {"domain": [], "ids": [], "numbers": []}
+    for row in trained.rows.to_dict("records"):
+        row["item"] = row["item"] if isinstance(row["item"], str) else ""
+        row["brand"] = dict(zip(side["keys"], side["columns"]["brand"], strict=True)).get(
+            row["item"], ""
+        )
+        ids, numbers = [], []
+        for name, values in encoder["vocabularies"].items():
+            separator, slots = encoder["bags"].get(name, (None, 1))
+            items = list(filter(None, row[name].split(separator))) if separator else [row[name]]
+            found = [values.index(item) + 1 if item in values else 0 for item in items]
+            ids += (found + [-1] * slots)[:slots]
+        for name, (values, ranks, has_gaps) in encoder["quantiles"].items():
+            gap = np.isnan(row[name])
+            numbers += [0.5 if gap else np.interp(row[name], values, ranks)] + [gap] * has_gaps
+        inputs["domain"].append(encoder["domains"].index(row["tab"][:4]))
+        inputs["ids"].append(ids)
+        inputs["numbers"].append(numbers)
+    typed = {name: np.array(v, "f4" if name == "numbers" else "i4") for name, v in inputs.items()}
+    assert_allclose(run(exported, typed), trained.scores, rtol=0, atol=1e-5)
