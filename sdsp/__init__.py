@@ -11,17 +11,23 @@ from sdsp.version import __version__
 
 _MODULES = {
     "ClusterHealth": "sdsp.analysis.health",
+    "Draft": "sdsp.drafting.draft",
+    "Exported": "sdsp.api.export",
     "Job": "sdsp.api.job",
     "Model": "sdsp.training.saved",
     "OracleResult": "sdsp.analysis.oracle_result",
+    "Prediction": "sdsp.api.predict",
     "Report": "sdsp.api.report",
     "Result": "sdsp.analysis.result",
     "cluster_check": "sdsp.api.cluster_check",
     "demo": "sdsp.api.demo",
+    "export": "sdsp.api.export",
+    "init": "sdsp.api.init",
     "job": "sdsp.api.job",
     "jobs": "sdsp.api.job",
     "load": "sdsp.api.reading",
     "oracle": "sdsp.api.oracle",
+    "predict": "sdsp.api.predict",
     "read": "sdsp.api.reading",
     "report": "sdsp.api.report",
     "status": "sdsp.api.status",
@@ -32,20 +38,26 @@ _MODULES = {
 }
 __all__ = [
     "ClusterHealth",
+    "Draft",
+    "Exported",
     "InputError",
     "Job",
     "Model",
     "OracleResult",
+    "Prediction",
     "Report",
     "Result",
     "SdspError",
     "__version__",
     "cluster_check",
     "demo",
+    "export",
+    "init",
     "job",
     "jobs",
     "load",
     "oracle",
+    "predict",
     "read",
     "report",
     "status",
@@ -61,8 +73,11 @@ if TYPE_CHECKING:
     from sdsp.analysis.result import Result
     from sdsp.api.cluster_check import cluster_check
     from sdsp.api.demo import demo
+    from sdsp.api.export import Exported, export
+    from sdsp.api.init import init
     from sdsp.api.job import Job, job, jobs
     from sdsp.api.oracle import oracle
+    from sdsp.api.predict import Prediction, predict
     from sdsp.api.reading import load, read
     from sdsp.api.report import Report, report
     from sdsp.api.status import status
@@ -70,11 +85,12 @@ if TYPE_CHECKING:
     from sdsp.api.sweep import sweep
     from sdsp.api.train import train
     from sdsp.api.ui import ui
+    from sdsp.drafting.draft import Draft
     from sdsp.training.saved import Model
 else:
     # These are both functions and subpackages. Python binds a subpackage to its name only the
     # first time it is imported, so do that now and leave the name to the function.
-    for _name in ("report", "sweep"):
+    for _name in ("export", "report", "sweep"):
         import_module(f"sdsp.{_name}")
         del globals()[_name]
 

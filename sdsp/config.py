@@ -55,6 +55,7 @@ class TrainingConfig:
     max_epochs: int = setting(40, ge=1)
     patience: float = setting(4.0, gt=0)
     validation_interval: float = setting(1.0, ge=0.001)
+    objective: Literal["auc", "gauc"] = "auc"
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None

@@ -249,6 +249,6 @@ def scripted_skill(skill, learned=None, distances=None):
         far = distances or [[float(abs(d - j)) for j in range(size)] for d in range(size)]
         point = Validation(1.0, time.time(), 1, auc, 0.5, scores["validation"], mask, 1, far, 1)
         outcome = Outcome(auc, scores["validation"], scores["test"], [0] * size, [], 1)
-        yield Progress(Report(point, outcome, {}, logits), {})
+        yield Progress(Report(point, outcome, {MODEL_FILE: b"{}"}, logits), {})
 
     return script

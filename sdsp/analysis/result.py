@@ -1,5 +1,6 @@
 """What a search or a training has found so far. `train`, `sweep` and `status` return one."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import Settings
 from sdsp.errors import SdspError
-from sdsp.sweep.records import Trial, winner_of
+from sdsp.sweep.records import Trial, measure_of, winner_of
 
 
 class Result(PlanState):
@@ -20,6 +21,10 @@ class Result(PlanState):
     def winner(self) -> CompleteTrial | None:
         trial = winner_of(self.records)
         return CompleteTrial(trial, self.plan.data.domains) if trial else None
+
+    @property
+    def measure(self) -> str:
+        return measure_of(self.records)
 
     @property
     def config(self) -> Settings:
@@ -57,12 +62,13 @@ class Result(PlanState):
 
     @property
     def trials(self) -> pd.DataFrame:
-        """A row per trial: the complete ones first, then by validation AUC."""
+        """A row per trial: the complete ones first, then by their objective."""
         rows = [
             {
                 "number": trial.number,
                 "state": trial.record.state,
-                "validation_auc": trial.objective,
+                "validation_auc": trial.auc,
+                "objective": trial.objective,
                 "test_auc": outcome.test.overall["auc"] if outcome else None,
                 "epochs": trial.record.history[-1].epoch if trial.record.history else 0,
                 **trial.proposal.params,
@@ -72,7 +78,8 @@ class Result(PlanState):
             for trial in sorted(self.records, key=_rank)
             for outcome in [trial.record.outcome]
         ]
-        first = ["number", "state", "validation_auc", "test_auc", "epochs"]
+        other = ["objective"] * (self.measure != "AUC")
+        first = ["number", "state", *other, "validation_auc", "test_auc", "epochs"]
         table = pd.DataFrame(rows, columns=[*first, *self.plan.space, "trial", "error"])
         return table.astype({"validation_auc": float, "test_auc": float}).set_index("number")
 
@@ -112,4 +119,7 @@ class Result(PlanState):
 
 
 def _rank(trial: Trial) -> tuple[bool, float]:
-    return trial.record.state != "complete", -(trial.objective or -1)
+    return (
+        trial.record.state != "complete",
+        math.inf if trial.objective is None else -trial.objective,
+    )

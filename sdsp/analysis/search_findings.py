@@ -17,7 +17,7 @@ def search_findings(
 
     scored = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
     close = [trial for trial in scored if behind(trial) <= noise.gap]
-    band = f"the band of seed noise ({amount(noise.gap)} AUC, {noise.source})"
+    band = f"the band of seed noise ({amount(noise.gap)} {winner.measure}, {noise.source})"
     if len(close) == 1:
         found = [f"The winner is alone in {band}."]
     else:
@@ -34,7 +34,7 @@ def search_findings(
     elif plain and first.record.outcome:
         size = "within seed noise" if behind(first) <= noise.gap else "outside that band"
         found.append(
-            f"The winner's validation AUC is {amount(behind(first))} above that of the spec's own "
+            f"The winner's validation {winner.measure} is {amount(behind(first))} above that of the spec's own "
             f"values, which is {size}."
         )
     return found

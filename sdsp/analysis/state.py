@@ -33,6 +33,7 @@ class PlanState:
             "plan": self.plan.name,
             "domains": self.plan.data.domains,
             "rows": {split: sum(counts) for split, counts in self.plan.data.rows.items()},
+            "dropped": self.plan.data.dropped,
             "trials": self.counts,
             "trained_now": self.trained_now,
         }

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
@@ -9,6 +10,7 @@ from sdsp.data.dataset import Dataset
 from sdsp.report.progress import showing_progress
 from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.memory import within_memory
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import PlanKind, PlanRecord
 from sdsp.sweep.registering import register_plan
@@ -36,11 +38,14 @@ def cluster_address(given: str | None) -> str | None:
 
 
 def run_plan(plan: Plan, spec: Spec, data: Dataset, address: str | None, progress: bool) -> None:
+    address = cluster_address(address)
     with showing_progress(plan) if progress else nullcontext():
         if plan.has_work():
+            elsewhere = address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+            resources = spec.resources if elsewhere else within_memory(spec, data)
             from sdsp.sweep.runner import run_on_ray  # a finished plan need not wait for Ray
 
-            run_on_ray(plan, data, spec.resources, cluster_address(address))
+            run_on_ray(plan, data, resources, address)
 
 
 def _finish(writer: WriterProcess) -> None:

@@ -4,21 +4,35 @@ from pathlib import Path
 
 import pandas as pd
 
-from sdsp.analysis.result import Result
+from sdsp.config import Settings
 from sdsp.data.loading import read_rows, source_of
+from sdsp.errors import SdspError
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import with_weights
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.saved import Model
 
 
 def load(folder: str | Path, *, plan: str | None = None) -> Model:
-    """The winner of a sweep or train folder, or the model in a model folder."""
+    """The winner of a sweep, the model of a training or an oracle, or a model folder's."""
+    return open_model(folder, plan)[0]
+
+
+def open_model(folder: str | Path, plan: str | None) -> tuple[Model, Settings]:
+    """With the settings of its plan, which a model folder does not have."""
     ledger = Ledger(folder)
-    if (ledger.folder / MODEL_FILE).exists():
-        return Model(ledger.folder)
-    with_weights = ledger.plan(plan, kinds=("search", "train"))
-    return Model(Result.read(ledger, with_weights.name).model_folder)
+    for bare in (ledger.folder, ledger.folder / "model"):  # the second is an export
+        if (bare / MODEL_FILE).exists():
+            return Model(bare), {}
+    has_winner = not plan and any(other.kind != "oracle" for other in ledger.plans())
+    record = ledger.plan(plan, kinds=("search", "train") if has_winner else ())
+    trial = with_weights(record.kind, ledger.trials(record.name))
+    if not (trial and ledger.has_model(trial.proposal.trial)):
+        raise SdspError(
+            f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."
+        )
+    return Model(ledger.model_folder(trial.proposal.trial)), record.settings
 
 
 def read(spec: SpecSource, overrides: Overrides = ()) -> pd.DataFrame:

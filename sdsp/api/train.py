@@ -14,6 +14,7 @@ from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
 from sdsp.sweep.execution import run_trial
 from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.memory import within_memory
 from sdsp.sweep.plan import ListPlan
 from sdsp.sweep.records import trial_id
 from sdsp.sweep.registering import register_plan
@@ -42,6 +43,7 @@ def train(
     plain = Spec(load_spec(spec, overrides, sweep.config if sweep else None).given, space={})
     device, ledger = _device(plain.resources.gpus), Ledger(out)
     data = load_dataset(plain.settings())
+    within_memory(plain, data)
     config = plain.trial_config(data.encoder.domains)
     name = f"train-{trial_id(config, data.summary)[:8]}"
     with ledger.launch():

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import sdsp
-from sdsp.cli import cluster
+from sdsp.cli import cluster, own_data
 from sdsp.cli.options import (
     Address,
     Folder,
@@ -52,6 +52,9 @@ def options(
     ] = False,
 ) -> None:
     pass
+
+
+app.command()(own_data.init)
 
 
 @app.command()
@@ -176,6 +179,8 @@ def demo(
     )
 
 
+app.command()(own_data.predict)
+app.command()(own_data.export)
 app.command()(cluster.submit)
 app.add_typer(cluster.job_commands, name="job")
 app.add_typer(cluster.cluster_commands, name="cluster")

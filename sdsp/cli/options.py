@@ -6,9 +6,7 @@ from typer import Argument, Option
 
 Spec = Annotated[
     str,
-    Argument(
-        metavar="SPEC", help="A YAML file, or a preset: movielens, movielens-ages, planted, demo."
-    ),
+    Argument(metavar="SPEC", help="A YAML file, or a preset such as movielens, kuairand or demo."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -102,17 +102,13 @@ class Chunk:
         raw = self.raw(name)
         if pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type):
             return np.asarray(raw.to_numpy(zero_copy_only=False), float)
-        text = self.text(name)
-        if self.decimal == ",":  # as saved, since 1.000 is then not 1
-            text = (
-                raw.dictionary_encode()
-                if pa.types.is_string(raw.type) and not raw.null_count
-                else text
-            )
-            text = cells.respelled(text, pc.utf8_trim_whitespace(text.dictionary))
-        other = "." if self.decimal == "," else ","
+        # A side table's columns, which are dictionaries, were read with their own mark.
+        text, decimal = self.text(name), self.decimal if pa.types.is_string(raw.type) else "."
+        if decimal == ",":  # as saved, since 1.000 is then not 1
+            text = pc.utf8_trim_whitespace(raw).dictionary_encode()
+        other = "." if decimal == "," else ","
         advice = f"If {other!r} is its decimal mark, add data.decimal='{other}'."
-        parsed = cells.parse_numbers(text.dictionary, self.decimal)
+        parsed = cells.parse_numbers(text.dictionary, decimal)
         return self._checked(name, text, parsed, f"a value that is not a number. {advice}")
 
     def labels(self, name: str, above: float | None) -> np.ndarray:

@@ -1,6 +1,5 @@
 """From a path, a glob, a folder or a URL to files."""
 
-import glob
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -66,7 +65,7 @@ def list_files(location: str) -> list[DataFile]:
     """In the order of their paths, with 2 before 10."""
     try:
         found = _at_url(location) if is_url(location) else _on_disk(location)
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, NotImplementedError, pa.ArrowException) as error:
         raise InputError(f"Cannot list {_shown(location)}: {error}") from error
     if not found:
         raise InputError(f"There is no data file at {_shown(location)}.")
@@ -88,11 +87,8 @@ def _on_disk(location: str) -> list[DataFile]:
     # The part that exists is a name, even with brackets in it.
     base = next(part for part in (whole, *whole.parents) if part.exists())
     pattern = str(whole.relative_to(base))
-    matches = (
-        [whole]
-        if base == whole
-        else [base / m for m in glob.glob(pattern, root_dir=base, recursive=True)]
-    )
+    matches = [whole] if base == whole else base.glob(pattern)
+    matches = [match for match in matches if match == whole or not match.name.startswith(".")]
     paths = dict.fromkeys(path for match in matches for path in _expanded(system, match.as_posix()))
     return [
         DataFile(system, path, location if path == whole.as_posix() else path) for path in paths

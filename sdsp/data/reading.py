@@ -21,7 +21,7 @@ from sdsp.data.chunk import Chunk
 from sdsp.data.listing import DataFile, format_of
 from sdsp.errors import InputError
 
-BLANK = "blank"
+BLANK = "with nothing in them"
 _BLOCK_BYTES = 2**21
 _CHUNK_BYTES, _CHUNK_ROWS = 2**25, 2**18
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -103,7 +103,7 @@ def _opened(file: DataFile) -> Iterator[tuple[str, Callable[[], Any]]]:
                 raise InputError(f"{file.shown} holds {len(names)} files. Unpack it first.")
             yield names[0], lambda: opened.enter_context(archive.open(names[0]))
         elif suffix == ".xz":
-            yield file.path, lambda: lzma.LZMAFile(opened.enter_context(file.open()))
+            yield file.path, lambda: opened.enter_context(lzma.open(file.open()))
         elif suffix in _CODECS:
             yield file.path, lambda: pa.CompressedInputStream(file.open(), _CODECS[suffix])
         else:
@@ -130,7 +130,7 @@ def _delimited(
                 encoding=form.encoding,
             ),
             csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 quote_char=form.quotes and '"',
                 newlines_in_values=form.quotes,
                 invalid_row_handler=on_odd_row,

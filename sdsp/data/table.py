@@ -81,7 +81,7 @@ class Table(Source, FileFormat):
         return train + given
 
     def content(self) -> Iterator[bytes]:
-        self._check()
+        self.check()
         places = {"path", "files", "validation", "test"}
         yield repr(
             [getattr(self, own.name) for own in fields(self) if own.name not in places]
@@ -97,7 +97,7 @@ class Table(Source, FileFormat):
             yield digest.digest()
 
     def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[Layout, Iterator[Labelled]]:
-        self._check()
+        self.check()
         recipe = self.recipe({key_of(name) for name in self._columns()})
         layout = Layout(
             self.categorical,
@@ -117,7 +117,7 @@ class Table(Source, FileFormat):
         spelled = {name: _as_cells(values) for name, values in self.groups.items()}
         return Recipe(self.domain, spelled, [], self.aliases, self.per_domain, self.monthly, sides)
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if not 1 <= len(self.features) <= MAX_FEATURES:
             raise InputError(
                 f"data.categorical, data.numeric and data.multi_valued list {len(self.features)} "

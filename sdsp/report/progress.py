@@ -13,7 +13,7 @@ from sdsp.report.text import counts_line, printable, score, settings_line
 from sdsp.sweep.design import Run
 from sdsp.sweep.oracle import OraclePlan
 from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import Trial, count_states, winner_of
+from sdsp.sweep.records import Trial, count_states, measure_of, winner_of
 
 _MOST_RUNNING_SHOWN = 12
 
@@ -68,7 +68,7 @@ class _View:
         if self._plan.record.kind == "train":
             if history and not trial.record.error:
                 self._say(
-                    f"epoch {history[-1].epoch:g}: validation AUC {history[-1].objective:.4f}"
+                    f"epoch {history[-1].epoch:g}: validation {trial.measure} {history[-1].objective:.4f}"
                 )
             return
         if trial.record.state not in ("running", "interrupted"):
@@ -88,7 +88,7 @@ class _View:
         how = (
             record.error.splitlines()[0]
             if record.error
-            else f"AUC {score(trial.objective)} after {record.history[-1].epoch:g} epochs"
+            else f"{trial.measure} {score(trial.objective)} after {record.history[-1].epoch:g} epochs"
         )
         return f"trial {trial.number} {record.state}: {how} | {self._best()}"
 
@@ -106,7 +106,7 @@ class _View:
     def _table(self) -> Group:
         self._bar.update(self._task, completed=self._ended(), total=self._plan.size)
         running = [trial for trial in self._plan.trials if trial.record.state == "running"]
-        table = [["running", "epoch", "validation AUC", "settings"]] + [
+        table = [["running", "epoch", f"validation {measure_of(running)}", "settings"]] + [
             [
                 f"trial {trial.number}",
                 f"{trial.record.history[-1].epoch:g}" if trial.record.history else "starting",

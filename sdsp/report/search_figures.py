@@ -14,7 +14,7 @@ from sdsp.analysis.result import Result
 from sdsp.report.drawing import BLUE, GREY, ORANGE, house_style, png
 from sdsp.report.text import setting_value
 from sdsp.spec.space import Choices, Dimension
-from sdsp.sweep.records import Trial, winner_of
+from sdsp.sweep.records import Trial, measure_of, winner_of
 
 _COLUMNS = 3
 _THINNEST_BAND = 1e-5
@@ -45,7 +45,7 @@ def _history(trials: list[Trial], noise: SeedNoise | None) -> Figure:
     axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
     _scatter(axes, trials, winner_of(trials), lambda trial: trial.number)
     _band(axes, trials, noise)
-    axes.set(title="Search history", xlabel="trial", ylabel=_auc_label(axes))
+    axes.set(title="Search history", xlabel="trial", ylabel=_auc_label(axes, trials))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return figure
@@ -56,7 +56,7 @@ def _importance(shares: dict[str, float]) -> Figure:
     axes.set_title("Importance of each setting (fANOVA; rough with few trials)")
     if shares:
         axes.bar_label(axes.barh(list(shares), list(shares.values()), color=BLUE), fmt=" %.2f")
-        axes.set(xlabel="share of the variation in validation AUC", xlim=(0, 1.05))
+        axes.set(xlabel="share of the variation in the objective", xlim=(0, 1.05))
         axes.invert_yaxis()
     else:
         axes.text(0, 0.5, f"It takes {MIN_TRIALS} finished trials that differ.")
@@ -83,11 +83,11 @@ def _by_setting(
         _setting_panel(cells[index], trials, key, dimension)
         _band(cells[index], trials, noise)
         if index % _COLUMNS == 0:
-            cells[index].set_ylabel(_auc_label(cells[index]))
+            cells[index].set_ylabel(_auc_label(cells[index], trials))
     for spare in cells[len(space) :]:
         spare.set_axis_off()
     cells[len(space)].legend(*cells[0].get_legend_handles_labels(), loc="center")
-    figure.suptitle("Validation AUC against each setting", x=0.08, ha="left")
+    figure.suptitle(f"Validation {measure_of(trials)} against each setting", x=0.08, ha="left")
     return figure
 
 
@@ -114,8 +114,10 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
         axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _auc_label(axes: Axes) -> str:
-    return "best validation AUC" + ("" if axes.get_yscale() == "linear" else " (uneven scale)")
+def _auc_label(axes: Axes, trials: list[Trial]) -> str:
+    return f"best validation {measure_of(trials)}" + (
+        "" if axes.get_yscale() == "linear" else " (uneven scale)"
+    )
 
 
 def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:

@@ -14,11 +14,11 @@ _MOST_DOMAINS_AT_A_GLANCE = 8
 def ranking_table(result: Result, most: int) -> Table:
     """Test AUC is left out, so that no one picks by it."""
     searched = list(result.plan.space)
-    return [["#", "state", "val. AUC", "epochs", *map(setting_name, searched)]] + [
+    return [["#", "state", f"val. {result.measure}", "epochs", *map(setting_name, searched)]] + [
         [
             str(number),
             row["state"],
-            score(row["validation_auc"]) if row["validation_auc"] >= 0 else "",
+            "" if (value := result.records[number].objective) is None else score(value),
             f"{row['epochs']:g}",
             *(setting_value(result.records[number].proposal.params.get(key)) for key in searched),
         ]
@@ -42,7 +42,12 @@ def domain_table(trial: CompleteTrial) -> Table:
         )
         table.append([printable(cell) for cell in (domain, *cells)])
     overall = validation.overall["auc"], test.overall["auc"], test.overall["logloss"]
-    return [*table, ["(all rows)", *map(score, overall), ""]]
+    table.append(["(all rows)", *map(score, overall), ""])
+    if "gauc" in test.overall:
+        grouped = map(score, [*test.by_domain["gauc"], test.overall["gauc"]])
+        for row, cell in zip(table, ["test GAUC", *grouped], strict=True):
+            row.insert(3, cell)
+    return table
 
 
 def distance_table(trial: CompleteTrial) -> Table:

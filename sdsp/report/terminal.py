@@ -13,6 +13,7 @@ from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.transfer import HEADLINE
+from sdsp.drafting.draft import Draft
 from sdsp.report.oracle_tables import choice_table, transfer_table
 from sdsp.report.tables import (
     Table,
@@ -93,6 +94,16 @@ def print_findings(results: Iterable[AnyResult]) -> None:
         printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
         printer.findings(result)
         printer.say("")
+
+
+def print_draft(draft: Draft) -> None:
+    printer = _Printer()
+    domains = [[printable(n), f"{r:,}", f"{p:.1%}"] for n, r, p in draft.domains.itertuples()]
+    printer.show([["domain", "rows", "positive"], *domains])
+    roles = sorted(draft.roles.items(), key=lambda named: named[1].kind == "left out")
+    printer.show([["column", "role", ""], *([printable(n), r.kind, r.note] for n, r in roles)])
+    for note in draft.notes:
+        printer.say(note)
 
 
 def print_health(health: ClusterHealth) -> None:

@@ -22,6 +22,7 @@ from sdsp.spec.spec import Spec
 SpecSource = str | Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
 _SPACE = "search.space."
+_NOT_SEARCHED = ("training.domains", "training.objective")
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,9 @@ def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | N
         for name in keys
         if entries.get(_SPACE + name) is not None
     }
+    needs_user = given.get("training.objective") == "gauc" and given["data.source"] == "table"
+    if needs_user and not given.get("data.user"):
+        raise InputError("training.objective=gauc needs the column data.user.")
     return _without_unused(given, space, changed)
 
 
@@ -113,10 +117,10 @@ def _unknown(name: str, keys: dict[str, Key]) -> InputError:
 
 def _dimension(key: Key, value: Any) -> Dimension:
     name = _SPACE + key.name
-    if not key.name.startswith(TRIAL_SECTIONS) or key.name == "training.domains":
+    if not key.name.startswith(TRIAL_SECTIONS) or key.name in _NOT_SEARCHED:
         raise InputError(
             f"{name}: only model, selection and training keys can be searched, and not "
-            "training.domains, since the trials of a search are compared on the same rows."
+            "training.domains or training.objective, since trials are compared with each other."
         )
     if isinstance(value, list | tuple) and value:
         choices = [key.check(choice) for choice in value]

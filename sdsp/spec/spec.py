@@ -61,6 +61,8 @@ class Spec:
             config["selection.mask"] = _check_mask(config["selection.mask"], domains)
         if subset := _check_subset(config.pop("training.domains"), domains, selects):
             config["training.domains"] = subset
+        if config["training.objective"] == "auc":
+            del config["training.objective"]  # as in trials from before there was a choice
         if config["training.batch_size"] < len(domains):
             raise InputError(
                 f"training.batch_size: {config['training.batch_size']} cannot hold a row from "

@@ -8,7 +8,7 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep.design import Design, Run, names_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial, trial_id
+from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial, trial_id, with_weights
 from sdsp.training.loop import Report
 
 
@@ -41,7 +41,7 @@ def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
 class OraclePlan(Plan):
     """Seed by seed, so that an unfinished oracle already has whole seeds to show."""
 
-    keeps = "test scores"
+    keeps = "test scores or weights"
 
     def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
         super().__init__(ledger, record)
@@ -96,8 +96,14 @@ class OraclePlan(Plan):
     def _keep_files(self, trial: Trial, report: Report) -> None:
         assert report.test_logits is not None
         self._ledger.write_logits(trial.proposal.trial, report.test_logits)
+        if report.model and with_weights("oracle", self.trials) is trial:
+            self._ledger.write_model(trial.proposal.trial, report.model)
 
     def _lacking_files(self) -> list[Trial]:
         wanted = (trial for run, trial in self._runs.items() if run in self._wanted)
         complete = (trial for trial in wanted if trial.record.outcome)
-        return [trial for trial in complete if not self._ledger.has_logits(trial.proposal.trial)]
+        lacking = [trial for trial in complete if not self._ledger.has_logits(trial.proposal.trial)]
+        kept = with_weights("oracle", self.trials)
+        if kept and kept not in lacking and not self._ledger.has_model(kept.proposal.trial):
+            lacking.append(kept)
+        return lacking

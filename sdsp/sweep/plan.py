@@ -20,6 +20,7 @@ from sdsp.sweep.records import (
     Trial,
     trial_id,
     winner_of,
+    with_weights,
 )
 from sdsp.training.loop import Report
 
@@ -189,8 +190,9 @@ class Contest(Plan):
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         super().__init__(ledger, record)
-        others = (ledger.trials(plan.name) for plan in ledger.plans() if plan.name != record.name)
-        self._other_winners = {w.proposal.trial for w in map(winner_of, others) if w}
+        others = (plan for plan in ledger.plans() if plan.name != record.name)
+        kept = (with_weights(plan.kind, ledger.trials(plan.name)) for plan in others)
+        self._other_winners = {trial.proposal.trial for trial in kept if trial}
         self._with_models = ledger.with_models()
         self._beaten: set[str] = set()
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from sdsp.config import Settings
+from sdsp.config import CHOOSING, Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.spec.space import Space
 from sdsp.training.results import Outcome, Validation
@@ -82,6 +82,44 @@ class Trial:
         if self.record.state in ("diverged", "failed"):
             return None
         return max((point.objective for point in self.record.history), default=None)
+
+    @property
+    def measure(self) -> str:
+        """What its objective is, for people."""
+        metric = self.proposal.config.get("training.objective", "auc")
+        undefined = self.record.history and self.record.history[0].scores.overall[metric] is None
+        return "minus log loss" if undefined else str(metric.upper())
+
+    @property
+    def auc(self) -> float | None:
+        """On validation rows, at the best point so far."""
+        if self.objective is None:
+            return None
+        best = max(self.record.history, key=lambda point: point.objective)
+        return (self.record.outcome.validation if self.record.outcome else best.scores).overall[
+            "auc"
+        ]
+
+
+def measure_of(trials: list[Trial]) -> str:
+    return next((trial.measure for trial in trials if trial.record.history), "AUC")
+
+
+def with_weights(kind: PlanKind, trials: list[Trial]) -> Trial | None:
+    """The trial whose model a plan keeps.
+
+    An oracle has no winner, and keeps its first training of the spec as it stands: on all
+    domains, with the spec's own selection method.
+    """
+    if kind != "oracle":
+        return winner_of(trials)
+    whole = (
+        t for t in trials if not t.proposal.config.keys() & {"training.domains", "selection.mask"}
+    )
+    ranked = sorted(
+        whole, key=lambda trial: trial.proposal.config["selection.method"] not in CHOOSING
+    )
+    return ranked[0] if ranked and ranked[0].record.state == "complete" else None
 
 
 def winner_of(trials: list[Trial]) -> Trial | None:

@@ -69,4 +69,4 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
         plain["model.experts"] = len(plan.data.domains)
     if plan.kind == "oracle":
         plain["oracle.kind"] = plan.settings["oracle.kind"]
-    return {"training.domains": None} | plain | plan.space
+    return {"training.domains": None, "training.objective": "auc"} | plain | plan.space

@@ -116,7 +116,7 @@ def trial_description(trial: Trial, domains: list[str]) -> str:
         return fit([escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
     if record.state == "pruned":
         return (
-            f"Pruned at epoch {record.history[-1].epoch:g}: its best validation AUC, "
+            f"Pruned at epoch {record.history[-1].epoch:g}: its best validation {trial.measure}, "
             f"{score(trial.objective)}, was below the median of the complete trials at that epoch."
         )
     return record.state.capitalize()

@@ -29,7 +29,7 @@ def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, s
     else:
         settings = (f"params.`{key}`" for key in plan.space)
         columns = [
-            "metrics.`best_validation_auc`",
+            f"metrics.`best_validation_{plan.settings.get('training.objective', 'auc')}`",
             "metrics.`best_epoch`",
             *settings,
             "tags.`state`",

@@ -63,7 +63,9 @@ class Training:
         self._selection = SelectionConfig(**section(settings, "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
         self._included = [domain in (config.domains or domains) for domain in domains]
-        self.task = ClickTask(data, self._included, config.batch_size, batch_seed, device)
+        self.task = ClickTask(
+            data, self._included, config.batch_size, batch_seed, device, config.objective
+        )
         # A subset has shorter epochs, and must not be stopped sooner for that.
         all_steps = steps_for(len(data.splits["train"].labels), config.batch_size)
         self._stretch = all_steps / self.task.sampler.steps_per_epoch

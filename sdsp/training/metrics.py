@@ -1,6 +1,7 @@
 """Metrics for click prediction."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -18,6 +19,25 @@ def auc(labels: np.ndarray, scores: np.ndarray) -> float | None:
     return (below + not_above) / (2 * len(positives) * len(negatives))
 
 
+def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:
+    """The mean of each user's own AUC, weighted by their rows, over users with both labels."""
+    if not len(labels):
+        return None
+    order = np.lexsort((scores, users))
+    labels, scores, users = labels[order], scores[order], users[order]
+    new_user = np.append(True, users[1:] != users[:-1])
+    ties = np.flatnonzero(new_user | np.append(True, scores[1:] != scores[:-1]))
+    tied = np.diff(ties, append=len(labels))
+    starts = np.flatnonzero(new_user)
+    rows = np.diff(starts, append=len(labels))
+    ranks = np.repeat(ties + (tied + 1) / 2, tied) - np.repeat(starts, rows)
+    positives = np.add.reduceat(labels.astype(float), starts)
+    wins = np.add.reduceat(ranks * labels, starts) - positives * (positives + 1) / 2
+    pairs = positives * (rows - positives)
+    both = pairs > 0
+    return float(np.average(wins[both] / pairs[both], weights=rows[both])) if both.any() else None
+
+
 def log_loss(labels: np.ndarray, logits: np.ndarray) -> float | None:
     if not len(labels):
         return None
@@ -26,11 +46,14 @@ def log_loss(labels: np.ndarray, logits: np.ndarray) -> float | None:
     return float(losses.mean(dtype=np.float64))
 
 
-def click_scores(labels: np.ndarray, logits: np.ndarray, counts: Sequence[int]) -> Scores:
-    edges = np.cumsum(counts[:-1])
-    domains = list(zip(np.split(labels, edges), np.split(logits, edges), strict=True))
-    metrics = {"auc": auc, "logloss": log_loss}
-    return Scores(
-        {name: metric(labels, logits) for name, metric in metrics.items()},
-        {name: [metric(*rows) for rows in domains] for name, metric in metrics.items()},
-    )
+def click_scores(
+    labels: np.ndarray, logits: np.ndarray, counts: Sequence[int], users: np.ndarray | None = None
+) -> Scores:
+    def of(rows: slice) -> dict[str, float | None]:
+        own = labels[rows], logits[rows]
+        grouped = {} if users is None else {"gauc": grouped_auc(*own, users[rows])}
+        return {"auc": auc(*own), "logloss": log_loss(*own)} | grouped
+
+    overall = of(slice(None))
+    domains = [of(slice(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
+    return Scores(overall, {name: [own[name] for own in domains] for name in overall})

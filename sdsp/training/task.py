@@ -25,10 +25,13 @@ class ClickTask:
         batch_size: int,
         seed: np.random.SeedSequence,
         device: torch.device,
+        metric: str = "auc",
     ) -> None:
         train = data.splits["train"]
         self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
-        self._device = device
+        self._device, self._metric = device, metric
+        # Always for users' own data. The built-in sets have no need to pay for it.
+        self._by_user = metric == "gauc" or data.encoder.recipe is not None
         self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
         self._columns = [
             as_tensor(array, device) for array in (train.rows.ids, train.rows.numbers, train.labels)
@@ -56,13 +59,11 @@ class ClickTask:
         logits = logits_for(network, split.rows, weights)
         if not np.isfinite(logits).all():
             raise DivergedError("Training diverged: scores are not finite.")
-        return click_scores(split.labels, logits, split.rows.counts.tolist()), logits
+        users = split.users if self._by_user else None
+        return click_scores(split.labels, logits, split.rows.counts.tolist(), users), logits
 
-    @staticmethod
-    def objective(scores: Scores) -> float:
-        """AUC, which only a subset of the domains can leave undefined."""
-        return merit(scores.overall["auc"], scores.overall["logloss"]) or 0.0
+    def objective(self, scores: Scores) -> float:
+        return merit(scores.overall[self._metric], scores.overall["logloss"]) or 0.0
 
-    @staticmethod
-    def domain_objectives(scores: Scores) -> list[float | None]:
-        return list(map(merit, scores.by_domain["auc"], scores.by_domain["logloss"]))
+    def domain_objectives(self, scores: Scores) -> list[float | None]:
+        return list(map(merit, scores.by_domain[self._metric], scores.by_domain["logloss"]))

@@ -1,0 +1,100 @@
+"""`init`: a first spec for a user's own log."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from sdsp.config import Settings, section
+from sdsp.data.frames import saved_frame
+from sdsp.data.table import Table
+from sdsp.drafting.draft import Draft, draft_of
+from sdsp.drafting.profile import profile_of
+from sdsp.errors import InputError
+from sdsp.files import is_url, write_atomically
+from sdsp.spec.documents import parse_yaml
+from sdsp.spec.loading import Overrides, as_mapping, load_spec
+
+Place = str | Path
+
+
+def init(
+    data: Place | pd.DataFrame,
+    overrides: Overrides = (),
+    *,
+    domain: str,
+    label: str,
+    out: Place,
+    joins: Mapping[Place, str] | None = None,
+    validation: Place | None = None,
+    test: Place | None = None,
+    force: bool = False,
+) -> Draft:
+    """Profile a log, and write a commented spec for it.
+
+    Args:
+        data: a file, a glob, a folder or a URL; or a DataFrame, which is saved beside `out`.
+        overrides: keys for the spec, such as data.separator. They win over what is drafted.
+        domain: its column; `file` or `folder` for one file per domain.
+        label: its column.
+        out: the spec to write.
+        joins: side tables, each with the column to join on.
+        validation: files of validation rows, given together with `test`.
+        test: files of test rows.
+        force: whether to replace a spec that is already there.
+    """
+    path = Path(out).expanduser().absolute()
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"A spec is a YAML file, and {out} does not end in .yaml.")
+    place = saved_frame(data, path.parent) if isinstance(data, pd.DataFrame) else data
+    given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
+    given |= as_mapping(overrides)
+    beside = (
+        None
+        if is_url(place)
+        else _whole(place)
+        if given.get("data.files")
+        else _whole(place).parent
+    )
+    if joins:
+        sides = [{"path": _from(beside, side), "key": key} for side, key in joins.items()]
+        given["data.joins"] = sides
+    if validation or test:
+        held_out = {"data.validation": validation, "data.test": test}
+        given |= {"data.split": "files"} | {k: _from(beside, v) for k, v in held_out.items() if v}
+    checked = load_spec(given).given
+    given = {key: checked.get(key, value) for key, value in given.items()}
+    profile = profile_of(_for_profiling(checked))
+    draft = draft_of(profile, given | {"data.path": _from(path.parent, place)}, path)
+    text = draft.text()
+    Table(**_options(load_spec(parse_yaml(text, str(path))).given)).check()
+    if path.exists() and not force and path.read_bytes() != text.encode():
+        raise InputError(f"{out} is already there. Choose another --out, or add --force.")
+    write_atomically(path, text.encode())
+    return draft
+
+
+def _options(given: Settings) -> Settings:
+    return {key: value for key, value in section(given, "data").items() if key != "source"}
+
+
+def _for_profiling(given: Settings) -> Table:
+    """Of all users and in no order, since the columns for those are yet to be found."""
+    table = Table(**_options(given))
+    return replace(table, sample=1, split="files" if table.split == "files" else "random")
+
+
+def _whole(place: Place) -> Path:
+    return Path(os.path.normpath(Path(place).expanduser().absolute()))
+
+
+def _from(folder: Path | None, place: Place) -> str:
+    """Relative where it is near, so that the spec and its data can move together."""
+    if is_url(place):
+        return str(place)
+    whole = _whole(place)
+    if folder is None or "*" in str(folder) or not whole.is_relative_to(_whole(folder)):
+        return str(whole)
+    return whole.relative_to(_whole(folder)).as_posix()

@@ -1,0 +1,96 @@
+"""The commands around a user's own files: `init`, `predict` and `export`."""
+
+import json
+import shlex
+from typing import Annotated
+
+from typer import Argument, Option
+
+import sdsp
+from sdsp.cli.options import Folder, Json, WhichPlan
+from sdsp.cli.output import finished
+
+Data = Annotated[
+    str,
+    Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet; a glob, a folder or a URL."),
+]
+Reading = Annotated[
+    list[str] | None,
+    Argument(metavar="KEY=VALUE", help="Such as data.separator=tab.", show_default=False),
+]
+HeldOut = Annotated[str | None, Option(metavar="FILE", help="For a split that is already made.")]
+
+
+def init(
+    data: Data,
+    domain: Annotated[
+        str, Option(metavar="COL", help="Its column; `file` or `folder` for a file per domain.")
+    ],
+    label: Annotated[str, Option(metavar="COL", help="0/1, true/false, yes/no or a rating.")],
+    out: Annotated[str, Option(metavar="SPEC.yaml", help="The spec to write.")],
+    overrides: Reading = None,
+    join: Annotated[
+        list[str] | None, Option(metavar="FILE:COL", help="A side table and its key; repeatable.")
+    ] = None,
+    validation: HeldOut = None,
+    test: HeldOut = None,
+    force: Annotated[bool, Option("--force", help="Replace a spec that is there.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Profile your own log, and write a spec for it."""
+    sides = [side.rpartition(":") for side in join or ()]
+    if not all(file and key for file, _, key in sides):
+        raise sdsp.InputError("--join takes a file and its key, as in users.csv:user_id.")
+    draft = finished(
+        lambda: sdsp.init(
+            data,
+            overrides or (),
+            domain=domain,
+            label=label,
+            out=out,
+            joins={file: key for file, _, key in sides},
+            validation=validation,
+            test=test,
+            force=force,
+        )
+    )
+    if as_json:
+        print(json.dumps(draft.to_dict()))
+    else:
+        from sdsp.report.terminal import print_draft
+
+        print_draft(draft)
+        into = shlex.quote(f"runs/{draft.path.stem}")
+        print(f"Check the columns in {out}. Then: sdsp sweep {shlex.quote(out)} --out {into}")
+
+
+def predict(
+    folder: Folder,
+    data: Data,
+    out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet file.")],
+    overrides: Reading = None,
+    plan: WhichPlan = None,
+    as_json: Json = False,
+) -> None:
+    """Write a file's rows, in order, with a score for each."""
+    done = finished(lambda: sdsp.predict(folder, data, overrides or (), out=out, plan=plan))
+    if as_json:
+        print(json.dumps(done.to_dict()))
+    else:
+        from sdsp.report.text import printable
+
+        print(f"Scored {done.rows:,} rows into {out}.")
+        for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
+            for reason, rows in counts.items():
+                print(printable(f"  {verb} {rows:,} {reason}."))
+
+
+def export(
+    folder: Folder,
+    out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/export.")] = None,
+    plan: WhichPlan = None,
+    as_json: Json = False,
+) -> None:
+    """Write the model as a folder of its own, as an MLflow model and as ONNX."""
+    paths = finished(lambda: sdsp.export(folder, out=out, plan=plan)).to_dict()
+    print(json.dumps(paths) if as_json else "\n".join(f"{k}: {v}" for k, v in paths.items()))

@@ -1,0 +1,185 @@
+"""A first spec for a log, with the reasons for it."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from sdsp.config import Settings
+from sdsp.data.chunk import key_of
+from sdsp.drafting.profile import Profile
+from sdsp.drafting.roles import Column, Role, roles_of, time_column, user_column
+from sdsp.errors import InputError
+from sdsp.spec.documents import parse_yaml
+
+_LARGE_LOG = 2_000_000
+_ROWS_FOR_MIN_COUNT = 20_000
+_MOST_DOMAINS_LISTED = 30
+_MOST_FOR_EVERY_SUBSET = 5
+_FEATURES = ("categorical", "numeric", "multi_valued")
+
+
+@dataclass(frozen=True)
+class Draft:
+    path: Path
+    settings: Settings  # dotted keys, with the search space
+    roles: dict[str, Role]
+    domains: pd.DataFrame
+    dropped: dict[str, int]
+    notes: list[str]
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        rows = [(name, role.kind, role.note) for name, role in self.roles.items()]
+        return pd.DataFrame(rows, columns=["column", "role", "note"]).set_index("column")
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "spec": str(self.path),
+            "rows": int(self.domains.rows.sum()),
+            "domains": self.domains.to_dict("index"),
+            **{kind: self._named(kind) for kind in _FEATURES},
+            "left_out": {name: self.roles[name].note for name in self._named("left out")},
+            "split": self.settings["data.split"],
+            "dropped": self.dropped,
+            "notes": self.notes,
+        }
+
+    def text(self) -> str:
+        sizes = [f"{n}: {r:,} rows, {p:.1%} positive" for n, r, p in self.domains.itertuples()]
+        more = ["and more"] * (len(sizes) > _MOST_DOMAINS_LISTED)
+        lines = [_comment(line) for line in [*self.notes, "", *sizes[:_MOST_DOMAINS_LISTED], *more]]
+        for section in dict.fromkeys(key.partition(".")[0] for key in self.settings):
+            lines += ["", f"{section}:"]
+            own = {
+                k.partition(".")[2]: v for k, v in self.settings.items() if k.startswith(section)
+            }
+            space = {k.removeprefix("space."): v for k, v in own.items() if k.startswith("space.")}
+            lines += [f"  {k}: {_yaml(v)}" for k, v in own.items() if not k.startswith("space.")]
+            lines += ["  space:"] * bool(space) + [f"    {k}: {_yaml(v)}" for k, v in space.items()]
+            lines += self._feature_lines() if section == "data" else []
+        return "\n".join([*lines, ""])
+
+    def _named(self, kind: str) -> list[str]:
+        return [name for name, role in self.roles.items() if role.kind == kind]
+
+    def _feature_lines(self) -> list[str]:
+        lines = []
+        for kind in filter(self._named, _FEATURES):
+            lines.append(f"  {kind}:")
+            for name, role in ((name, self.roles[name]) for name in self._named(kind)):
+                entry = (
+                    f"{_yaml(name)}: {_yaml(role.separator)}"
+                    if role.separator
+                    else f"- {_yaml(name)}"
+                )
+                lines.append(f"    {entry}  {_comment(role.note)}")
+        left_out = [f"  {name}: {self.roles[name].note}" for name in self._named("left out")]
+        return lines + [f"  {_comment(line)}" for line in ["Left out:"] * bool(left_out) + left_out]
+
+
+def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
+    table = profile.table
+    reserved = {key_of(table.domain), key_of(table.label)}
+    columns = [Column(name, profile) for name in profile.sample if key_of(name) not in reserved]
+    roles = roles_of(profile, columns)
+    if all(role.kind == "left out" for role in roles.values()):
+        reasons = "".join(f" {name}: {role.note}." for name, role in roles.items())
+        raise InputError(
+            f"No column is left to be a feature.{reasons} Name some in data.categorical."
+        )
+    by_time = given.get("data.split", "time") == "time"
+    time = table.time or (time_column(columns) if by_time else None)
+    found = {
+        "data.positive_above": table.positive_above,
+        "data.user": user_column(columns),
+        "data.split": "time" if time else "random",
+        "data.time": time,
+        "data.min_count": 2 if profile.rows >= _ROWS_FOR_MIN_COUNT else None,
+    }
+    # A plain value that the user gives is not searched.
+    chosen = {k: v for k, v in (found | _training(profile)).items() if v is not None}
+    first = {key: given[key] for key in ("data.source", "data.path", "data.domain", "data.label")}
+    settings = (
+        first
+        | {k: v for k, v in chosen.items() if k.removeprefix("search.space.") not in given}
+        | given
+    )
+    settings = {k: v for k, v in settings.items() if k.removeprefix("data.") not in _FEATURES}
+    return Draft(path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings))
+
+
+def _training(profile: Profile) -> Settings:
+    rows, domains = profile.rows, len(profile.domains)
+    # Some fifty steps an epoch or more, and room in a batch for every domain's prototypes.
+    batch = 2 ** math.ceil(math.log2(max(min(rows / 128, 4096), 16 * domains, 64)))
+    pace: Settings = {
+        "selection.warmup": 1,
+        "selection.interval": 0.5,
+        "training.validation_interval": 0.5,
+    }
+    pace |= {"training.patience": 3, "training.max_epochs": 20, "search.prune_after": 2}
+    if rows >= _LARGE_LOG:  # such a log peaks within an epoch or two
+        pace = {
+            "selection.warmup": 0.25,
+            "selection.interval": 0.125,
+            "training.validation_interval": 0.25,
+        }
+        pace |= {"training.patience": 1, "training.max_epochs": 5, "search.prune_after": 0.5}
+    return {
+        "model.experts": domains,
+        "training.learning_rate": 0.003,
+        "training.batch_size": batch,
+        **pace,
+        "search.trials": 24,
+        "search.space.training.learning_rate": {"low": 3e-4, "high": 1e-2, "log": True},
+        "search.space.training.batch_size": [batch // 2, batch, batch * 2],
+        "search.space.selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},
+        "search.space.selection.prototypes": [5, 10, 15, 20],
+        "search.space.model.experts": sorted({domains, domains + -(-domains // 2), 2 * domains}),
+        "oracle.subsets": "leave_one_out" if domains > _MOST_FOR_EVERY_SUBSET else None,
+    }
+
+
+def _notes(profile: Profile, settings: Settings) -> list[str]:
+    table, domains = profile.table, profile.domains
+    notes = [f"{profile.rows:,} rows in {len(domains)} domains."]
+    if table.positive_above is not None:
+        notes.append(f"A row is positive when its {table.label} is above {table.positive_above:g}.")
+    if settings["data.split"] == "time":
+        notes.append(f"The split is by {settings['data.time']}: the latest rows validate and test.")
+    if "data.user" not in settings:
+        notes.append(
+            "No column looks like the user. Set data.user for grouped AUC and right intervals."
+        )
+    if (
+        small := int((domains.rows < profile.rows / 1000).sum() or (domains.rows < 100).sum())
+    ) and not table.rare_rows:
+        notes.append(f"Very small domains: {small}. data.rare_rows merges those under a size.")
+    notes += [f"Left out {rows:,} rows {reason}." for reason, rows in profile.dropped.items()]
+    return notes + [f"Kept {rows:,} rows {reason}." for reason, rows in profile.noted.items()]
+
+
+def _yaml(value: Any) -> str:
+    value = to_jsonable_python(value)
+    if isinstance(value, dict):
+        return (
+            f"{{{', '.join(f'{_yaml(k)}: {_yaml(v)}' for k, v in value.items() if v is not None)}}}"
+        )
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    is_plain = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)
+    if is_plain and parse_yaml(value, "") == value:
+        return str(value)
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def _comment(text: str) -> str:
+    """On one line, whatever a name holds."""
+    return f"# {''.join(c if c.isprintable() else ' ' for c in text)}".rstrip()

@@ -1,0 +1,45 @@
+"""What a column's name suggests."""
+
+import re
+
+ID = "id|uid|key|code|asin|sku|zip|postcode|isbn|userid|itemid"
+USER = "user|userid|uid|customer|reviewer|member|visitor|account|client|viewer|shopper|buyer"
+ITEM = "item|itemid|product|video|movie|ad|article|news|book|song|track|sku|asin"
+QUANTITY = (
+    "count|cnt|num|n|total|days?|hours|minutes|seconds|ms|duration|length|price|cost|amount|age|"
+    "width|height|size|weight|views|followers|fans|income|quantity|qty|distance|score|rank"
+)
+LIST = "tags?|genres?|categories|keywords?|topics?|labels|interests|ids"
+TIME = "time|timestamp|ts|date|datetime|dt|day|at|when"
+OTHER_TIME = "join|joined|upload|register|registered|registration|signup|birth|release|publish(ed)?"
+# What a user does after seeing the item, and so is not known when scoring.
+OUTCOME = (
+    r"^(is |has |was )?(click|like|follow|comment|forward|share|hate|dislike|purchase|buy|bought|"
+    r"order|conver(t|sion)|favou?rite|cart|add to cart|skip|finish|rating|rate|stars?|overall|"
+    r"label|target|reward|revenue|helpful|summary)(s|e?d)?$"
+    r"|\b(play|watch|stay|dwell|read|view) (time|ratio|ms|sec|seconds|duration)\b|^dwell"
+    r"|\blong view\b|\bprofile enter\b|\breview (text|title)\b|\b(click|purchase)(ed)? (time|at)\b"
+)
+BOOKKEEPING = r"^(unnamed \d+|index|row( id| number)?|split|fold|train tag|is (train|test))$"
+
+
+def words(name: str) -> str:
+    """`userID` and `User_Id` are both `user id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def mentions(name: str, hint: str) -> bool:
+    return bool(re.search(rf"\b({hint})\b", words(name)))
+
+
+def is_id_of(name: str, hint: str) -> bool:
+    return bool(re.fullmatch(rf"({hint})( ({ID}))?", words(name)))
+
+
+def is_id(name: str) -> bool:
+    return is_id_of(name, f"{USER}|{ITEM}") or bool(re.search(rf"\b({ID})$", words(name)))
+
+
+def matches(name: str, pattern: str) -> bool:
+    return bool(re.search(pattern, words(name)))
