@@ -136,7 +136,8 @@ class Machine:
 
     def _entering(self, command):
         inside = ["--net", "--uts", "--pid", "--mount", f"--wdns={DISK}"]
-        return ["nsenter", f"-t{self._init.pid}", *inside, *map(str, command)]
+        heeding = ["env", "--default-signal=INT"]  # a shell's background jobs ignore it
+        return [*heeding, "nsenter", f"-t{self._init.pid}", *inside, *map(str, command)]
 
 
 class Testbed:
