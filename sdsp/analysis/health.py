@@ -12,12 +12,14 @@ COLUMNS = (
     *("node", "host", "cpus", "gpus", "devices", "memory_gib", "object_store_gib"),
     *("python", *LIBRARIES, "imports", "tracking"),
 )
+_ANSWERS = (None, "yes", "login")
 
 
 @dataclass(frozen=True)
 class ClusterHealth:
     rows: list[dict[str, Any]]  # the driver's node first
     token_authentication: bool
+    private: bool = False  # started for the check, as a sweep with no address would
 
     @property
     def nodes(self) -> pd.DataFrame:
@@ -26,7 +28,7 @@ class ClusterHealth:
     @property
     def problems(self) -> list[str]:
         found = [f"{_name(row)}: {text}" for row in self.rows for text in self._problems_of(row)]
-        if (tracking := self.rows[0].get("tracking")) not in (None, "yes"):
+        if (tracking := self.rows[0].get("tracking")) not in _ANSWERS:
             found.append(f"{_name(self.rows[0])}: the tracking server does not answer: {tracking}")
         if not self.token_authentication:
             found.append("Token authentication is off, so anyone who reaches Ray can run code.")
@@ -37,8 +39,14 @@ class ClusterHealth:
         notes = [
             f"{_name(row)} cannot reach the tracking server, which only a driver's node needs to."
             for row in self.rows[1:]
-            if row.get("tracking") not in (None, "yes") and self.rows[0].get("tracking") == "yes"
+            if row.get("tracking") not in _ANSWERS and self.rows[0].get("tracking") in _ANSWERS
         ]
+        if self.rows[0].get("tracking") == "login":
+            notes.append("The tracking server asks for a login, so it may not be MLflow at all.")
+        if self.private:
+            notes.append(
+                "This checked this machine, and no running cluster. For one, add --address."
+            )
         if not any(row["cpus"] for row in self.rows):
             notes.append("No node offers a CPU, so trials need nodes that an autoscaler adds.")
         return notes

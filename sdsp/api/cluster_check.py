@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from sdsp.analysis.health import ClusterHealth
 from sdsp.api.launching import cluster_address
 from sdsp.errors import InputError, without_passwords
+from sdsp.tracking.location import check_tracking_uri
 
 
 def cluster_check(*, address: str | None = None, tracking_uri: str | None = None) -> ClusterHealth:
@@ -17,6 +18,7 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
             By default RAY_API_SERVER_ADDRESS, or else this machine as a sweep would use it.
         tracking_uri: an MLflow server, or a database, for each node to try.
     """
+    check_tracking_uri(tracking_uri)
     server = _without_credentials(tracking_uri) if tracking_uri else None
     address = cluster_address(address) or os.environ.get("RAY_API_SERVER_ADDRESS")
     if address and "://" in address:
@@ -27,8 +29,8 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
         return ClusterHealth(answer["nodes"], answer["token_authentication"])
     from sdsp.sweep.survey import survey
 
-    rows = survey(address, server)
-    return ClusterHealth(rows, os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled")
+    rows, private = survey(address, server)
+    return ClusterHealth(rows, os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled", private)
 
 
 def _without_credentials(uri: str) -> str:

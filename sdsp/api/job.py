@@ -25,9 +25,8 @@ _POLL_SECONDS = 1
 
 class Dashboard:
     def __init__(self, address: str | None) -> None:
-        self.address = (
-            address or os.environ.get("RAY_API_SERVER_ADDRESS") or _USUAL_ADDRESS
-        ).rstrip("/")
+        given = address or os.environ.get("RAY_API_SERVER_ADDRESS") or _USUAL_ADDRESS
+        self.address = given.partition("#")[0].rstrip("/")  # as copied from a browser
         parts = urlsplit(self.address)
         if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
             raise InputError(
@@ -48,11 +47,13 @@ class Dashboard:
             yield
         except AuthenticationError:
             raise InputError(
-                f"Ray at {self.address} refused the token. Put the cluster's in RAY_AUTH_TOKEN "
+                f"Ray at {self.address} refused the token, or got none. Put the cluster's in "
+                "RAY_AUTH_TOKEN "
                 "or in ~/.ray/auth_token."
             ) from None
         except (OSError, RuntimeError, ValueError) as error:
-            raise kind(f"Cannot use Ray's dashboard at {self.address}: {error}") from error
+            port = " Its port is usually 8265." * (":8265" not in self.address)
+            raise kind(f"Cannot use Ray's dashboard at {self.address}: {error}{port}") from error
 
     def start(self, name: str, folder: Path, entrypoint: str, labels: dict[str, str]) -> "Job":
         variables = {"RAY_JOB_STOP_WAIT_TIME_S": str(_STOP_SECONDS)}
@@ -100,8 +101,10 @@ class Job:
         return self.wait()
 
     def check(self) -> Self:
-        """Raises the job's own error, if it has failed."""
+        """Raises the job's own error, if it has failed or was stopped."""
         info = self._info()
+        if info.status == "STOPPED":
+            raise SdspError(f"The job {self.id} was stopped. The same `sdsp submit` resumes it.")
         if info.status == "FAILED":
             log = self.logs().strip()
             _, said, message = log.rpartition("\nError: ")
@@ -122,8 +125,8 @@ class Job:
                 if "status code 404" not in str(error):
                     raise
         raise InputError(
-            f"Ray at {self.address} has no job {self.id!r}. A new head forgets its jobs: "
-            "`sdsp status` reads the folder, and the same `sdsp submit` resumes it."
+            f"Ray at {self.address} has no job {self.id!r}; see `sdsp job list`. If the head "
+            "is new, `sdsp status` still reads the folder, and the same `sdsp submit` resumes it."
         )
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import PlanKind, PlanRecord
 from sdsp.sweep.registering import register_plan
 from sdsp.tracking.launcher import WriterProcess
+from sdsp.tracking.location import check_tracking_uri
 
 JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point of a job
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 def launching(
     ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: Dataset, tracking_uri: str | None
 ) -> Iterator[PlanRecord]:
+    check_tracking_uri(tracking_uri)
     # The writer finishes after the launch has, so that it sees no trial as still running.
     with ExitStack() as afterwards, ledger.launch():
         record = register_plan(ledger, name, kind, spec, data.summary)

@@ -1,12 +1,15 @@
 """`submit`: a sweep or an oracle as a Ray job, which outlives this process."""
 
 import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from sdsp.analysis.result import Result
 from sdsp.api.job import Job
 from sdsp.api.parcel import DATA_FOLDER, send
+from sdsp.api.winner import WinnerOf
 from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
 from sdsp.spec.documents import find_spec, read_spec
@@ -14,6 +17,7 @@ from sdsp.spec.loading import Overrides, SpecSource, as_mapping, load_spec
 from sdsp.sweep.bucket import check_url
 from sdsp.sweep.ledger import check_plan_name
 from sdsp.sweep.slots import ON_THE_CLUSTER
+from sdsp.tracking.location import check_tracking_uri
 
 MOST_UPLOADED = 95 * 2**20  # Ray's dashboard takes 100 MiB, this package included
 _COMMANDS = ("sweep", "oracle")
@@ -30,7 +34,7 @@ def submit(
     address: str | None = None,
     plan: str | None = None,
     tracking_uri: str | None = None,
-    winner_of: str | Path | None = None,
+    winner_of: WinnerOf = None,
     winner_plan: str | None = None,
 ) -> Job:
     """Start `sweep` or `oracle` on a cluster's head. The same call again resumes.
@@ -46,6 +50,11 @@ def submit(
         raise InputError(f"{command!r} cannot be submitted. {suggestion(command, _COMMANDS)}")
     if command == "sweep" and (winner_of or winner_plan):
         raise InputError("--winner-of and --winner-plan are for an oracle.")
+    if isinstance(winner_of, Result):
+        winner_of, winner_plan = winner_of.ledger.name, winner_of.plan.name
+    check_tracking_uri(tracking_uri)
+    if re.match("sqlite:///[^/]", tracking_uri or ""):
+        raise InputError("On the head, an SQLite store needs a whole path: sqlite:////volume/x.db.")
     if plan:
         check_plan_name(plan)
     changes = as_mapping(overrides)
@@ -80,7 +89,8 @@ def _lasting(option: str, folder: str | Path) -> str:
         return check_url(str(folder))
     if not PurePosixPath(folder).is_absolute():
         raise InputError(
-            f"{option} {folder} would be inside the job's temporary folder, which Ray deletes. "
+            f"{option} {folder} would be inside the job's temporary folder, which Ray makes empty "
+            "and deletes. "
             "Give a bucket's URL, or a whole path on a volume of the head."
         )
     return str(folder)
@@ -90,6 +100,7 @@ def _to_upload(data: Path) -> Path | None:
     """None for data that the head has to have at the same path."""
     here = data.expanduser().resolve()
     if not here.exists() and data.is_absolute():
+        log.info("%s is not on this machine, so the head will look for it on its own.", data)
         return None
     if not here.exists():
         raise InputError(

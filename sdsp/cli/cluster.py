@@ -2,14 +2,13 @@
 
 import json
 import shlex
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import sdsp
-from sdsp.cli.options import Json, Overrides, Spec, TrackingUri, WinnerOf, WinnerPlan
+from sdsp.cli.options import Json, Overrides, Spec, TrackingUri, WinnerPlan
 from sdsp.cli.output import finished, show
 
 job_commands = typer.Typer(help="List, follow and stop submitted jobs.", no_args_is_help=True)
@@ -23,7 +22,6 @@ Dashboard = Annotated[
     ),
 ]
 JobId = Annotated[str, Argument(metavar="ID", help="As `submit` or `job list` printed it.")]
-_LAST_LINES = 5
 
 
 def submit(
@@ -34,7 +32,9 @@ def submit(
     address: Dashboard = None,
     plan: Annotated[str | None, Option(metavar="NAME", help="Its name in DIR.")] = None,
     tracking_uri: TrackingUri = None,
-    winner_of: WinnerOf = None,
+    winner_of: Annotated[
+        str | None, Option(metavar="DIR", help="For an oracle: a sweep in a bucket or on the head.")
+    ] = None,
     winner_plan: WinnerPlan = None,
     as_json: Json = False,
 ) -> None:
@@ -56,7 +56,7 @@ def submit(
             "Interrupted. A job that was submitted goes on: see `sdsp job list`."
         ) from None
     _show_job(job, as_json)
-    if not as_json:
+    if not as_json and job.state == "running":
         which = f"{job.id} --address {shlex.quote(job.address)}"
         print(
             f"Follow it: sdsp job logs {which} --follow",
@@ -89,17 +89,21 @@ def logs(
 ) -> None:
     """Print a job's log."""
     job = sdsp.job(id, address=address)
-    with suppress(KeyboardInterrupt):
+    try:
         for piece in job.follow() if follow else [job.logs()]:
             print(piece, end="", flush=True)
-        if follow:
-            job.check()
+    except KeyboardInterrupt:
+        raise sdsp.SdspError("Interrupted. The job goes on.") from None
+    if follow and (state := job.state) != "succeeded":
+        raise sdsp.SdspError(f"The job has {state}. The same `sdsp submit` resumes it.")
 
 
 @job_commands.command()
 def stop(id: JobId, address: Dashboard = None, as_json: Json = False) -> None:
     """Stop a job cleanly. The same `submit` resumes it."""
-    _show_job(sdsp.job(id, address=address).stop(), as_json)
+    _show_job(sdsp.job(id, address=address).stop(), as_json, last_lines=0)
+    if not as_json:
+        print("The same `sdsp submit` resumes it.")
 
 
 @job_commands.command(hidden=True)
@@ -139,11 +143,11 @@ def check(
     raise typer.Exit(1 if health.problems else 0)
 
 
-def _show_job(job: "sdsp.Job", as_json: bool) -> None:
+def _show_job(job: "sdsp.Job", as_json: bool, last_lines: int = 5) -> None:
     facts = job.to_dict()
     if as_json:
         print(json.dumps(facts))
     else:
         print("Job {id}: {state}. Started {started}, into {out}.".format_map(facts))
-        for line in job.logs().splitlines()[-_LAST_LINES:]:
-            print(f"  {line}")
+        for line in job.logs().splitlines()[-last_lines:] if last_lines else ():
+            print(f"  {line[:300]}")

@@ -102,7 +102,10 @@ def print_health(health: ClusterHealth) -> None:
     ]
     for row in health.rows:
         versions = (row.get(name) or "?" for name in ("python", "ray", "torch"))
-        answers = ({"yes": "yes", None: "-"}.get(row.get(k), "NO") for k in ("imports", "tracking"))
+        answers = (
+            {"yes": "yes", "login": "login", None: "-"}.get(row.get(k), "NO")
+            for k in ("imports", "tracking")
+        )
         devices = ", ".join(
             f"{n} x {card}" for card, n in Counter(row.get("devices") or ()).items()
         )

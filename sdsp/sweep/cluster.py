@@ -69,7 +69,7 @@ def _join(address: str) -> None:
     if "://" in address or address.endswith(":8265"):
         raise InputError(
             f"{without_passwords(address)} is not a Ray head's own HOST:PORT, such as HEAD:6379. "
-            "The dashboard, as http://HEAD:8265, is for `sdsp submit` and `sdsp cluster check`."
+            "`sdsp submit` and `sdsp cluster check` take the dashboard, written with http://."
         )
     try:
         if ":" in address:

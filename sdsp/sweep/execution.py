@@ -53,6 +53,10 @@ def run_trial(
     }
     if device != "cpu":
         worker["gpu"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+        if not torch.cuda.is_available():
+            advice = "See `sdsp cluster check`, or set resources.gpus=0."
+            yield Failure(f"Ray gave it a GPU, but torch finds no CUDA. {advice}", worker=worker)
+            return
     try:
         for report in run_training(
             trial.config,

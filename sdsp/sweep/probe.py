@@ -50,7 +50,7 @@ def _tracking(uri: str) -> str:
             server.request("GET", f"{parts.path.rstrip('/')}/{search}")
             answer = server.getresponse()
             if answer.status in (http.client.OK, http.client.UNAUTHORIZED):
-                return "yes"
+                return "yes" if answer.status == http.client.OK else "login"
             return f"HTTP {answer.status}: {answer.read(80).decode(errors='replace')}"
     except (OSError, ValueError, http.client.HTTPException) as error:
         return str(error)

@@ -11,9 +11,9 @@ from sdsp.sweep.probe import probe
 _ANSWER_SECONDS = 120
 
 
-def survey(address: str | None, tracking_uri: str | None) -> list[dict[str, Any]]:
-    """A row for each live node, the one that this process is on first."""
-    with ray_cluster(address):
+def survey(address: str | None, tracking_uri: str | None) -> tuple[list[dict[str, Any]], bool]:
+    """A row for each live node, the driver's first; and whether the cluster is private."""
+    with ray_cluster(address) as private:
         here = ray.get_runtime_context().get_node_id()
         alive = (node for node in ray.nodes() if node["Alive"])
         nodes = sorted(alive, key=lambda node: (node["NodeID"] != here, node["NodeManagerAddress"]))
@@ -21,7 +21,8 @@ def survey(address: str | None, tracking_uri: str | None) -> list[dict[str, Any]
         places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
         answers = [task.options(scheduling_strategy=at).remote(tracking_uri) for at in places]
         ray.wait(answers, num_returns=len(answers), timeout=_ANSWER_SECONDS)
-        return [_offered(n) | _answer(answer) for n, answer in zip(nodes, answers, strict=True)]
+        rows = [_offered(n) | _answer(answer) for n, answer in zip(nodes, answers, strict=True)]
+        return rows, private
 
 
 def _offered(node: dict[str, Any]) -> dict[str, Any]:

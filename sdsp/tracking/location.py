@@ -5,14 +5,18 @@ a server that does not answer away from the caller.
 """
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+
+from sdsp.errors import InputError
 
 STORE_FILE = "mlflow.db"
 # Relative, with the sweep folder as working folder: any path is then safe in the URI.
 LOCAL_URI = f"sqlite:///{STORE_FILE}"
 ARTIFACT_FOLDER = "mlartifacts"
+_SERVER = r"https?://([^/?#\s]*@)?([^/?#:@\s]+|\[[^]]+\])(:\d+)?(/[^@]*)?"
 
 
 def mlflow_environment(inherit: bool = True) -> dict[str, str]:
@@ -28,9 +32,25 @@ def mlflow_environment(inherit: bool = True) -> dict[str, str]:
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-        "MLFLOW_ALLOW_FILE_STORE": "true",  # only ever reached through a URI that asks for one
     }
     return impatient | own | silent
+
+
+def check_tracking_uri(uri: str | None) -> None:
+    """The messages do not repeat it: where it is malformed, a password cannot be picked out."""
+    if not uri or uri.startswith(("databricks", "arn:")):
+        return
+    scheme, is_uri, _ = uri.partition("://")
+    if not is_uri or scheme == "file" or re.fullmatch(r"h(?!ttps?$)[tps]+", scheme):
+        raise InputError(
+            "--tracking-uri takes a server, such as http://HOST:5000, or a database, such as "
+            "sqlite:///mlflow.db. A plain folder cannot hold these runs."
+        )
+    if scheme in ("http", "https") and not re.fullmatch(_SERVER, uri):
+        raise InputError(
+            "--tracking-uri is not like http://USER:PASSWORD@HOST:PORT. Percent-encode the "
+            "password, or give it in MLFLOW_TRACKING_PASSWORD."
+        )
 
 
 def follow_moved_folder(folder: Path) -> None:

@@ -19,17 +19,23 @@ def nobody():
     ("changes", "message"),
     [
         ({"command": "swep"}, "Did you mean sweep"),
-        ({"out": "runs/ml"}, "which Ray deletes"),
+        ({"out": "runs/ml"}, "inside the job's temporary folder"),
         ({"command": "oracle", "winner_of": "runs/ml"}, "--winner-of runs/ml would be inside"),
         ({"overrides": ["search.trails=3"]}, "Did you mean search.trials"),
         ({"spec": "movielens", "overrides": ["data.path=gone.zip"]}, "gone.zip is not here"),
+        ({"tracking_uri": "me:hunter2@127.0.0.1:1"}, "takes a server"),
+        ({"tracking_uri": "htp://127.0.0.1:1"}, "takes a server"),
+        ({"tracking_uri": "http://me:hunter2/#@127.0.0.1:1"}, "Percent-encode"),
+        ({"tracking_uri": "sqlite:///my.db"}, "needs a whole path"),
+        ({"tracking_uri": "https://me:hunter2@127.0.0.1:1/mlflow"}, "Cannot use Ray's dashboard"),
         ({}, "Cannot use Ray's dashboard"),
     ],
 )
 def test_a_mistake_is_named(nobody, changes, message):
     sound = {"command": "sweep", "spec": TINY, "out": "/runs/ml", "address": f"http://{nobody}"}
-    with pytest.raises(sdsp.InputError, match=message):
+    with pytest.raises(sdsp.InputError, match=message) as refusal:
         sdsp.submit(**sound | changes)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_the_heads_own_address_is_not_taken_for_the_dashboard(nobody):
