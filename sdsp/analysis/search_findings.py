@@ -34,8 +34,8 @@ def search_findings(
     elif plain and first.record.outcome:
         size = "within seed noise" if behind(first) <= noise.gap else "outside that band"
         found.append(
-            f"The winner's validation {winner.measure} is {amount(behind(first))} above that of the spec's own "
-            f"values, which is {size}."
+            f"The winner's validation {winner.measure} is {amount(behind(first))} above that of "
+            f"the spec's own values, which is {size}."
         )
     return found
 

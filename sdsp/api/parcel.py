@@ -17,7 +17,6 @@ from sdsp.api.job import Dashboard, Job
 from sdsp.api.launching import JOB_CONFIG
 from sdsp.files import PACKAGE
 
-DATA_FOLDER = "data"
 _CALL_FILE = "call.json"
 _CREDENTIALS = [f"MLFLOW_TRACKING_{name}" for name in ("USERNAME", "PASSWORD", "TOKEN")]
 
@@ -27,7 +26,7 @@ def send(
     function: str,
     arguments: dict[str, Any],
     labels: dict[str, str],
-    data: Path | None = None,
+    data: dict[str, Path] | None = None,
 ) -> Job:
     dashboard = Dashboard(address)
     wanted = _CREDENTIALS if arguments.get("tracking_uri") else []
@@ -39,11 +38,9 @@ def send(
         folder, hidden = Path(scratch), shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(PACKAGE, folder / "sdsp", ignore=hidden)
         (folder / _CALL_FILE).write_bytes(to_json(call, fallback=lambda array: array.tolist()))
-        if data and data.is_dir():
-            shutil.copytree(data, folder / DATA_FOLDER / data.name, ignore=hidden)
-        elif data:
-            (folder / DATA_FOLDER).mkdir()
-            shutil.copyfile(data, folder / DATA_FOLDER / data.name)
+        for place, file in (data or {}).items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / place)
         return dashboard.start(name, folder, "exec python -m sdsp job run", labels)
 
 

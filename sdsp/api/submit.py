@@ -8,7 +8,8 @@ from typing import Any
 
 from sdsp.analysis.result import Result
 from sdsp.api.job import Job
-from sdsp.api.parcel import DATA_FOLDER, send
+from sdsp.api.parcel import send
+from sdsp.api.upload import to_upload
 from sdsp.api.winner import WinnerOf
 from sdsp.errors import InputError, suggestion
 from sdsp.files import check_url, is_url
@@ -18,7 +19,6 @@ from sdsp.sweep.ledger import check_plan_name
 from sdsp.sweep.slots import ON_THE_CLUSTER
 from sdsp.tracking.location import check_tracking_uri
 
-MOST_UPLOADED = 95 * 2**20  # Ray's dashboard takes 100 MiB, this package included
 _COMMANDS = ("sweep", "oracle")
 
 log = logging.getLogger(__name__)
@@ -50,17 +50,15 @@ def submit(
     if command == "sweep" and (winner_of or winner_plan):
         raise InputError("--winner-of and --winner-plan are for an oracle.")
     if isinstance(winner_of, Result):
-        winner_of, winner_plan = winner_of.ledger.name, winner_of.plan.name
+        winner_plan, winner_of = winner_of.plan.name, winner_of.ledger.name
     check_tracking_uri(tracking_uri)
     if re.match("sqlite:///[^/]", tracking_uri or ""):
         raise InputError("On the head, an SQLite store needs a whole path: sqlite:////volume/x.db.")
     if plan:
         check_plan_name(plan)
     changes = as_mapping(overrides)
-    data = load_spec(spec, changes).given.get("data.path")
-    upload = _to_upload(data) if data else None
-    if data:
-        changes["data.path"] = f"{DATA_FOLDER}/{upload.name}" if upload else data.absolute()
+    upload, moved = to_upload(load_spec(spec, changes).settings())
+    changes |= moved
     name = _lasting("--out", out)
     if winner_of:
         _lasting("--winner-of", winner_of)
@@ -93,21 +91,3 @@ def _lasting(option: str, folder: str | Path) -> str:
             "Give a bucket's URL, or a whole path on a volume of the head."
         )
     return str(folder)
-
-
-def _to_upload(data: Path) -> Path | None:
-    """None for data that the head has to have at the same path."""
-    here = data.expanduser().resolve()
-    if not here.exists() and data.is_absolute():
-        log.info("%s is not on this machine, so the head will look for it on its own.", data)
-        return None
-    if not here.exists():
-        raise InputError(
-            f"data.path: {data} is not here. For a file on the head, give a whole path."
-        )
-    size = 0
-    for path in here.rglob("*") if here.is_dir() else [here]:
-        if (size := size + path.stat().st_size) > MOST_UPLOADED:
-            log.warning("%s is over the 95 MiB that a job can take. The head must have it.", data)
-            return None
-    return here

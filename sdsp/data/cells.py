@@ -3,12 +3,14 @@
 Columns are dictionary arrays, so each of these rules runs once for a distinct value.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Text = pa.DictionaryArray  # of strings, with no nulls: a missing value is ""
+Text: TypeAlias = pa.DictionaryArray  # of strings, with no nulls: a missing value is ""
 LIST_JOINT = "\x1f"  # between the items of a cell that was a list
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Self
@@ -63,7 +63,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"joins": [SideTable(**side) for side in saved["joins"]]})
+        return replace(cls(**saved), joins=[SideTable(**side) for side in saved["joins"]])
 
     def columns_for(self, features: Iterable[str]) -> list[str]:
         """Those that a log must have, when side tables give the rest."""

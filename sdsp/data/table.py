@@ -22,6 +22,8 @@ from sdsp.data.source import Labelled, Layout, Source
 from sdsp.data.splits import uniform_by_user
 from sdsp.errors import InputError
 
+WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
+
 
 @dataclass(frozen=True)
 class Join:
@@ -80,14 +82,16 @@ class Table(Source, FileFormat):
             raise InputError("Every file of data.path is a side table or held out.")
         return train + given
 
+    def every_file(self) -> list[tuple[DataFile, int]]:
+        return self.logs + [(file, -1) for join in self.joins for file in self._beside(join.path)]
+
     def content(self) -> Iterator[bytes]:
         self.check()
         places = {"path", "files", "validation", "test"}
         yield repr(
             [getattr(self, own.name) for own in fields(self) if own.name not in places]
         ).encode()
-        sides = [(file, -1) for join in self.joins for file in self._beside(join.path)]
-        for file, part in self.logs + sides:
+        for file, part in self.every_file():
             with file.open() as content:
                 digest = hashlib.sha256(
                     repr((part, file.path.rpartition("/")[2], file.from_path)).encode()
@@ -179,6 +183,8 @@ class Table(Source, FileFormat):
     def _beside(self, name: str) -> list[DataFile]:
         """In the folder that data.path is, when data.files is set, or else the one it is in."""
         assert self.path
+        if name.startswith(WORKING_FOLDER):
+            return list_files(name.removeprefix(WORKING_FOLDER))
         address, mark, query = (
             self.path.partition("?") if "://" in self.path else (self.path, "", "")
         )

@@ -150,6 +150,10 @@ def _training(profile: Profile) -> Settings:
 def _notes(profile: Profile, settings: Settings) -> list[str]:
     table, domains = profile.table, profile.domains
     notes = [f"{profile.rows:,} rows in {len(domains)} domains."]
+    if len(profile.labels) < profile.rows:
+        notes.append(
+            f"The columns were profiled on an even sample of {len(profile.labels):,} rows."
+        )
     if table.positive_above is not None:
         notes.append(f"A row is positive when its {table.label} is above {table.positive_above:g}.")
     if settings["data.split"] == "time":

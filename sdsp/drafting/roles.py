@@ -113,7 +113,7 @@ class Column:
                 f"data.decimal='{other}'. Save numbers without thousands marks. {otherwise}"
             )
         with_unit = odd.str.fullmatch(
-            r"-?([$€£¥] ?[\d.,]+|[\d.,]+ ?[%$€£¥])|\([\d.,]+\)|[\d.,]+-|−[\d.,]+"
+            r"-?([$€£¥] ?[\d.,]+|[\d.,]+ ?[%$€£¥])|\([\d.,]+\)|[\d.,]+-|\u2212[\d.,]+"
         ).all()
         is_fraction = (self._numbers[is_number] % 1 != 0).any()
         mostly = is_number.mean() > 0.9 and (

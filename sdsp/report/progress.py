@@ -67,8 +67,9 @@ class _View:
         history = trial.record.history
         if self._plan.record.kind == "train":
             if history and not trial.record.error:
+                last = history[-1]
                 self._say(
-                    f"epoch {history[-1].epoch:g}: validation {trial.measure} {history[-1].objective:.4f}"
+                    f"epoch {last.epoch:g}: validation {trial.measure} {score(last.objective)}"
                 )
             return
         if trial.record.state not in ("running", "interrupted"):
@@ -88,7 +89,8 @@ class _View:
         how = (
             record.error.splitlines()[0]
             if record.error
-            else f"{trial.measure} {score(trial.objective)} after {record.history[-1].epoch:g} epochs"
+            else f"{trial.measure} {score(trial.objective)} "
+            f"after {record.history[-1].epoch:g} epochs"
         )
         return f"trial {trial.number} {record.state}: {how} | {self._best()}"
 

@@ -30,8 +30,8 @@ def within_memory(spec: Spec, data: Dataset) -> ResourcesConfig:
     shared = sum(array.nbytes for array in named_arrays(data.splits).values())
     if not (room := max(total - shared, 0) // each):
         raise InputError(
-            f"A trial needs about {(each + shared) / 2**30:,.0f} GiB with its data, and this machine "
-            f"has {total / 2**30:,.0f}. Raise data.min_count, or lower model.embedding_width or "
-            "data.sample."
+            f"A trial needs about {(each + shared) / 2**30:,.0f} GiB with its data, and this "
+            f"machine has {total / 2**30:,.0f}. Raise data.min_count, or lower data.sample or "
+            "model.embedding_width."
         )
     return replace(spec.resources, slots=spec.resources.slots or room)

@@ -1,6 +1,7 @@
 """A model folder: JSON and safetensors, so that opening one runs no code."""
 
 import json
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
@@ -63,6 +64,9 @@ class Model:
         self.weights = [loaded[name] for name in names]
         with torch.random.fork_rng([]):
             self.network = Network(self.config, shape_of(self.encoder))
+        self._scoring = threading.Lock()  # domains take turns in the one network
+        self._by_domain = self.weights if len(loaded) > 1 else []
+        self.network.restore(self.weights[0])
 
     @property
     def domains(self) -> list[str]:
@@ -82,7 +86,8 @@ class Model:
         for domain in compress(self.encoder.domains, encoded.counts):
             if domain not in self.domains:
                 raise InputError(f"This model was trained without the domain {domain!r}.")
-        logits = logits_for(self.network, encoded, self.weights)
+        with self._scoring:
+            logits = logits_for(self.network, encoded, self._by_domain)
         scores = np.empty(len(rows))
         scores[order] = torch.from_numpy(logits).double().sigmoid().numpy()
         return scores

@@ -4,8 +4,11 @@ import json
 import random
 import zipfile
 
+import pandas as pd
 import pytest
 from kills import KINDS, Ordeal
+from logs import click_log
+from sklearn.metrics import roc_auc_score
 from support import ORACLE, RATES, TINY, needs
 from testbed import DASHBOARD, HEAD, RAY, SERVICES, TRACKING, Testbed, missing, until
 
@@ -81,6 +84,30 @@ def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
     ]
     assert not list(bed.base.glob("worker*/**/my ratings.zip"))
     assert not bed.files_with_secrets()
+
+
+def test_own_data_is_read_from_a_bucket_or_goes_along_with_a_job(bed):
+    laptop, log = bed["laptop"], click_log()
+    log.drop(columns="city").to_parquet(laptop.disk / "log", partition_cols=["tab"])
+    log[["user_id", "city"]].drop_duplicates("user_id").to_csv(
+        laptop.disk / "users.csv", index=False
+    )
+    upload = "from pyarrow import fs; fs.copy_files('/srv/log', 's3://runs/log')"
+    laptop.run("python", "-c", upload)
+    options = ["--domain=tab", "--label=click", "--join=/srv/users.csv:user_id"]
+    results = []
+    for number, place in enumerate(["s3://runs/log/*.parquet", "log"]):
+        laptop.sdsp("init", place, *options, "--out", f"{number}.yaml")
+        out = f"s3://runs/own{number}"
+        if place == "log":
+            job = laptop.sdsp("submit", "sweep", "1.yaml", "search.trials=1", "--out", out, *THERE)
+            laptop.run("sdsp", "job", "logs", job["id"], "--follow", *THERE)
+        else:
+            laptop.sdsp("train", "0.yaml", "--out", out)
+        laptop.sdsp("predict", out, place, "--out", f"{number}.csv")
+        results.append(pd.read_csv(laptop.disk / f"{number}.csv"))
+    pd.testing.assert_frame_equal(*results, atol=1e-6)
+    assert roc_auc_score(results[0].click, results[0].score) > 0.7
 
 
 def test_an_oracle_runs_as_a_job_on_the_heads_volume(bed):

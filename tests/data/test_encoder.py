@@ -5,7 +5,7 @@ from sdsp.data.encoder import Encoder
 from sdsp.errors import InputError
 
 TRAIN = pd.DataFrame({"domain": ["x", "y", "x"], "user": ["7", "007", "9"], "age": [10, 30, 20]})
-ENCODER = Encoder.fit(TRAIN, ["x", "y"], ["user"], ["age"])
+ENCODER = Encoder(["x", "y"], {"user": ["007", "7", "9"]}, {"age": [10, 30]})
 
 
 def test_rows_are_grouped_by_domain_and_unseen_ids_get_row_zero():

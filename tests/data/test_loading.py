@@ -21,9 +21,11 @@ def test_data_is_encoded_once(cache, monkeypatch):
 @pytest.mark.parametrize("damage", [lambda old: old[:100], lambda old: old[:-50] + b"\xff" * 50])
 def test_a_damaged_cache_is_rebuilt(cache, damage):
     tiny_data()
-    (path,) = cache.iterdir()
+    (path,) = cache.glob("*/train.ids.npy")
     size = path.stat().st_size
-    path.write_bytes(damaged := damage(path.read_bytes()))
+    damaged = damage(path.read_bytes())
+    path.unlink()  # it is mapped
+    path.write_bytes(damaged)
     tiny_data()
     assert path.stat().st_size == size
     assert path.read_bytes()[-50:] != damaged[-50:]
@@ -47,7 +49,7 @@ def test_vocabularies_hold_training_rows_only():
     ("domains", "message"),
     [
         ({"only": (100, "a")}, "2 to 256 domains"),
-        ({"a": (2, "a"), "b": (2, "a")}, "AUC is undefined"),
+        ({"a": (2, "a"), "b": (2, "a")}, "leaves no validation rows"),
         ({"a": (10**9, "a"), "b": (2, "a")}, "at most 50,000,000"),
     ],
 )

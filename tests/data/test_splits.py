@@ -11,5 +11,5 @@ def test_the_split_is_scikit_learns(rows, seed):
     train, rest = train_test_split(np.arange(rows), test_size=0.2, random_state=seed)
     validation, test = train_test_split(rest, test_size=0.5, random_state=seed)
     ours = random_split(rows, seed)
-    for name, theirs in {"train": train, "validation": validation, "test": test}.items():
-        assert np.flatnonzero(ours == name).tolist() == sorted(theirs)
+    for number, theirs in enumerate([train, validation, test]):
+        assert np.flatnonzero(ours == number).tolist() == sorted(theirs)

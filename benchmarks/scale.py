@@ -1,0 +1,92 @@
+"""Reading and encoding a log as it grows, and scoring a million rows."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from common import SDSP
+from pyarrow import csv
+
+ENCODE = """
+import sys, time
+from sdsp.data.loading import load_dataset
+from sdsp.spec.loading import load_spec
+settings, began = load_spec(sys.argv[1]).settings(), time.process_time()
+data = load_dataset(settings)
+print(time.process_time() - began, sum(data.encoder.table_sizes))
+"""
+
+
+def write_log(path, rows):
+    """With a tenth as many distinct ids as rows."""
+    random = np.random.default_rng(1)
+    with path.open("wb") as file:
+        for start in range(0, rows, 500_000):
+            size = min(500_000, rows - start)
+            user, item = (
+                random.integers(rows // 12, size=size),
+                random.integers(rows // 60, size=size),
+            )
+            table = {
+                "time": 1_700_000_000 + start + np.arange(size),
+                "user_id": np.char.add("u", user.astype(str)),
+                "item_id": item,
+                "tab": random.choice(["home", "search", "cart"], size),
+                "price": random.lognormal(3, 1, size).round(2),
+                "tags": random.choice(["a", "a|b", "b|c|d", ""], size),
+                "click": (random.random(size) < 0.1 + 0.2 * (item % 2)).astype(int),
+            }
+            options = csv.WriteOptions(include_header=not start, quoting_style="none")
+            csv.write_csv(pa.table(table), file, options)
+
+
+def measured(*command):
+    """Its output, its CPU and wall seconds, and its peak memory in MiB."""
+    began = time.monotonic()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return output, usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss / 1024
+
+
+options = argparse.ArgumentParser(description=__doc__)
+options.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+sizes = options.parse_args().rows
+
+with tempfile.TemporaryDirectory() as name:
+    folder = Path(name)
+    os.environ["SDSP_CACHE_DIR"] = str(folder / "cache")
+    for rows in sizes:
+        log, spec = folder / f"{rows}.csv", folder / f"{rows}.yaml"
+        write_log(log, rows)
+        _, cpu, _, peak = measured(
+            *SDSP, "init", log, "--domain=tab", "--label=click", "--out", spec
+        )
+        print(f"{rows:,} rows. init: {cpu:.1f} s of CPU, {peak:.0f} MiB.", end=" ")
+        output, _, _, peak = measured(sys.executable, "-c", ENCODE, spec)
+        seconds, ids = output.split()
+        print(
+            f"Encoding {int(ids):,} ids: {float(seconds):.1f} s of CPU, {peak:.0f} MiB", flush=True
+        )
+    brief = [
+        "training.max_epochs=1",
+        "training.batch_size=262144",
+        "training.validation_interval=1",
+    ]
+    measured(*SDSP, "train", spec, *brief, "selection.method=none", "--out", folder / "run")
+    lines = log.open("rb")
+    head = [next(lines) for _ in range(min(1_000_001, rows))]
+    (folder / "one.csv").write_bytes(b"".join(head[:2]))
+    (folder / "million.csv").write_bytes(b"".join(head))
+    for file in (folder / "one.csv", folder / "million.csv", log):
+        _, cpu, _, peak = measured(
+            *SDSP, "predict", folder / "run", file, "--out", folder / "s.csv"
+        )
+        print(f"predict {file.name}: {cpu:.1f} s of CPU, {peak:.0f} MiB", flush=True)

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from logs import click_log
+
+import sdsp
+from sdsp.drafting import profile
+from sdsp.spec.loading import load_spec
+
+LOG = click_log()
+
+
+def init(folder, log, *overrides, label="click", **saving):
+    log.to_csv(folder / "log.csv", index=False, **saving)
+    return sdsp.init(
+        folder / "log.csv", overrides, domain="tab", label=label, out=folder / "a.yaml"
+    )
+
+
+def test_the_draft_finds_each_columns_role_and_loads(tmp_path):
+    noise = np.random.default_rng(1).random(len(LOG))
+    more = {
+        "event": [f"e{row}" for row in LOG.index],
+        "x1": LOG.click * 10 + noise,
+        "x2": LOG.click * (noise < 0.2),
+        "dwell_time": noise,
+        "fans_count": LOG.item_id**3,
+        "zip": LOG.item_id.map("{:04}".format),
+        "null: #1\n": LOG.item_id % 3,
+        "app": "ours",
+    }
+    draft = init(tmp_path, LOG.assign(**more))
+    spec = load_spec(tmp_path / "a.yaml")
+    assert spec.given["data.categorical"] == ["user_id", "item_id", "city", "zip", "null: #1"]
+    assert spec.given["data.numeric"] == ["price", "fans_count"]
+    assert spec.given["data.multi_valued"] == {"tags": "|"}
+    assert [spec.given[f"data.{key}"] for key in ("split", "time", "user")] == [
+        "time",
+        "ts",
+        "user_id",
+    ]
+    assert min(spec.space["model.experts"].choices) == 3
+    left_out = draft.to_dict()["left_out"]
+    assert {name for name, why in left_out.items() if "leak" in why} == {"x1", "x2", "dwell_time"}
+    assert "its own value" in left_out["event"]
+    assert all(f"#   {name}: {why}" in draft.path.read_text() for name, why in left_out.items())
+    assert draft.domains.positive_rate.to_dict() == LOG.groupby("tab").click.mean().to_dict()
+
+
+def test_stars_get_a_threshold_and_other_ratings_ask_for_one(tmp_path):
+    stars = LOG.assign(click=LOG.click * 3 + 1 + LOG.item_id % 2)
+    assert "is above 3" in init(tmp_path, stars).path.read_text()
+    with pytest.raises(sdsp.InputError, match=r"data\.positive_above"):
+        init(tmp_path, stars.assign(click=stars.click * 2))
+
+
+def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, monkeypatch):
+    monkeypatch.setattr(profile, "_MOST_SAMPLED_CELLS", 5000)
+    log = click_log(8000).assign(visit=np.arange(8000) // 4, event=np.arange(8000))
+    roles = init(tmp_path, log).columns.role
+    assert (roles.visit, roles.event) == ("categorical", "left out")
+
+
+@pytest.mark.parametrize(
+    ("log", "saving", "message", "remedy"),
+    [
+        (LOG, {"decimal": ","}, "data.decimal=','", "data.decimal=,"),
+        (LOG, {"date_format": "%d/%m/%Y"}, "data.time_format", "data.time_format=%d/%m/%Y"),
+        (
+            LOG.assign(price="$" + LOG.price.astype(str)),
+            {},
+            "looks like numbers",
+            "data.categorical=[price]",
+        ),
+    ],
+    ids=["decimal", "dates", "currency"],
+)
+def test_what_is_ambiguous_is_asked_about(tmp_path, log, saving, message, remedy):
+    with pytest.raises(sdsp.InputError, match=message):
+        init(tmp_path, log, **saving)
+    assert len(sdsp.read(init(tmp_path, log, remedy, **saving).path)) == len(LOG)
+
+
+def test_an_edited_spec_is_not_replaced_unless_forced(tmp_path):
+    options = {"domain": "tab", "label": "click", "out": tmp_path / "a.yaml"}
+    path = sdsp.init(LOG, **options).path
+    path.write_text(edited := f"{path.read_text()}# mine\n")
+    with pytest.raises(sdsp.InputError, match="--force"):
+        sdsp.init(LOG, **options)
+    assert path.read_text() == edited
+    assert len(sdsp.read(sdsp.init(LOG, **options, force=True).path)) == len(LOG)
