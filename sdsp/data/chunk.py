@@ -30,11 +30,13 @@ def find(name: str, names: Iterable[str], origin: str) -> str | None:
     return found[0] if found else None
 
 
-def missing_columns(missing: list[str], names: list[str], origin: str, is_text: bool) -> InputError:
+def missing_columns(
+    missing: list[str], names: list[str], origin: str, no_header: bool
+) -> InputError:
     """With the setting that would mend it, if the first line does not look like a header."""
     said = f"These columns are missing: {', '.join(missing)}. {origin}"
     line = "".join(names)
-    if is_text and len(list(filter(None, names))) == 1:
+    if no_header and len(list(filter(None, names))) == 1:
         mark = next((mark for mark in _SEPARATORS if mark in line), None)
         split = f"If that is its header, add data.separator={_SEPARATORS[mark]}. " if mark else ""
         return InputError(
@@ -45,7 +47,7 @@ def missing_columns(missing: list[str], names: list[str], origin: str, is_text: 
     hint = suggestion(missing[0], names) if names else ""
     hint = hint if hint.startswith("Did you") else ""
     advice = "For lines above the header, set data.skip_rows; for no header, data.columns."
-    return InputError(f"{said} has: {shown}. {hint or (advice if is_text else '')}".strip())
+    return InputError(f"{said} has: {shown}. {hint or (advice if no_header else '')}".strip())
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,10 @@ class Chunk:
         return self.has_own(name) or find(name, self.from_path, self.origin) is not None
 
     def require(self, names: Iterable[str]) -> None:
-        if missing := [name for name in dict.fromkeys(names) if not self.has(name)]:
-            raise missing_columns(missing, self.table.column_names, self.origin, self.is_text)
+        wanted = list(dict.fromkeys(names))
+        if missing := [name for name in wanted if not self.has(name)]:
+            no_header = self.is_text and not any(map(self.has_own, wanted))
+            raise missing_columns(missing, self.table.column_names, self.origin, no_header)
 
     def where(self, keep: np.ndarray) -> Self:
         if keep.all():

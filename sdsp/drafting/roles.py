@@ -15,7 +15,11 @@ from sdsp.errors import InputError
 
 _FEWEST_MOMENTS = 10
 _ROWS_TO_CALL_UNIQUE = 50
-_DATE = r"\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?"
+_DATE = (
+    r"(\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?)"
+    r"|(?i:(\w+,? )?(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{1,8}\b\d{4}\b.*)"
+)
+_SPREADSHEET_DAYS = 30_000, 60_000  # since 1900, so from 1982 to 2064
 _GROUPED_NUMBER = r"[-+]?[1-9]\d{0,2}([,.' \xa0]\d{3})+([.,]\d+)?|[-+]?\d+,\d+"
 
 
@@ -41,6 +45,8 @@ class Column:
             return False
         if not np.isnan(self._numbers).any():
             as_days = self._values.str.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d").all()
+            first, last = _SPREADSHEET_DAYS
+            as_days |= first < self._numbers.min() <= self._numbers.max() < last
             return names.mentions(self.name, names.TIME) and (as_days or self._numbers.min() > 3e8)
         return bool(self._values.str.fullmatch(_DATE).mean() > 0.9)
 

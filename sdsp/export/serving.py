@@ -1,6 +1,5 @@
 """What MLflow runs when it loads an exported model. sdsp itself never calls this."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +14,11 @@ _EXACT_FLOATS_END = 2.0**53
 class Served:
     def __init__(self, model: Model) -> None:
         self._model = model
-        # Requests come in threads, and scoring loads each domain's weights into one network.
-        self._lock = threading.Lock()
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         try:
             self._refuse_rounded_ids(rows)
-            with self._lock:
-                return self._model.probabilities(rows)
+            return self._model.probabilities(rows)
         except InputError as error:
             from mlflow.exceptions import MlflowException
 

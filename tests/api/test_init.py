@@ -64,6 +64,7 @@ def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, mon
     ("log", "saving", "message", "remedy"),
     [
         (LOG, {"decimal": ","}, "data.decimal=','", "data.decimal=,"),
+        (LOG, {"date_format": "%d %b %Y"}, "data.time_format", "data.time_format=%d %b %Y"),
         (LOG, {"date_format": "%d/%m/%Y"}, "data.time_format", "data.time_format=%d/%m/%Y"),
         (
             LOG.assign(price="$" + LOG.price.astype(str)),
@@ -72,7 +73,7 @@ def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, mon
             "data.categorical=[price]",
         ),
     ],
-    ids=["decimal", "dates", "currency"],
+    ids=["decimal", "months", "dates", "currency"],
 )
 def test_what_is_ambiguous_is_asked_about(tmp_path, log, saving, message, remedy):
     with pytest.raises(sdsp.InputError, match=message):
