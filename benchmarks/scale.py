@@ -23,15 +23,14 @@ print(time.process_time() - began, sum(data.encoder.table_sizes))
 """
 
 
-def write_log(path, rows):
-    """With a tenth as many distinct ids as rows."""
+def write_log(path, rows, ids):
     random = np.random.default_rng(1)
     with path.open("wb") as file:
         for start in range(0, rows, 500_000):
             size = min(500_000, rows - start)
             user, item = (
-                random.integers(rows // 12, size=size),
-                random.integers(rows // 60, size=size),
+                random.integers(ids * 5 // 6, size=size),
+                random.integers(ids // 6, size=size),
             )
             table = {
                 "time": 1_700_000_000 + start + np.arange(size),
@@ -57,23 +56,23 @@ def measured(*command):
 
 
 options = argparse.ArgumentParser(description=__doc__)
-options.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
-sizes = options.parse_args().rows
+options.add_argument("--rows", type=int, default=10_000_000)
+most = options.parse_args().rows
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     os.environ["SDSP_CACHE_DIR"] = str(folder / "cache")
-    for rows in sizes:
-        log, spec = folder / f"{rows}.csv", folder / f"{rows}.yaml"
-        write_log(log, rows)
+    for rows, ids in ((most // 10, most // 100), (most // 10, most // 10), (most, most // 10)):
+        log, spec = folder / f"{rows}-{ids}.csv", folder / f"{rows}-{ids}.yaml"
+        write_log(log, rows, ids)
         _, cpu, _, peak = measured(
             *SDSP, "init", log, "--domain=tab", "--label=click", "--out", spec
         )
-        print(f"{rows:,} rows. init: {cpu:.1f} s of CPU, {peak:.0f} MiB.", end=" ")
+        print(f"{rows:,} rows of {ids:,} ids. init: {cpu:.1f} s of CPU, {peak:.0f} MiB.", end=" ")
         output, _, _, peak = measured(sys.executable, "-c", ENCODE, spec)
-        seconds, ids = output.split()
+        seconds, kept = output.split()
         print(
-            f"Encoding {int(ids):,} ids: {float(seconds):.1f} s of CPU, {peak:.0f} MiB", flush=True
+            f"Encoding {int(kept):,} ids: {float(seconds):.1f} s of CPU, {peak:.0f} MiB", flush=True
         )
     brief = [
         "training.max_epochs=1",

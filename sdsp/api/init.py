@@ -40,7 +40,7 @@ def init(
         domain: its column; `file` or `folder` for one file per domain.
         label: its column.
         out: the spec to write.
-        joins: side tables, each with the column to join on.
+        joins: side tables, each with the column to join on, as "COL" or "COL=ITS_NAME_THERE".
         validation: files of validation rows, given together with `test`.
         test: files of test rows.
         force: whether to replace a spec that is already there.
@@ -59,7 +59,7 @@ def init(
         else _whole(place).parent
     )
     if joins:
-        sides = [{"path": _from(beside, side), "key": key} for side, key in joins.items()]
+        sides = [_join(_from(beside, side), key) for side, key in joins.items()]
         given["data.joins"] = sides
     if validation or test:
         held_out = {"data.validation": validation, "data.test": test}
@@ -74,6 +74,11 @@ def init(
         raise InputError(f"{out} is already there. Choose another --out, or add --force.")
     write_atomically(path, text.encode())
     return draft
+
+
+def _join(path: str, key: str) -> Settings:
+    own, _, other = key.partition("=")
+    return {"path": path, "key": own, "side_key": other or None}
 
 
 def _options(given: Settings) -> Settings:

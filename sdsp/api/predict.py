@@ -1,5 +1,6 @@
 """`predict`: a saved model's score for each row of a file."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -15,6 +16,7 @@ from sdsp.api.reading import open_model
 from sdsp.config import Settings
 from sdsp.data.cells import table_of
 from sdsp.data.chunk import Chunk, key_of
+from sdsp.data.encoder import UNSEEN
 from sdsp.data.listing import DataFile, format_of, list_files
 from sdsp.data.reading import FileFormat, read_chunks
 from sdsp.data.writing import check_output, write_tables
@@ -26,7 +28,16 @@ from sdsp.training.runtime import torch_runtime
 from sdsp.training.saved import Model
 
 SCORE = "score"
-_AS_IN_TRAINING = ("data.separator", "data.decimal", "data.encoding", "data.quotes")
+_ROWS_TO_WARN = 20
+_AS_IN_TRAINING = (
+    "data.separator",
+    "data.decimal",
+    "data.thousands",
+    "data.encoding",
+    "data.quotes",
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,9 +85,7 @@ def predict(
     """
     is_frame = isinstance(data, pd.DataFrame)
     if (out is None and not is_frame) or (out and is_url(out)):
-        raise InputError(
-            "The scores of a file go to another on this machine. Give its path as out."
-        )
+        raise InputError("To score a file, give out: a path on this machine for the scores.")
     path = Path(out).expanduser().absolute() if out else None
     files = [] if is_frame else list_files(str(data))
     if path:
@@ -97,12 +106,18 @@ def predict(
             )
         if path:
             write_tables(path, tables)
+    scorer.warn_of_unseen_columns()
     return Prediction(path, scorer.rows, dict(+dropped), dict(+scorer.noted), in_memory)
 
 
 class _Scorer:
     def __init__(self, model: Model) -> None:
         self._model, self.rows, self.noted = model, 0, Counter[str]()
+
+    def warn_of_unseen_columns(self) -> None:
+        for name, known in self._model.encoder.vocabularies.items():
+            if known and self.noted[UNSEEN + name] == self.rows >= _ROWS_TO_WARN:
+                log.warning("No row has a %s that the model knows, such as %r.", name, known[-1])
 
     def scored(self, chunks: Iterator[Chunk]) -> Iterator[pa.Table]:
         first: list[str] = []

@@ -1,5 +1,6 @@
 """Each row's domain and split, which take the whole log to decide."""
 
+import logging
 from collections import Counter
 from typing import NamedTuple
 
@@ -9,12 +10,15 @@ from sdsp.data import cells
 from sdsp.data.dataset import SPLITS
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.listing import in_natural_order
+from sdsp.data.reading import BLANK
 from sdsp.data.recipe import MERGED
 from sdsp.data.source import Labelled, Layout
 from sdsp.data.splits import random_split, time_split, user_split
 from sdsp.errors import InputError
 
 LEFT_OUT = -1
+
+log = logging.getLogger(__name__)
 
 
 class Assignment(NamedTuple):
@@ -60,8 +64,14 @@ class Assigner:
 
     def finish(self) -> Assignment:
         if not self._rows:
-            reasons = ", ".join(f"{n:,} {reason}" for reason, n in self._dropped.items() if n)
-            raise InputError(f"The data has no usable rows{f' ({reasons})' if reasons else ''}.")
+            raise InputError(f"The data has no usable rows.{self._left_out()}")
+        joined = self._rows + self._dropped.total() - self._dropped[BLANK]
+        for side in self._layout.recipe.joins if self._layout.recipe else ():
+            if self._noted[side.unmatched] >= joined:
+                raise InputError(
+                    f"No row's {side.key} is in its side table, which has {side.keys[:3]}. Keys "
+                    "are compared as text, so 007 is not 7."
+                )
         whole = {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
         names, merged, numbers = self._domains(
             np.bincount(whole["values"], minlength=len(self._values))
@@ -80,8 +90,14 @@ class Assigner:
                 "is too small, or needs another data.split."
             )
         if len(np.unique(whole["labels"][splits == 0])) < 2:
-            raise InputError("Every training row has the same label, so there is nothing to learn.")
+            raise InputError(
+                "Every training row has the same label, so there is nothing to learn."
+                + self._left_out()
+            )
         return Assignment(names, merged, domains, splits, whole["labels"], whole.get("users"))
+
+    def _left_out(self) -> str:
+        return "".join(f" {n:,} rows {why} were left out." for why, n in self._dropped.items() if n)
 
     def _domains(self, counts: np.ndarray) -> tuple[list[str], list[str], np.ndarray]:
         layout = self._layout
@@ -90,6 +106,8 @@ class Assigner:
         }
         rare = sorted(value for value, size in sizes.items() if size < layout.rare_rows)
         first = layout.domains or list(layout.recipe.groups if layout.recipe else ())
+        if layout.recipe and (empty := [name for name in first if name not in sizes]):
+            log.warning("No row is in these data.groups: %s.", ", ".join(empty))
         common = sizes.keys() - rare
         names = [v for v in first if v in common] + sorted(common - {*first}, key=in_natural_order)
         merged = rare if layout.rare == "merge" else []

@@ -15,7 +15,7 @@ LIST_JOINT = "\x1f"  # between the items of a cell that was a list
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
 TRUTHS = {"1": 1, "true": 1, "yes": 1, "t": 1, "y": 1, "0": 0, "false": 0, "no": 0, "f": 0, "n": 0}
-_WHOLE_FLOATS_END = 2.0**63
+_WHOLE_FLOATS_END = 2.0**53  # past it they are rounded, and keep a spelling that shows it
 
 
 def as_text(column: pa.Array) -> Text:
@@ -70,8 +70,20 @@ def is_gap(values: pa.Array) -> np.ndarray:
     return flags(pc.is_in(pc.ascii_lower(values), pa.array(GAPS)))
 
 
-def parse_numbers(values: pa.Array, decimal: str) -> np.ndarray:
-    """NaN for a gap, and for what is not a number."""
+def rounded_ids(values: pa.Array) -> np.ndarray:
+    """Such as 1.23457E+18, which is what spreadsheets and floats make of long ids."""
+    if not pc.any(pc.match_substring(values, "+")).as_py():
+        return np.zeros(len(values), bool)
+    return flags(pc.match_substring_regex(values, r"^-?\d([.,]\d+)?[eE]\+[1-9]\d$"))
+
+
+def parse_numbers(values: pa.Array, marks: str) -> np.ndarray:
+    """NaN for a gap, and for what is not a number. `marks` is the decimal one, then any other."""
+    decimal, thousands = marks[0], marks[1:]
+    if thousands:
+        grouped = rf"^[-+]?\d{{1,3}}([{thousands}]\d{{3}})+([{decimal}]\d*)?$"
+        plain = pc.replace_substring(values, thousands, "")
+        values = pc.if_else(pc.match_substring_regex(values, grouped), plain, values)
     if decimal == ",":  # a point is then a thousands mark, or a mistake
         values = pc.replace_substring(pc.replace_substring(values, ".", "?"), ",", ".")
     numbers = pc.if_else(pc.match_substring_regex(values, NUMBER), values, None)
@@ -96,6 +108,11 @@ def hashes(text: Text) -> np.ndarray:
 
 def table_of(frame: pd.DataFrame) -> pa.Table:
     def column(values: pd.Series) -> pa.Array:
+        kind = values.cat.categories.dtype if values.dtype == "category" else values.dtype
+        if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
+            values = values.astype(object)
+        elif values.dtype.kind == "m":
+            values = values.dt.total_seconds()
         if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
             values = values.map(_spelled_object, na_action="ignore").astype("str")
         return pa.array(values, from_pandas=True)

@@ -15,6 +15,24 @@ from sdsp.data.cells import Text
 from sdsp.errors import InputError, suggestion
 
 _SEPARATORS = {";": "';'", "\t": "tab", "|": "'|'", ",": "','", " ": "space"}
+ROUNDED = (
+    "an id that has been rounded as a float, so that several may now be one. Keep such ids as "
+    "text or integers all the way: in pandas, with dtype=str or Int64."
+)
+
+
+def about_marks(value: str, decimal: str) -> str:
+    """Both readings, where both are possible."""
+    other = "." if decimal == "," else ","
+    between = re.fullmatch(r"[-+]?\d{1,3}(?:([,.' ])\d{3})+(?:[.,]\d+)?", value)
+    readings = []
+    if between and between[1] != decimal:
+        readings.append(f'If {between[1]!r} parts thousands, add "data.thousands={between[1]}".')
+    if value.count(other) == 1 and (
+        decimal not in value or value.index(decimal) < value.index(other)
+    ):
+        readings.append(f"If {other!r} is the decimal mark, add data.decimal='{other}'.")
+    return " ".join(readings)
 
 
 def key_of(name: str) -> str:
@@ -56,7 +74,7 @@ class Chunk:
     origin: str = "The DataFrame"
     positions: np.ndarray | None = None  # each row's number in its file, from 1
     from_path: Mapping[str, str] = field(default_factory=dict)  # file, folder and partition keys
-    decimal: str = "."
+    marks: str = "."  # in numbers: the decimal one, then any between thousands
     is_text: bool = False
     _texts: dict[str, Text] = field(default_factory=dict, init=False)
 
@@ -101,19 +119,25 @@ class Chunk:
                 raise InputError(f"{self.origin}: cannot read the column {name}: {error}") from None
         return self._texts[name]
 
+    def ids(self, name: str) -> Text:
+        text = self.text(name)
+        if (rounded := cells.rounded_ids(text.dictionary)).any():
+            self.refuse(cells.each_row(text, rounded), text, f"{name} holds {{}}, {ROUNDED}")
+        return text
+
     def numbers(self, name: str) -> np.ndarray:
         """NaN for a gap."""
         raw = self.raw(name)
         if pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type):
             return np.asarray(raw.to_numpy(zero_copy_only=False), float)
         # A side table's columns, which are dictionaries, were read with their own mark.
-        text, decimal = self.text(name), self.decimal if pa.types.is_string(raw.type) else "."
-        if decimal == ",":  # as saved, since 1.000 is then not 1
+        text, marks = self.text(name), self.marks if pa.types.is_string(raw.type) else "."
+        if marks[0] == ",":  # as saved, since 1.000 is then not 1
             text = pc.utf8_trim_whitespace(raw).dictionary_encode()
-        other = "." if decimal == "," else ","
-        advice = f"If {other!r} is its decimal mark, add data.decimal='{other}'."
-        parsed = cells.parse_numbers(text.dictionary, decimal)
-        return self._checked(name, text, parsed, f"a value that is not a number. {advice}")
+        parsed = cells.parse_numbers(text.dictionary, marks)
+        odd = cells.each_row(text, np.isnan(parsed) & ~cells.is_gap(text.dictionary))
+        advice = about_marks(text[odd.argmax()].as_py(), marks[0]) if odd.any() else ""
+        return self._checked(name, text, parsed, f"a value that is not a number. {advice}".strip())
 
     def labels(self, name: str, above: float | None) -> np.ndarray:
         """0, 1, or NaN for a gap."""

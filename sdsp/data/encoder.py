@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk
 from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
 
+UNSEEN = "with a new or rare "
 NO_ITEM = -1  # fills the unused slots of a multi-valued feature
 Features = dict[str, Any]  # a Text for a categorical or multi-valued one, floats for a number
 
@@ -117,7 +119,7 @@ class Encoder(Plain):
                 )
         ids, numbers = self.arrays(features, len(chunk))
         for name, unseen in zip(self.vocabularies, (ids == 0).sum(0), strict=False):
-            counts[f"with a new or rare {name}"] += 0 if name in self.bags else int(unseen)
+            counts[UNSEEN + name] += 0 if name in self.bags else int(unseen)
         order = np.argsort(domain, kind="stable")
         sizes = np.bincount(domain, minlength=len(self.domains))
         return Rows(ids[order], numbers[order], sizes), order
@@ -152,8 +154,16 @@ class Encoder(Plain):
     def _indexes(self) -> dict[str, pd.Index]:
         return {name: pd.Index(values, object) for name, values in self.vocabularies.items()}
 
+    @cached_property
+    def _value_sets(self) -> dict[str, pa.Array]:
+        return {name: pa.array(values, pa.string()) for name, values in self.vocabularies.items()}
+
     def _ids(self, name: str, text: Text) -> np.ndarray:
-        found = self._indexes[name].get_indexer(pd.Index(cells.strings(text), object, copy=False))
+        # Arrow looks up several times faster, but hashes the whole vocabulary at every call.
+        if len(text.dictionary) * 8 > len(self.vocabularies[name]):
+            found = pc.index_in(text.dictionary, self._value_sets[name]).fill_null(-1).to_numpy()
+        else:
+            found = self._indexes[name].get_indexer(pd.Index(cells.strings(text), object))
         return np.asarray(found + 1, np.int32)
 
     def _slots(self, name: str, text: Text) -> np.ndarray:

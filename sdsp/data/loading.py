@@ -46,11 +46,14 @@ def read_rows(source: Source) -> pd.DataFrame:
         frames.append(rows.chunk.table.to_pandas())
     found = assigner.finish()
     whole = source.read() if isinstance(source, BuiltIn) else pd.concat(frames, ignore_index=True)
-    return whole.assign(
-        domain=pd.Categorical.from_codes(found.domains, found.names),
-        label=found.labels,
-        split=pd.Categorical.from_codes(found.splits, SPLITS),
-    )[found.domains != LEFT_OUT]
+    ours = {
+        "domain": pd.Categorical.from_codes(found.domains, found.names),
+        "label": found.labels,
+        "split": pd.Categorical.from_codes(found.splits, SPLITS),
+    }
+    features = {*layout.categorical, *layout.numeric, *layout.multi_valued}
+    ours = {f"sdsp_{name}" if name in features else name: own for name, own in ours.items()}
+    return whole.assign(**ours)[found.domains != LEFT_OUT]
 
 
 def load_dataset(settings: Settings) -> Dataset:

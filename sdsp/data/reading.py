@@ -23,7 +23,7 @@ from sdsp.errors import InputError
 
 BLANK = "with nothing in them"
 _BLOCK_BYTES = 2**21
-_CHUNK_BYTES, _CHUNK_ROWS = 2**25, 2**18
+_CHUNK_BYTES, _CHUNK_ROWS = 2**26, 2**20
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 Wanted = Callable[[str], bool]
@@ -34,10 +34,17 @@ class FileFormat:
     format: Literal["auto", "csv", "tsv", "jsonl", "parquet"] = "auto"
     separator: str | None = None
     decimal: Literal[".", ","] = "."
+    thousands: Literal[",", ".", "'", "space"] | None = None
     encoding: str = "utf-8"
     skip_rows: int = setting(0, ge=0)
     columns: list[str] | None = None
     quotes: bool = True
+
+    @property
+    def marks(self) -> str:
+        if self.thousands == self.decimal:
+            raise InputError("data.thousands and data.decimal must differ. Set both.")
+        return self.decimal + _SPELLED.get(self.thousands or "", self.thousands or "")
 
 
 def read_chunks(
@@ -59,8 +66,8 @@ def read_chunks(
                 tables = _parquet(reopen(), wanted) if kind == "parquet" else _json(reopen(), form)
             for table in tables:
                 positions = np.arange(done + 1, (done := done + len(table)) + 1)
-                decimal = form.decimal if is_text else "."
-                chunk = Chunk(table, file.shown, positions, file.from_path, decimal, is_text)
+                marks = form.marks if is_text else "."
+                chunk = Chunk(table, file.shown, positions, file.from_path, marks, is_text)
                 if is_text and (blank := _blank_rows(table)).any():
                     dropped[BLANK] += int(blank.sum())
                     chunk = chunk.where(~blank)
@@ -127,7 +134,8 @@ def _delimited(
                 block_size=_BLOCK_BYTES,
                 skip_rows=form.skip_rows,
                 column_names=form.columns,
-                encoding=form.encoding,
+                # Python's decoder for the first look: Arrow's own would fail inside the callback.
+                encoding="utf-8-sig" if form.encoding == "utf-8" and not names else form.encoding,
             ),
             csv.ParseOptions(
                 delimiter=separator,

@@ -32,6 +32,10 @@ class SideTable(Plain):
     keys: list[str]
     columns: dict[str, list[str]]
 
+    @property
+    def unmatched(self) -> str:
+        return f"whose {self.key} is not in the side table of {next(iter(self.columns))}"
+
     @cached_property
     def _lookup(self) -> tuple[pd.Index, dict[str, Text]]:
         with_gap = {name: pa.array([*values, ""]) for name, values in self.columns.items()}
@@ -43,9 +47,9 @@ class SideTable(Plain):
         wanted = [name for name in columns if not chunk.has_own(name)]
         if not wanted:
             return chunk
-        key = chunk.text(self.key)
+        key = chunk.ids(self.key)
         rows = cells.each_row(key, index.get_indexer(pd.Index(cells.strings(key), object)))
-        counts[f"whose {self.key} is not in its side table"] += int((rows < 0).sum())
+        counts[self.unmatched] += int((rows < 0).sum())
         return chunk.with_columns(
             {name: columns[name].take(rows % (len(index) + 1)) for name in wanted}
         )
@@ -90,7 +94,7 @@ class Recipe:
         )
 
     def category(self, chunk: Chunk, name: str, domain: Text) -> Text:
-        text = chunk.text(name)
+        text = chunk.ids(name)
         if name in self.monthly:
             text = cells.respelled(
                 text, pc.utf8_slice_codeunits(text.dictionary, 0, len("2024-01"))

@@ -22,6 +22,7 @@ from sdsp.data.source import Labelled, Layout, Source
 from sdsp.data.splits import uniform_by_user
 from sdsp.errors import InputError
 
+_NO_DOMAIN = ["", "\\N", "NULL"]  # and not NA, which is also North America
 WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
 
 
@@ -161,11 +162,13 @@ class Table(Source, FileFormat):
 
     def usable(self, chunk: Chunk, recipe: Recipe, part: int, dropped: Counter[str]) -> Labelled:
         domains, labels = recipe.domain_of(chunk), chunk.labels(self.label, self.positive_above)
-        users = cells.hashes(chunk.text(self.user)) if self.user else None
+        users = cells.hashes(chunk.ids(self.user)) if self.user else None
         order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
         reasons = {
             f"with no {self.label}": np.isnan(labels),
-            f"with no {self.domain}": cells.each_row(domains, cells.strings(domains) == ""),
+            f"with no {self.domain}": cells.each_row(
+                domains, np.isin(cells.strings(domains), _NO_DOMAIN)
+            ),
         }
         if self.split == "time" and self.time:
             order = chunk.times(self.time, self.time_format)
@@ -197,7 +200,13 @@ class Table(Source, FileFormat):
         named = {key_of(name): name for name in self._columns()}
         for file in self._beside(join.path):
             for chunk in read_chunks(file, form, Counter()):
-                found += chunk.text(own_key).to_pylist()
+                if not (join.side_key or chunk.has(own_key)):
+                    own = ", ".join(chunk.table.column_names[:20])
+                    raise InputError(
+                        f"{file.shown} has no column {own_key}, only: {own}. If its key has "
+                        "another name, give that as side_key, or as --join FILE:COL=ITS_NAME."
+                    )
+                found += chunk.ids(own_key).to_pylist()
                 for name in columns or [
                     named.get(key_of(n), n.strip()) for n in chunk.table.column_names
                 ]:

@@ -7,8 +7,10 @@ USER = "user|userid|uid|customer|reviewer|member|visitor|account|client|viewer|s
 ITEM = "item|itemid|product|video|movie|ad|article|news|book|song|track|sku|asin"
 QUANTITY = (
     "count|cnt|num|n|total|days?|hours|minutes|seconds|ms|duration|length|price|cost|amount|age|"
-    "width|height|size|weight|views|followers|fans|income|quantity|qty|distance|score|rank"
+    "width|height|size|weight|views|followers|fans|income|quantity|qty|distance|score|rank|"
+    r"impressions|clicks|visits|orders|purchases|\d+d"
 )
+RATING = "ratings?|rate|stars?|score|overall"
 LIST = "tags?|genres?|categories|keywords?|topics?|labels|interests|ids"
 TIME = "time|timestamp|ts|date|datetime|dt|day|at|when"
 OTHER_TIME = "join|joined|upload|register|registered|registration|signup|birth|release|publish(ed)?"

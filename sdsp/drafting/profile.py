@@ -15,6 +15,7 @@ from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.reading import read_chunks
 from sdsp.data.source import Labelled, Layout
 from sdsp.data.table import Table
+from sdsp.drafting import names
 from sdsp.errors import InputError
 
 _MOST_SAMPLED_CELLS = 3_000_000
@@ -28,7 +29,8 @@ class Profile:
     sample: dict[str, cells.Text]  # of the columns that every file has
     labels: np.ndarray  # the sample's
     sampled_domains: np.ndarray
-    partial: list[str]  # columns that some files lack
+    unusable: dict[str, str]  # the other columns, and why
+    joined: set[str]  # those from side tables
     dropped: dict[str, int]
     noted: dict[str, int]
 
@@ -55,10 +57,12 @@ class Profile:
 def profile_of(table: Table) -> Profile:
     table = replace(table, positive_above=_threshold(table))
     dropped, noted = Counter[str](), Counter[str]()
-    layout = Layout([], [], recipe=table.recipe(set()), rare_rows=table.rare_rows, rare=table.rare)
+    recipe, unusable = table.recipe(), dict[str, str]()
+    layout = Layout([], [], recipe=recipe, rare_rows=table.rare_rows, rare=table.rare)
     assigner, parts, every, seen = Assigner(layout, table.split_seed, dropped, noted), [], 1, 0
     for rows in _labelled(table, dropped, noted):
         assigner.add(rows._replace(users=None, order=None))
+        unusable |= {f.name: "it is nested" for f in rows.chunk.table.schema if _is_nested(f.type)}
         positions = np.arange(seen, seen := seen + len(rows.labels))
         parts.append(
             _as_text(rows.chunk.where(positions % every == 0), positions[positions % every == 0])
@@ -74,7 +78,7 @@ def profile_of(table: Table) -> Profile:
         {"rows": sizes, "positive_rate": rates}, pd.Index(found.names, name="domain")
     )
     spelled = [{key_of(name): name for name in part.column_names} for part in parts]
-    names = {key: name for own in reversed(spelled) for key, name in own.items()}
+    spelling = {key: name for own in reversed(spelled) for key, name in own.items()}
     common = [key for key in spelled[0] if all(key in own for own in spelled)]
     alike = (
         p.select([own[key] for key in common]).rename_columns(common)
@@ -83,8 +87,10 @@ def profile_of(table: Table) -> Profile:
     whole = pa.concat_tables(alike)
     whole = whole.filter(kept[whole[""].to_numpy()])
     at = whole[""].to_numpy()
-    sample = {names[key]: whole[key].combine_chunks().dictionary_encode() for key in common if key}
-    partial = [name for key, name in names.items() if key not in common]
+    sample = {
+        spelling[key]: whole[key].combine_chunks().dictionary_encode() for key in common if key
+    }
+    unusable |= {name: "some files lack it" for key, name in spelling.items() if key not in common}
     noted = Counter(
         {reason: rows for reason, rows in noted.items() if not reason.startswith("moved")}
     )
@@ -94,7 +100,8 @@ def profile_of(table: Table) -> Profile:
         sample,
         found.labels[at],
         found.domains[at],
-        partial,
+        unusable,
+        {name for side in recipe.joins for name in side.columns},
         dict(+dropped),
         dict(+noted),
     )
@@ -126,8 +133,10 @@ def _threshold(table: Table) -> float | None:
         return table.positive_above
     for chunk, _ in _chunks(table, Counter(), Counter()):
         values = chunk.text(table.label).dictionary
-        numbers = set(cells.parse_numbers(values, chunk.decimal)[~cells.is_gap(values)])
-        return 3 if numbers <= _STARS and max(numbers, default=0) > 3 else None
+        numbers = set(cells.parse_numbers(values, chunk.marks)[~cells.is_gap(values)])
+        # Zeros are the sign of a count, which three would cut in the wrong place.
+        stars = _STARS if names.mentions(table.label, names.RATING) else _STARS - {0}
+        return 3 if numbers <= stars and max(numbers, default=0) > 3 else None
     return None
 
 

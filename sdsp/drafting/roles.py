@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sdsp.data import cells
-from sdsp.data.chunk import key_of
+from sdsp.data.chunk import ROUNDED, about_marks, key_of
 from sdsp.drafting import names
 from sdsp.drafting.leaks import leak_in
 from sdsp.drafting.profile import Profile
@@ -16,8 +16,9 @@ from sdsp.errors import InputError
 _FEWEST_MOMENTS = 10
 _ROWS_TO_CALL_UNIQUE = 50
 _DATE = (
-    r"(\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?)"
-    r"|(?i:(\w+,? )?(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{1,8}\b\d{4}\b.*)"
+    r"((19|20)\d\d-[01]\d|\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?)"
+    r"|(?i:(\w+,? )?(\d{1,2}[-. ]+)?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{1,8}\b\d{4}\b.*)"
 )
 _SPREADSHEET_DAYS = 30_000, 60_000  # since 1900, so from 1982 to 2064
 _GROUPED_NUMBER = r"[-+]?[1-9]\d{0,2}([,.' \xa0]\d{3})+([.,]\d+)?|[-+]?\d+,\d+"
@@ -34,7 +35,7 @@ class Column:
         self.name, self._profile, self._text = name, profile, profile.sample[name]
         present = ~cells.is_gap(self._text.dictionary)
         self._values = pd.Series(cells.strings(self._text)[present], dtype="str")
-        self._all_numbers = cells.parse_numbers(self._text.dictionary, profile.table.decimal)
+        self._all_numbers = cells.parse_numbers(self._text.dictionary, profile.table.marks)
         self._numbers = self._all_numbers[present]
         self.distinct = len(self._values)
 
@@ -55,6 +56,7 @@ class Column:
         other = names.mentions(self.name, names.OTHER_TIME) or names.matches(
             self.name, names.OUTCOME
         )
+        other |= self.name in self._profile.joined
         return self.is_time and not other and self.distinct >= _FEWEST_MOMENTS
 
     @property
@@ -69,6 +71,10 @@ class Column:
             return Role("left out", "a date or a time, which later rows would not repeat")
         role = self._by_values()
         is_text = role.kind == "categorical"
+        if is_text and (rounded := cells.rounded_ids(self._text.dictionary)).any():
+            raise InputError(
+                f"{self.name} holds {self._text.dictionary[rounded.argmax()]}, {ROUNDED}"
+            )
         if is_text and self._is_unique():
             return Role("left out", "nearly every row has its own value")
         if is_text and self.distinct > 100 and self._values.str.count(" ").mean() > 8:
@@ -90,7 +96,8 @@ class Column:
     def _by_values(self) -> Role:
         about = f"{self.distinct:,} values"
         if self._values.str.contains(cells.LIST_JOINT).any():
-            return Role("multi_valued", "lists", "|")
+            is_vector = self._values.str.match(r"-?\d*\.\d").mean() > 0.5
+            return Role("left out", "a vector") if is_vector else Role("multi_valued", "lists", "|")
         is_list = names.mentions(self.name, names.LIST)
         for mark in "|;," if is_list else "|":
             if self._values.str.contains(mark, regex=False).mean() > 0.1:
@@ -111,12 +118,11 @@ class Column:
     def _refuse_if_meant_as_numbers(self, is_number: np.ndarray) -> None:
         """Taking them for categories would be a silent misreading."""
         odd, decimal = self._values[~is_number], self._profile.table.decimal
-        other = "." if decimal == "," else ","
         otherwise = f"If it holds categories, add 'data.categorical=[{self.name}]'."
         if (odd.str.fullmatch(_GROUPED_NUMBER) | odd.str.fullmatch(r"[-+]?\d*\.\d+")).all():
             raise InputError(
-                f"{self.name} holds {odd.iloc[0]!r}. If {other!r} is the decimal mark, add "
-                f"data.decimal='{other}'. Save numbers without thousands marks. {otherwise}"
+                f"{self.name} holds {odd.iloc[0]!r}. {about_marks(odd.iloc[0], decimal)} "
+                + otherwise
             )
         with_unit = odd.str.fullmatch(
             r"-?([$€£¥] ?[\d.,]+|[\d.,]+ ?[%$€£¥])|\([\d.,]+\)|[\d.,]+-|\u2212[\d.,]+"
@@ -150,7 +156,7 @@ def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
         raise InputError(
             f"{unknown[0]} cannot be a feature: it is missing, the label or the domain."
         )
-    return roles | {name: Role("left out", "some files lack it") for name in profile.partial}
+    return roles | {name: Role("left out", why) for name, why in profile.unusable.items()}
 
 
 def time_column(columns: list[Column]) -> str | None:

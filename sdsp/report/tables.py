@@ -81,9 +81,11 @@ def headline(result: Result, winner: CompleteTrial) -> str:
     unfinished = result.counts["running"] + result.counts["interrupted"]
     title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
     validation, test = winner.outcome.validation.overall["auc"], winner.outcome.test.overall["auc"]
+    other = f"validation {result.measure} {score(winner.trial.objective)}, "
+    ranked_by = "" if result.measure == "AUC" else other
     return (
         f"{'Trained' if result.plan.kind == 'train' else title}, "
-        f"validation AUC {score(validation)}, test AUC {score(test)}"
+        f"{ranked_by}validation AUC {score(validation)}, test AUC {score(test)}"
     )
 
 

@@ -1,9 +1,11 @@
 """Finding and reading spec files, presets and `key=value` overrides."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from sdsp.errors import InputError, suggestion
@@ -11,6 +13,17 @@ from sdsp.files import PACKAGE
 
 # A wheel carries sweeps/ inside the package; a checkout has it beside.
 _PRESETS = PACKAGE / "presets" if (PACKAGE / "presets").is_dir() else PACKAGE.parent / "sweeps"
+
+
+class _Constructor(SafeConstructor):
+    """007 is a name, of a domain or a column. As a number it would name another."""
+
+    def construct_yaml_int(self, node: Any) -> Any:
+        is_padded = re.fullmatch(r"0\d+", node.value)
+        return node.value if is_padded else super().construct_yaml_int(node)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.construct_yaml_int)
 
 
 def presets() -> dict[str, Path]:
@@ -38,7 +51,9 @@ def read_spec(path: Path) -> dict[Any, Any]:
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _Constructor
+        return yaml.load(text)
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}, line {mark.line + 1}" if mark and isinstance(text, bytes) else origin

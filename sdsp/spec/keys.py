@@ -47,7 +47,7 @@ class Key:
 
     @property
     def is_text(self) -> bool:
-        return self.kind in (str, str | None, Literal[".", ","])
+        return self.kind in (str, str | None) or self.name in ("data.decimal", "data.thousands")
 
     def check(self, value: Any) -> Any:
         """The value in its own type, or an error that names this key."""

@@ -120,7 +120,8 @@ def _dimension(key: Key, value: Any) -> Dimension:
     if not key.name.startswith(TRIAL_SECTIONS) or key.name in _NOT_SEARCHED:
         raise InputError(
             f"{name}: only model, selection and training keys can be searched, and not "
-            "training.domains or training.objective, since trials are compared with each other."
+            "training.domains or training.objective, since trials are compared on the same rows "
+            "and scale."
         )
     if isinstance(value, list | tuple) and value:
         choices = [key.check(choice) for choice in value]

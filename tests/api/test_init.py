@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from logs import click_log
 
@@ -51,6 +52,21 @@ def test_stars_get_a_threshold_and_other_ratings_ask_for_one(tmp_path):
     assert "is above 3" in init(tmp_path, stars).path.read_text()
     with pytest.raises(sdsp.InputError, match=r"data\.positive_above"):
         init(tmp_path, stars.assign(click=stars.click * 2))
+    with pytest.raises(sdsp.InputError, match=r"data\.positive_above"):
+        init(tmp_path, stars.assign(click=stars.click - 1))
+
+
+def test_a_side_tables_date_does_not_split_and_its_keys_must_match(tmp_path):
+    users = LOG.drop_duplicates("user_id")[["user_id", "ts"]].rename(columns={"user_id": "id"})
+    log = LOG.drop(columns="ts").assign(band=pd.cut(LOG.price, 3), month=LOG.ts.dt.to_period("M"))
+    options = {"domain": "tab", "label": "click", "out": tmp_path / "a.yaml"}
+    options["joins"] = {tmp_path / "users.csv": "user_id=id"}
+    users.to_csv(tmp_path / "users.csv", index=False)
+    draft = sdsp.init(log, **options).to_dict()
+    assert (draft["split"], "band" in draft["categorical"]) == ("random", True)
+    users.astype({"id": int}).to_csv(tmp_path / "users.csv", index=False)
+    with pytest.raises(sdsp.InputError, match="007 is not 7"):
+        sdsp.init(log, **options)
 
 
 def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, monkeypatch):

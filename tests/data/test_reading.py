@@ -56,13 +56,18 @@ def test_every_format_gives_the_same_data(tmp_path, clean, name, save):
         (CSV.replace(",", ", "), {}, None),
         (EUROPEAN, {"separator": ";", "decimal": ","}, "data.separator=';'"),
         (LOG.to_csv(index=False, decimal=","), {"decimal": ","}, "row 1: .*data.decimal=','"),
+        (
+            EUROPEAN.encode("latin-1"),
+            {"separator": ";", "decimal": ",", "encoding": "cp1252"},
+            "data.encoding",
+        ),
         (CSV.encode("latin-1"), {"encoding": "cp1252"}, "data.encoding"),
         (CSV.encode("utf-16"), {"encoding": "utf-16"}, "data.encoding"),
         ("Clicks in March\n" + CSV, {"skip_rows": 1}, "data.skip_rows"),
         ("Clicks,,,,,,,\n,,,,,,,\n" + CSV, {"skip_rows": 2}, "data.skip_rows"),
         (CSV.partition("\n")[2], {"columns": list(LOG)}, "data.columns"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_as_people_save_it_reads_or_names_its_setting(
     tmp_path, clean, content, settings, message
@@ -102,6 +107,11 @@ def test_a_thousands_mark_is_not_taken_for_a_decimal_one(tmp_path):
     content = LOG.assign(price="1.000").to_csv(sep=";")
     with pytest.raises(InputError, match=r"with '1\.000', price"):
         dataset(saved(tmp_path, content), separator=";", decimal=",")
+    large = LOG.assign(price=(LOG.price * 500).round(2))
+    path = saved(tmp_path, large.to_csv(float_format="{:,.2f}".format))
+    assert dataset(path, thousands=",").fingerprint == dataset(large).fingerprint
+    with pytest.raises(InputError, match=r'add "data\.thousands=,"\.$'):
+        dataset(path)
 
 
 def test_neither_chunks_nor_files_change_the_data(tmp_path, clean, monkeypatch):

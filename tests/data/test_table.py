@@ -40,6 +40,14 @@ def test_domains_are_grouped_and_rare_ones_merged():
         data.encoder.encode(log.assign(tab=77))
 
 
+def test_a_padded_code_in_a_spec_stays_text(tmp_path):
+    LOG.assign(tab=LOG.tab.map({"home": "01", "search": "1", "cart": "02"})).to_csv(
+        tmp_path / "a.csv"
+    )
+    rows = sdsp.read(COLUMNS, [f"data.path={tmp_path}/a.csv", "data.groups={feed: [01, 02]}"])
+    assert rows.groupby("tab").domain.first().to_dict() == {"01": "feed", "02": "feed", "1": "1"}
+
+
 def test_a_split_by_time_never_trains_on_the_future():
     rows = rows_of(LOG.sample(frac=1, random_state=1), split="time", time="ts")
     spans = rows.groupby("split").ts.agg(["min", "max", "size"])
@@ -111,9 +119,10 @@ def test_a_side_table_gives_what_a_merge_would_and_stays_with_the_model(tmp_path
         (LOG.assign(ts="01/02/2024"), {"split": "time", "time": "ts"}, "data.time_format"),
         (LOG, {"domain": "price"}, "2 to 256 domains, and has over 256"),
         (LOG.replace("cart", "Home"), {}, "differ only in case"),
+        (LOG.assign(item_id=(LOG.item_id + 10**18).astype(float)), {}, "rounded as a float"),
         (LOG.assign(click=1), {}, "nothing to learn"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_spec_that_does_not_fit_its_log_is_refused(log, changes, message):
     with pytest.raises(InputError, match=message):

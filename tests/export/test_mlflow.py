@@ -124,7 +124,7 @@ def test_bad_rows_are_refused_with_the_reason(trained, post):
         (as_json(rows.assign(tab="nowhere")), "Unknown domain 'nowhere'"),
         (as_json(rows.assign(price="dear")), "not a number"),
         (as_json(rows.drop(columns="age")), "missing inputs ['age']"),
-        ({"dataframe_records": rounded}, "Send them as text"),
+        ({"dataframe_records": rounded}, "rounded as a float"),
     ]:
         status, answer = post(request)
         assert status == 400 and reason in answer["message"]

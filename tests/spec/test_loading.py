@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -90,8 +89,8 @@ def test_a_spec_saved_on_windows_reads_the_same(tmp_path, encoding):
 
 def test_a_path_in_a_file_is_relative_to_it_and_an_override_is_plain_text(tmp_path):
     (tmp_path / "spec.yaml").write_text("data: {source: movielens, path: ml.zip}")
-    assert load_spec(tmp_path / "spec.yaml").given["data.path"] == tmp_path / "ml.zip"
-    assert load_spec("movielens", ["data.path=1e3 #x"]).given["data.path"] == Path("1e3 #x")
+    assert load_spec(tmp_path / "spec.yaml").given["data.path"] == f"{tmp_path}/ml.zip"
+    assert load_spec("movielens", ["data.path=1e3 #x"]).given["data.path"] == "1e3 #x"
 
 
 def test_an_override_pins_a_key_and_any_key_can_be_searched():

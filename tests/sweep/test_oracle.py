@@ -35,7 +35,7 @@ def test_every_run_has_the_same_settings_and_stopping_rule(tmp_path):
     ]
     assert all(config == shared[0] for config in shared)
     assert shared[0]["training.checkpoint"] == "per_domain"
-    assert not list(tmp_path.glob("trials/*/model"))
+    assert len(list(tmp_path.glob("trials/*/model"))) == 1
 
 
 def test_under_the_papers_gate_the_mask_baseline_has_that_gate_too(tmp_path):
