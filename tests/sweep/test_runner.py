@@ -14,8 +14,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import joblib
+import numpy as np
 import psutil
 import pytest
+from logs import click_log, dataset
 from support import (
     RATES,
     SDSP,
@@ -192,6 +194,21 @@ def test_a_sweep_runs_on_an_existing_cluster(tmp_path):
         printed = run_json("sweep", *arguments, "--out", tmp_path / "out", env=loopback)
         assert printed["trials"]["complete"] == 2
         assert len(ray._private.state.jobs()) == 2
+
+
+def test_the_workers_of_a_node_share_one_copy_of_a_logs_arrays():
+    import ray
+
+    from sdsp.data.dataset import named_arrays
+    from sdsp.sweep.cluster import ray_cluster
+
+    data = dataset(click_log(20_000))
+    with ray_cluster(None):
+        stored = ray.put(data)
+        first, second = (named_arrays(ray.get(stored).splits) for _ in range(2))
+        shared = [np.shares_memory(first[name], second[name]) for name in first]
+        del first, second, stored
+    assert shared == [True] * 12
 
 
 def test_every_core_keeps_a_worker_even_when_trials_are_shorter_than_its_start(tmp_path):
