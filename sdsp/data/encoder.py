@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from sdsp.data import cells
 from sdsp.data.cells import Text
-from sdsp.data.chunk import Chunk
+from sdsp.data.chunk import Chunk, key_of
 from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
 
 UNSEEN = "with a new or rare "
@@ -101,10 +101,9 @@ class Encoder(Plain):
         recipe, counts = self.recipe or Recipe(), Counter() if counts is None else counts
         chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
         chunk = recipe.completed(chunk, counts)
-        chunk.require(
-            name for name in self.columns if name != recipe.domain or not chunk.has("domain")
-        )
-        names = recipe.domain_of(chunk)
+        column = self._domain_column(chunk, recipe.domain)
+        chunk.require([column, *(name for name in self.columns if name != recipe.domain)])
+        names = recipe.domain_of(chunk, column)
         domain = self.domain_numbers(names)
         if (domain < 0).any():
             chunk.refuse(domain < 0, names, f"Unknown domain {{}}; {self._known(chunk)}")
@@ -176,6 +175,12 @@ class Encoder(Plain):
         )
         slots[owners[fits], slot[fits]] = cells.each_row(items, self._ids(name, items))[fits]
         return slots
+
+    def _domain_column(self, chunk: Chunk, own: str) -> str:
+        """A column `domain` stands in for one that is absent, or that was a file's name."""
+        is_feature = "domain" in map(key_of, [*self.vocabularies, *self.numeric])
+        has_own = chunk.has_own(own) if own in ("file", "folder") else chunk.has(own)
+        return "domain" if chunk.has_own("domain") and not (has_own or is_feature) else own
 
     def _known(self, chunk: Chunk) -> str:
         known = f"known: {', '.join(self.domains[:40])}."

@@ -83,10 +83,9 @@ class Recipe:
             chunk = side.joined_to(chunk, counts)
         return chunk
 
-    def domain_of(self, chunk: Chunk) -> Text:
-        """Before rare ones are merged. A column `domain` stands in for one that is absent."""
-        stands_in = not chunk.has_own(self.domain) and chunk.has_own("domain")
-        text = chunk.text("domain" if stands_in else self.domain)
+    def domain_of(self, chunk: Chunk, column: str | None = None) -> Text:
+        """Before rare ones are merged."""
+        text = chunk.text(column or self.domain)
         if not self.groups:
             return text
         return cells.respelled(

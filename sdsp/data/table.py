@@ -5,34 +5,25 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk, key_of
-from sdsp.data.limits import MAX_FEATURES, MAX_SIDE_CELLS
+from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.listing import DataFile, list_files, under
 from sdsp.data.reading import FileFormat, read_chunks
 from sdsp.data.recipe import Recipe, SideTable
+from sdsp.data.side_tables import Join, side_table
 from sdsp.data.source import Labelled, Layout, Source
 from sdsp.data.splits import uniform_by_user
 from sdsp.errors import InputError
 
 _NO_DOMAIN = ["", "\\N", "NULL"]  # and not NA, which is also North America
 WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
-
-
-@dataclass(frozen=True)
-class Join:
-    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
-
-    path: str
-    key: str
-    side_key: str | None = None  # the key's name in the side table, if it is another
 
 
 @dataclass(frozen=True)
@@ -195,39 +186,9 @@ class Table(Source, FileFormat):
         return list_files(under(self.path if self.files else f"{parent}{mark}{query}", name))
 
     def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
-        own_key, columns = join.side_key or join.key, dict[str, list[str]]()
-        form, found = replace(self, columns=None, skip_rows=0), list[str]()
-        named = {key_of(name): name for name in self._columns()}
-        for file in self._beside(join.path):
-            for chunk in read_chunks(file, form, Counter()):
-                if not (join.side_key or chunk.has(own_key)):
-                    own = ", ".join(chunk.table.column_names[:20])
-                    raise InputError(
-                        f"{file.shown} has no column {own_key}, only: {own}. If its key has "
-                        "another name, give that as side_key, or as --join FILE:COL=ITS_NAME."
-                    )
-                found += chunk.ids(own_key).to_pylist()
-                for name in columns or [
-                    named.get(key_of(n), n.strip()) for n in chunk.table.column_names
-                ]:
-                    is_key = key_of(name) in (key_of(own_key), key_of(join.key))
-                    if name and not is_key and (keys is None or key_of(name) in keys):
-                        columns.setdefault(name, []).extend(self._side_cells(chunk, name))
-                if len(found) * len(columns) > MAX_SIDE_CELLS:
-                    raise InputError(
-                        f"{join.path} has over {MAX_SIDE_CELLS:,} cells in use. Join it beforehand."
-                    )
-        if (twice := pd.Index(found).duplicated()).any():
-            raise InputError(
-                f"{join.path} lists the {own_key} {found[twice.argmax()]!r} twice, so a row of "
-                "the log could mean either."
-            )
-        return SideTable(join.key, found, columns)
-
-    def _side_cells(self, chunk: Chunk, name: str) -> list[str]:
-        if name not in self.numeric:
-            return list(chunk.text(name).to_pylist())
-        return list(cells.as_text(pa.array(chunk.numbers(name))).to_pylist())
+        form = replace(self, columns=None, skip_rows=0)
+        chunks = (c for file in self._beside(join.path) for c in read_chunks(file, form, Counter()))
+        return side_table(join, chunks, keys, self._columns(), self.numeric)
 
 
 def _as_cells(values: list[str]) -> list[str]:

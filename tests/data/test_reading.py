@@ -129,8 +129,13 @@ def test_partitions_and_file_names_are_columns(tmp_path):
     by_tab = dataset(LOG.sort_values("tab", kind="stable"))
     assert dataset(tmp_path / "hive").fingerprint == by_tab.fingerprint
     for tab, rows in LOG.groupby("tab"):
-        rows.drop(columns="tab").to_csv(tmp_path / f"{tab}.csv.gz")
-    assert dataset(tmp_path / "*.gz", domain="file").summary.rows == by_tab.summary.rows
+        rows.drop(columns="tab").assign(domain=rows.city).to_csv(tmp_path / f"{tab}.csv.gz")
+    by_file = dataset(tmp_path / "*.gz", domain="file")
+    assert (by_file.encoder.domains, by_file.summary.rows) == (
+        by_tab.encoder.domains,
+        by_tab.summary.rows,
+    )
+    assert by_file.encoder.encode(LOG.assign(domain="home"))[0].counts.tolist() == [0, len(LOG), 0]
 
 
 def test_a_changed_file_is_encoded_anew(tmp_path):
