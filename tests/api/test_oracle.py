@@ -29,8 +29,7 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
     again = run("oracle", write_spec(tmp_path, ORACLE), "--out", folder)
     assert "0 to run" in again.stderr
     assert all(finding in again.stdout for finding in printed["findings"])
-    with pytest.raises(sdsp.InputError, match="no search or train plan"):
-        sdsp.load(folder)
+    assert sdsp.load(folder).domains == ODD_DOMAINS
 
 
 @pytest.mark.slow
