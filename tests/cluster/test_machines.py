@@ -161,7 +161,8 @@ def test_large_data_crosses_to_a_node_once(bed):
     short = {"training.max_epochs": 1, "training.batch_size": 4096, "search.trials": 10}
     status, said, trials = on_the_head(bed, TINY | RATES | large | short, "large")
     assert status == 0, said
-    size = max(file.stat().st_size for file in bed["head"].disk.glob(".cache/sdsp/encoded/*"))
+    encoded = bed["head"].disk.glob(".cache/sdsp/encoded/*/")
+    size = max(sum(file.stat().st_size for file in folder.iterdir()) for folder in encoded)
     assert len({trial.record.worker["process"] for trial in trials}) == 2
     assert 0.9 * size < bed["worker1"].bytes_received() < 1.5 * size
 
