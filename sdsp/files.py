@@ -36,10 +36,19 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SDSP_CACHE_DIR") or user_cache_path("sdsp"))
 
 
+def whole_path(place: str | Path) -> Path:
+    """Without following links, since folders' names can be columns."""
+    return Path(os.path.normpath(Path(place).expanduser().absolute()))
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old content or the new, even if this process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
+    draft = draft_beside(path)
     try:
         with draft.open("wb") as file:
             file.write(content)

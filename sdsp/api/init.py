@@ -1,6 +1,5 @@
 """`init`: a first spec for a user's own log."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from sdsp.data.table import Table
 from sdsp.drafting.draft import Draft, draft_of
 from sdsp.drafting.profile import profile_of
 from sdsp.errors import InputError
-from sdsp.files import is_url, write_atomically
+from sdsp.files import is_url, whole_path, write_atomically
 from sdsp.spec.documents import parse_yaml
 from sdsp.spec.loading import Overrides, as_mapping, load_spec
 
@@ -54,9 +53,9 @@ def init(
     beside = (
         None
         if is_url(place)
-        else _whole(place)
+        else whole_path(place)
         if given.get("data.files")
-        else _whole(place).parent
+        else whole_path(place).parent
     )
     if joins:
         sides = [_join(_from(beside, side), key) for side, key in joins.items()]
@@ -91,15 +90,11 @@ def _for_profiling(given: Settings) -> Table:
     return replace(table, sample=1, split="files" if table.split == "files" else "random")
 
 
-def _whole(place: Place) -> Path:
-    return Path(os.path.normpath(Path(place).expanduser().absolute()))
-
-
 def _from(folder: Path | None, place: Place) -> str:
     """Relative where it is near, so that the spec and its data can move together."""
     if is_url(place):
         return str(place)
-    whole = _whole(place)
-    if folder is None or "*" in str(folder) or not whole.is_relative_to(_whole(folder)):
+    whole = whole_path(place)
+    if folder is None or "*" in str(folder) or not whole.is_relative_to(whole_path(folder)):
         return str(whole)
-    return whole.relative_to(_whole(folder)).as_posix()
+    return whole.relative_to(whole_path(folder)).as_posix()

@@ -1,7 +1,6 @@
 """Which of a spec's data files go along with a job."""
 
 import logging
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from sdsp.data.listing import list_files
 from sdsp.data.loading import source_of
 from sdsp.data.table import WORKING_FOLDER, Table
 from sdsp.errors import InputError
-from sdsp.files import is_url
+from sdsp.files import is_url, whole_path
 
 _MOST_UPLOADED = 95 * 2**20  # Ray's dashboard takes 100 MiB, this package included
 
@@ -22,7 +21,7 @@ def to_upload(settings: Settings) -> tuple[dict[str, Path], Settings]:
     place, source = settings.get("data.path"), source_of(settings)
     if not place or is_url(place):  # the head reads any side table from where it is named
         return {}, {"data.path": place} if place else {}
-    on_the_head = {"data.path": os.path.normpath(Path(place).expanduser().absolute())}
+    on_the_head = {"data.path": str(whole_path(place))}
     try:
         found = list_files(place)
     except InputError:
@@ -46,7 +45,7 @@ def to_upload(settings: Settings) -> tuple[dict[str, Path], Settings]:
 
 def _in_the_job(place: str) -> str:
     """Under its whole path, since folders' names can be columns."""
-    whole = Path(os.path.normpath(Path(place).expanduser().absolute()))
+    whole = whole_path(place)
     return f"data/{whole.relative_to(whole.anchor).as_posix()}"
 
 

@@ -13,7 +13,8 @@ from pyarrow import fs
 from sdsp.errors import InputError
 from sdsp.files import check_url, is_url
 
-COMPRESSIONS = (".gz", ".bz2", ".zst", ".xz", ".zip")
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}  # by Arrow's names
+COMPRESSIONS = (*CODECS, ".xz", ".zip")
 FORMATS = {
     **dict.fromkeys([".csv", ".txt", ".dat"], "csv"),
     **dict.fromkeys([".tsv", ".tab"], "tsv"),

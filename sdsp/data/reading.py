@@ -18,13 +18,12 @@ from pyarrow import csv, json, parquet
 from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk
-from sdsp.data.listing import DataFile, format_of
+from sdsp.data.listing import CODECS, DataFile, format_of
 from sdsp.errors import InputError
 
 BLANK = "with nothing in them"
 _BLOCK_BYTES = 2**21
 _CHUNK_BYTES, _CHUNK_ROWS = 2**26, 2**20
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 Wanted = Callable[[str], bool]
 
@@ -111,8 +110,8 @@ def _opened(file: DataFile) -> Iterator[tuple[str, Callable[[], Any]]]:
             yield names[0], lambda: opened.enter_context(archive.open(names[0]))
         elif suffix == ".xz":
             yield file.path, lambda: opened.enter_context(lzma.open(file.open()))
-        elif suffix in _CODECS:
-            yield file.path, lambda: pa.CompressedInputStream(file.open(), _CODECS[suffix])
+        elif suffix in CODECS:
+            yield file.path, lambda: pa.CompressedInputStream(file.open(), CODECS[suffix])
         else:
             yield file.path, file.open
 

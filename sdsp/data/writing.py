@@ -1,6 +1,5 @@
 """Tables to a file, one after another. The file appears whole or not at all."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +9,9 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from sdsp.data import cells
-from sdsp.data.listing import format_of
+from sdsp.data.listing import CODECS, format_of
 from sdsp.errors import InputError
-from sdsp.files import DRAFTS
+from sdsp.files import draft_beside
 
 
 def check_output(path: Path) -> None:
@@ -27,10 +26,10 @@ def check_output(path: Path) -> None:
 
 def write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
     first = next(tables)
-    draft = path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
+    draft = draft_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(path.suffix.lower())
+        codec = CODECS.get(path.suffix.lower())
         with pa.output_stream(draft, codec) as sink:
             if (kind := format_of(path.name)) == "parquet":
                 _as_parquet(sink, first, tables)

@@ -13,6 +13,7 @@ from sdsp.data.assigning import Assigner
 from sdsp.data.chunk import Chunk, key_of
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.reading import read_chunks
+from sdsp.data.recipe import Recipe
 from sdsp.data.source import Labelled, Layout
 from sdsp.data.table import Table
 from sdsp.drafting import names
@@ -25,18 +26,23 @@ _STARS = set(np.arange(0, 5.5, 0.5))
 @dataclass(frozen=True)
 class Profile:
     table: Table
+    recipe: Recipe
     domains: pd.DataFrame  # rows and positive_rate
     sample: dict[str, cells.Text]  # of the columns that every file has
     labels: np.ndarray  # the sample's
     sampled_domains: np.ndarray
     unusable: dict[str, str]  # the other columns, and why
-    joined: set[str]  # those from side tables
     dropped: dict[str, int]
     noted: dict[str, int]
 
     @property
     def rows(self) -> int:
         return int(self.domains.rows.sum())
+
+    @property
+    def joined(self) -> set[str]:
+        """The columns from side tables."""
+        return {name for side in self.recipe.joins for name in side.columns}
 
     def repeats(self, name: str) -> float:
         """The share of rows whose value an earlier row has, which a sample of rows would hide."""
@@ -47,7 +53,7 @@ class Profile:
         one_in = max(self.rows // len(self.labels), 1)
         found = (
             cells.hashes(rows.chunk.text(name))
-            for rows in _labelled(self.table, Counter(), Counter())
+            for rows in _labelled(self.table, self.recipe, Counter(), Counter())
         )
         return float(
             pd.Series(np.concatenate([h[h % one_in == 0] for h in found])).duplicated().mean()
@@ -55,12 +61,13 @@ class Profile:
 
 
 def profile_of(table: Table) -> Profile:
-    table = replace(table, positive_above=_threshold(table))
+    recipe = table.recipe()
+    table = replace(table, positive_above=_threshold(table, recipe))
     dropped, noted = Counter[str](), Counter[str]()
-    recipe, unusable = table.recipe(), dict[str, str]()
+    unusable: dict[str, str] = {}
     layout = Layout([], [], recipe=recipe, rare_rows=table.rare_rows, rare=table.rare)
     assigner, parts, every, seen = Assigner(layout, table.split_seed, dropped, noted), [], 1, 0
-    for rows in _labelled(table, dropped, noted):
+    for rows in _labelled(table, recipe, dropped, noted):
         assigner.add(rows._replace(users=None, order=None))
         unusable |= {f.name: "it is nested" for f in rows.chunk.table.schema if _is_nested(f.type)}
         positions = np.arange(seen, seen := seen + len(rows.labels))
@@ -96,21 +103,20 @@ def profile_of(table: Table) -> Profile:
     )
     return Profile(
         table,
+        recipe,
         domains,
         sample,
         found.labels[at],
         found.domains[at],
         unusable,
-        {name for side in recipe.joins for name in side.columns},
         dict(+dropped),
         dict(+noted),
     )
 
 
 def _chunks(
-    table: Table, dropped: Counter[str], noted: Counter[str]
+    table: Table, recipe: Recipe, dropped: Counter[str], noted: Counter[str]
 ) -> Iterator[tuple[Chunk, int]]:
-    recipe = table.recipe()
     for file, part in table.logs:
         for chunk in read_chunks(file, table, dropped):
             chunk = recipe.completed(chunk, noted)
@@ -121,17 +127,18 @@ def _chunks(
                 yield chunk, part
 
 
-def _labelled(table: Table, dropped: Counter[str], noted: Counter[str]) -> Iterator[Labelled]:
-    recipe = table.recipe(set())
-    for chunk, part in _chunks(table, dropped, noted):
+def _labelled(
+    table: Table, recipe: Recipe, dropped: Counter[str], noted: Counter[str]
+) -> Iterator[Labelled]:
+    for chunk, part in _chunks(table, recipe, dropped, noted):
         yield table.usable(chunk, recipe, part, dropped)
 
 
-def _threshold(table: Table) -> float | None:
+def _threshold(table: Table, recipe: Recipe) -> float | None:
     """3 for one to five stars. Reading other ratings then asks for theirs."""
     if table.positive_above is not None:
         return table.positive_above
-    for chunk, _ in _chunks(table, Counter(), Counter()):
+    for chunk, _ in _chunks(table, recipe, Counter(), Counter()):
         values = chunk.text(table.label).dictionary
         numbers = set(cells.parse_numbers(values, chunk.marks)[~cells.is_gap(values)])
         # Zeros are the sign of a count, which three would cut in the wrong place.
