@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def write_mlflow_model(model: Model, folder: Path) -> None:
-    write_model(model, folder / "data", data_settings=False)
+    write_model(model, folder / "data")
     for source in PACKAGE.rglob("*.py"):
         target = folder / "code/sdsp" / source.relative_to(PACKAGE)
         target.parent.mkdir(parents=True, exist_ok=True)
