@@ -12,12 +12,14 @@ from sdsp.version import __version__
 _MODULES = {
     "ClusterHealth": "sdsp.analysis.health",
     "Draft": "sdsp.drafting.draft",
+    "ExhibitResult": "sdsp.analysis.paper.result",
     "Exported": "sdsp.api.export",
     "Job": "sdsp.api.job",
     "Model": "sdsp.training.saved",
     "OracleResult": "sdsp.analysis.oracle_result",
     "Prediction": "sdsp.api.predict",
     "Report": "sdsp.api.report",
+    "Reproduction": "sdsp.api.reproduce",
     "Result": "sdsp.analysis.result",
     "cluster_check": "sdsp.api.cluster_check",
     "demo": "sdsp.api.demo",
@@ -30,6 +32,7 @@ _MODULES = {
     "predict": "sdsp.api.predict",
     "read": "sdsp.api.reading",
     "report": "sdsp.api.report",
+    "reproduce": "sdsp.api.reproduce",
     "status": "sdsp.api.status",
     "submit": "sdsp.api.submit",
     "sweep": "sdsp.api.sweep",
@@ -39,6 +42,7 @@ _MODULES = {
 __all__ = [
     "ClusterHealth",
     "Draft",
+    "ExhibitResult",
     "Exported",
     "InputError",
     "Job",
@@ -46,6 +50,7 @@ __all__ = [
     "OracleResult",
     "Prediction",
     "Report",
+    "Reproduction",
     "Result",
     "SdspError",
     "__version__",
@@ -60,6 +65,7 @@ __all__ = [
     "predict",
     "read",
     "report",
+    "reproduce",
     "status",
     "submit",
     "sweep",
@@ -70,6 +76,7 @@ __all__ = [
 if TYPE_CHECKING:
     from sdsp.analysis.health import ClusterHealth
     from sdsp.analysis.oracle_result import OracleResult
+    from sdsp.analysis.paper.result import ExhibitResult
     from sdsp.analysis.result import Result
     from sdsp.api.cluster_check import cluster_check
     from sdsp.api.demo import demo
@@ -80,6 +87,7 @@ if TYPE_CHECKING:
     from sdsp.api.predict import Prediction, predict
     from sdsp.api.reading import load, read
     from sdsp.api.report import Report, report
+    from sdsp.api.reproduce import Reproduction, reproduce
     from sdsp.api.status import status
     from sdsp.api.submit import submit
     from sdsp.api.sweep import sweep

@@ -12,12 +12,12 @@ T = TypeVar("T")
 Settings = dict[str, Any]
 """Dotted keys and their values, such as {"training.seed": 1}."""
 
-Method = Literal["sdsp", "average", "random", "fixed", "none"]
+Method = Literal["sdsp", "average", "custom", "random", "fixed", "none"]
 GateForm = Literal["released", "paper", "logit"]
 
 _PROTOTYPES: tuple[Method, ...] = ("sdsp",)
-_BANDIT: tuple[Method, ...] = ("sdsp", "average")
-CHOOSING: tuple[Method, ...] = ("sdsp", "average", "random")
+_BANDIT: tuple[Method, ...] = ("sdsp", "average", "custom")
+CHOOSING: tuple[Method, ...] = (*_BANDIT, "random")
 
 
 def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: float) -> T:
@@ -37,6 +37,7 @@ class SelectionConfig:
     gamma: float = setting(1e-4, methods=_PROTOTYPES, ge=0)
     prototypes: int = setting(10, methods=_PROTOTYPES, ge=1, le=1024)
     detach: bool = setting(True, methods=_PROTOTYPES)
+    measure: str | None = setting(None, methods=("custom",))
     distance_batches: int = setting(10, methods=_BANDIT, ge=1, le=1000)
     epsilon: float = setting(1.0, methods=_BANDIT, ge=0, le=1)
     epsilon_decay: float = setting(0.9, methods=_BANDIT, ge=0, le=1)

@@ -23,6 +23,9 @@ selection:
 training:
   learning_rate: 1e-4
 
+reproduce:
+  published: amazon
+
 search:
   trials: 24
   space:

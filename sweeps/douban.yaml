@@ -19,6 +19,9 @@ selection:
 training:
   learning_rate: 1e-3
 
+reproduce:
+  published: douban
+
 search:
   trials: 24
   space:

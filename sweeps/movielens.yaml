@@ -3,8 +3,9 @@ data:
   source: movielens  # downloaded, unless data.path names ml-1m.zip or its folder
 
 model:
-  backbone: mmoe  # or ple
+  backbone: mmoe  # or any of docs/backbones.md
   experts: 3
+  numbers: false  # the paper keeps age from SAR-Net, AdaSparse, AdaptDHM and M2M
 
 selection:
   method: sdsp
@@ -15,6 +16,9 @@ training:
   learning_rate: 0.01
   batch_size: 4096
   max_epochs: 40
+
+reproduce:
+  published: movielens
 
 search:
   trials: 24

@@ -45,8 +45,14 @@ class CompleteTrial:
     @property
     def collapsed(self) -> list[str]:
         """Domains with no defined distance to any other."""
+        if len(self.trained) == 1:
+            return []
         rows = zip(self.domains, self.distances or [], strict=False)
         return [domain for domain, row in rows if row.count(None) == len(row) - 1]
+
+    @property
+    def trained(self) -> list[str]:
+        return list(self.trial.proposal.config.get("training.domains", self.domains))
 
     @property
     def before_selection(self) -> bool:

@@ -27,7 +27,11 @@ class Exported:
 
 
 def export(
-    folder: str | Path, *, out: str | Path | None = None, plan: str | None = None
+    folder: str | Path,
+    *,
+    out: str | Path | None = None,
+    plan: str | None = None,
+    plugin: str | Path | None = None,
 ) -> Exported:
     """Write a model folder, an MLflow model and an ONNX file. The data is not read.
 
@@ -35,9 +39,10 @@ def export(
         folder: the `out` of a sweep or a training, or a model folder.
         out: a new or empty folder, or an earlier export; by default `export` in the folder.
         plan: whose winner, if the folder has several plans; by default the latest.
+        plugin: the file that defines its backbone, if that is your own.
     """
     destination = _destination(folder, out)
-    model = load(folder, plan=plan)
+    model = load(folder, plan=plan, plugin=plugin)
     with replacing(destination) as draft:
         drafted = _parts_of(draft)
         write_onnx(model, drafted.onnx)

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any
 
 from sdsp.data.dataset import Dataset
 from sdsp.report.progress import showing_progress
@@ -14,6 +16,7 @@ from sdsp.sweep.memory import within_memory
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import PlanKind, PlanRecord
 from sdsp.sweep.registering import register_plan
+from sdsp.sweep.slots import fitting, this_machine
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.location import check_tracking_uri
 
@@ -24,12 +27,18 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def launching(
-    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: Dataset, tracking_uri: str | None
+    ledger: Ledger,
+    name: str,
+    kind: PlanKind,
+    spec: Spec,
+    data: Dataset,
+    tracking_uri: str | None,
+    **more: Any,
 ) -> Iterator[PlanRecord]:
     check_tracking_uri(tracking_uri)
     # The writer finishes after the launch has, so that it sees no trial as still running.
     with ExitStack() as afterwards, ledger.launch():
-        record = register_plan(ledger, name, kind, spec, data.summary)
+        record = register_plan(ledger, name, kind, spec, data.summary, **more)
         afterwards.callback(_finish, WriterProcess(ledger.folder, [name], tracking_uri))
         yield record
 
@@ -37,6 +46,12 @@ def launching(
 def cluster_address(given: str | None) -> str | None:
     """A Ray job uses its own cluster, and does not start a private one on the head."""
     return given or ("auto" if JOB_CONFIG in os.environ else None)
+
+
+def local_slots(spec: Spec, trials: int, address: str | None) -> int | None:
+    """How many of the trials this machine's CPUs train at once. None on a cluster."""
+    room = fitting(replace(spec.resources, gpus=0), [this_machine()])
+    return None if cluster_address(address) else max(min(room, trials), 1)
 
 
 def run_plan(plan: Plan, spec: Spec, data: Dataset, address: str | None, progress: bool) -> None:

@@ -1,11 +1,10 @@
 """`oracle`: train on subsets of the domains, and compare what helps with what was learned."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.result import Result
-from sdsp.api.launching import cluster_address, launching, run_plan
+from sdsp.api.launching import launching, local_slots, run_plan
 from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
@@ -13,10 +12,9 @@ from sdsp.errors import InputError
 from sdsp.report.progress import announce_oracle
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
-from sdsp.sweep.estimate import training_seconds
+from sdsp.sweep.estimate import Estimator
 from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.oracle import OraclePlan, oracle_spec
-from sdsp.sweep.slots import fitting, this_machine
 
 
 def oracle(
@@ -74,8 +72,6 @@ def _default_name(spec: Spec, sweep: Result | None) -> str:
 def _announce(
     plan: OraclePlan, spec: Spec, data: Dataset, sweep: Result | None, address: str | None
 ) -> None:
-    configs, resources = plan.untrained(), spec.resources
-    peak = sweep.domains.best_epoch.max() if sweep else None
-    seconds = training_seconds(configs, data, resources.cpus, peak) if configs else 0
-    slots = max(min(fitting(replace(resources, gpus=0), [this_machine()]), len(configs)), 1)
-    announce_oracle(plan, len(configs), seconds, None if cluster_address(address) else slots)
+    configs, peak = plan.untrained(), sweep.domains.best_epoch.max() if sweep else None
+    seconds = Estimator(data, spec.resources.cpus).seconds(configs, peak)
+    announce_oracle(plan, len(configs), seconds, local_slots(spec, len(configs), address))

@@ -73,6 +73,7 @@ def predict(
     *,
     out: str | Path | None = None,
     plan: str | None = None,
+    plugin: str | Path | None = None,
 ) -> Prediction:
     """Write the rows of `data`, in order, with each one's probability of a positive label.
 
@@ -92,7 +93,7 @@ def predict(
         check_output(path)
         if path.exists() and any(Path(f.path).exists() and path.samefile(f.path) for f in files):
             raise InputError(f"{out} is among the files to score. Choose another --out.")
-    model, trained_with = open_model(folder, plan)
+    model, trained_with = open_model(folder, plan, plugin)
     scorer, dropped, in_memory = _Scorer(model), Counter[str](), None
     with torch_runtime(1, torch.device("cpu")):  # more threads would mostly wait for the reader
         if isinstance(data, pd.DataFrame):

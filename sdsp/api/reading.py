@@ -6,27 +6,42 @@ import pandas as pd
 
 from sdsp.config import Settings
 from sdsp.data.loading import read_rows, source_of
-from sdsp.errors import SdspError
+from sdsp.errors import InputError, SdspError
+from sdsp.plugins import load_plugin
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import with_weights
+from sdsp.sweep.records import PlanKind, with_weights
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.saved import Model
 
-
-def load(folder: str | Path, *, plan: str | None = None) -> Model:
-    """The winner of a sweep, the model of a training or an oracle, or a model folder's."""
-    return open_model(folder, plan)[0]
+_BY_PREFERENCE: list[tuple[PlanKind, ...]] = [("search", "train"), ("oracle",)]
 
 
-def open_model(folder: str | Path, plan: str | None) -> tuple[Model, Settings]:
+def load(folder: str | Path, *, plan: str | None = None, plugin: str | Path | None = None) -> Model:
+    """The winner of a sweep, the model of a training or an oracle, or a model folder's.
+
+    `plugin` is the file that defines its backbone, if that is your own.
+    """
+    return open_model(folder, plan, plugin)[0]
+
+
+def open_model(
+    folder: str | Path, plan: str | None, plugin: str | Path | None
+) -> tuple[Model, Settings]:
     """With the settings of its plan, which a model folder does not have."""
+    if plugin:
+        load_plugin(plugin)
     ledger = Ledger(folder)
     for bare in (ledger.folder, ledger.folder / "model"):  # the second is an export
         if (bare / MODEL_FILE).exists():
             return Model(bare), {}
-    has_winner = not plan and any(other.kind != "oracle" for other in ledger.plans())
-    record = ledger.plan(plan, kinds=("search", "train") if has_winner else ())
+    present = {other.kind for other in ledger.plans()}
+    preferred = (kinds for kinds in _BY_PREFERENCE if not plan and present.intersection(kinds))
+    record = ledger.plan(plan, kinds=next(preferred, ()))
+    if record.kind == "reproduce":
+        raise InputError(
+            f"The plan {record.name!r} keeps scores and no model. Train one with `sdsp train`."
+        )
     trial = with_weights(record.kind, ledger.trials(record.name))
     if not (trial and ledger.has_model(trial.proposal.trial)):
         raise SdspError(

@@ -1,4 +1,4 @@
-"""`submit`: a sweep or an oracle as a Ray job, which outlives this process."""
+"""`submit`: a launch as a Ray job, which outlives this process."""
 
 import logging
 import re
@@ -14,12 +14,14 @@ from sdsp.api.winner import WinnerOf
 from sdsp.errors import InputError, suggestion
 from sdsp.files import check_url, is_url
 from sdsp.spec.documents import find_spec, read_spec
-from sdsp.spec.loading import Overrides, SpecSource, as_mapping, load_spec
+from sdsp.spec.exhibits import load_exhibits
+from sdsp.spec.keys import PLUGINS
+from sdsp.spec.loading import Overrides, SpecSource, load_spec, read_entries
 from sdsp.sweep.ledger import check_plan_name
 from sdsp.sweep.slots import ON_THE_CLUSTER
 from sdsp.tracking.location import check_tracking_uri
 
-_COMMANDS = ("sweep", "oracle")
+_COMMANDS = ("sweep", "oracle", "reproduce")
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +37,24 @@ def submit(
     tracking_uri: str | None = None,
     winner_of: WinnerOf = None,
     winner_plan: str | None = None,
+    data_spec: SpecSource | None = None,
 ) -> Job:
-    """Start `sweep` or `oracle` on a cluster's head. The same call again resumes.
+    """Start `sweep`, `oracle` or `reproduce` on a cluster's head. The same call again resumes.
 
     It returns once the job has been found sound, and raises the job's error if it was not.
 
     Args:
-        command: "sweep" or "oracle". The arguments not named here are as for that function.
+        command: one of those three. The arguments not named here are as for that function.
+        spec: for "reproduce", the figure or table; `data_spec` is then its `spec`.
         out: a bucket's URL, or a whole path on the head; likewise `winner_of`.
         address: Ray's dashboard; by default RAY_API_SERVER_ADDRESS, or port 8265 here.
     """
     if command not in _COMMANDS:
         raise InputError(f"{command!r} cannot be submitted. {suggestion(command, _COMMANDS)}")
-    if command == "sweep" and (winner_of or winner_plan):
+    if command != "oracle" and (winner_of or winner_plan):
         raise InputError("--winner-of and --winner-plan are for an oracle.")
+    if command != "reproduce" and data_spec:
+        raise InputError("--spec is for reproduce.")
     if isinstance(winner_of, Result):
         winner_plan, winner_of = winner_of.plan.name, winner_of.ledger.name
     check_tracking_uri(tracking_uri)
@@ -56,14 +62,24 @@ def submit(
         raise InputError("On the head, an SQLite store needs a whole path: sqlite:////volume/x.db.")
     if plan:
         check_plan_name(plan)
-    changes = as_mapping(overrides)
-    upload, moved = to_upload(load_spec(spec, changes).settings())
+    exhibit = None
+    if command == "reproduce":
+        exhibit, spec = spec, data_spec or "movielens"
+    written, changes = read_entries(spec, overrides)
+    changes[PLUGINS] = written[PLUGINS]
+    checked = (
+        load_exhibits(exhibit, spec, changes, quick=False)[0].spec
+        if exhibit
+        else load_spec(spec, changes)
+    )
+    upload, moved = to_upload(checked.settings())
     changes |= moved
     name = _lasting("--out", out)
     if winner_of:
         _lasting("--winner-of", winner_of)
     arguments: dict[str, Any] = {
-        "spec": dict(spec) if isinstance(spec, Mapping) else read_spec(find_spec(spec)),
+        "name": exhibit and (exhibit if exhibit == "all" else _document(exhibit)),
+        "spec": _document(spec),
         "overrides": changes,
         "out": out,
         "plan": plan,
@@ -79,6 +95,10 @@ def submit(
         if ON_THE_CLUSTER in (said := said + piece):
             break
     return job.check()
+
+
+def _document(spec: SpecSource) -> dict[str, Any]:
+    return dict(spec) if isinstance(spec, Mapping) else read_spec(find_spec(spec))
 
 
 def _lasting(option: str, folder: str | Path) -> str:

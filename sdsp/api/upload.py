@@ -1,4 +1,4 @@
-"""Which of a spec's data files go along with a job."""
+"""Which of a spec's data files and plug-ins go along with a job."""
 
 import logging
 from dataclasses import replace
@@ -10,6 +10,7 @@ from sdsp.data.loading import source_of
 from sdsp.data.table import WORKING_FOLDER, Table
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path
+from sdsp.spec.keys import PLUGINS
 
 _MOST_UPLOADED = 95 * 2**20  # Ray's dashboard takes 100 MiB, this package included
 
@@ -18,6 +19,12 @@ log = logging.getLogger(__name__)
 
 def to_upload(settings: Settings) -> tuple[dict[str, Path], Settings]:
     """The files by their place in the job's folder, and the settings that find them there."""
+    plugins = {_in_the_job(file): whole_path(file) for file in settings[PLUGINS]}
+    files, moved = _data(settings)
+    return files | plugins, moved | {PLUGINS: list(plugins)}
+
+
+def _data(settings: Settings) -> tuple[dict[str, Path], Settings]:
     place, source = settings.get("data.path"), source_of(settings)
     if not place or is_url(place):  # the head reads any side table from where it is named
         return {}, {"data.path": place} if place else {}

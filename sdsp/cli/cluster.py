@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import sdsp
-from sdsp.cli.options import Json, Overrides, Spec, TrackingUri, WinnerPlan
+from sdsp.cli.options import DataSpec, Json, Overrides, Spec, TrackingUri, WinnerPlan
 from sdsp.cli.output import finished, show
 
 job_commands = typer.Typer(help="List, follow and stop submitted jobs.", no_args_is_help=True)
@@ -25,7 +25,7 @@ JobId = Annotated[str, Argument(metavar="ID", help="As `submit` or `job list` pr
 
 
 def submit(
-    command: Annotated[str, Argument(metavar="COMMAND", help="sweep or oracle.")],
+    command: Annotated[str, Argument(metavar="COMMAND", help="sweep, oracle or reproduce.")],
     spec: Spec,
     out: Annotated[str, Option(metavar="DIR", help="A bucket's URL, or a whole path on the head.")],
     overrides: Overrides = None,
@@ -36,9 +36,10 @@ def submit(
         str | None, Option(metavar="DIR", help="For an oracle: a sweep in a bucket or on the head.")
     ] = None,
     winner_plan: WinnerPlan = None,
+    data_spec: DataSpec = None,
     as_json: Json = False,
 ) -> None:
-    """Start a sweep or an oracle as a Ray job, which outlives this machine."""
+    """Start a sweep, an oracle or a reproduction as a Ray job, which outlives this machine."""
     try:
         job = sdsp.submit(
             command,
@@ -50,6 +51,7 @@ def submit(
             tracking_uri=tracking_uri,
             winner_of=winner_of,
             winner_plan=winner_plan,
+            data_spec=data_spec,
         )
     except KeyboardInterrupt:
         raise sdsp.SdspError(

@@ -5,12 +5,13 @@ from contextlib import suppress
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import sdsp
 from sdsp.cli import cluster, own_data
 from sdsp.cli.options import (
     Address,
+    DataSpec,
     Folder,
     Json,
     NewPlan,
@@ -119,6 +120,44 @@ def oracle(
             plan=plan,
             winner_of=winner_of,
             winner_plan=winner_plan,
+            address=address,
+            tracking_uri=tracking_uri,
+        ),
+        out,
+        as_json,
+    )
+
+
+@app.command()
+def reproduce(
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME", help="figure1, figure3 to figure6, table1 to table4, table6 or all."
+        ),
+    ],
+    out: Out,
+    overrides: Overrides = None,
+    spec: DataSpec = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Two seeds of three epochs, at one rate.")
+    ] = False,
+    plan: Annotated[
+        str | None, Option(metavar="NAME", help="Added to NAME, for a second version in DIR.")
+    ] = None,
+    address: Address = None,
+    tracking_uri: TrackingUri = None,
+    as_json: Json = False,
+) -> None:
+    """Make a figure or a table of the SDSP paper, beside the published values."""
+    show(
+        lambda: sdsp.reproduce(
+            name,
+            overrides or (),
+            out=out,
+            spec=spec or "movielens",
+            quick=quick,
+            plan=plan,
             address=address,
             tracking_uri=tracking_uri,
         ),

@@ -32,4 +32,12 @@ WinnerOf = Annotated[
 WinnerPlan = Annotated[
     str | None, Option(metavar="NAME", help="Which sweep there; by default the latest.")
 ]
+DataSpec = Annotated[
+    str | None,
+    Option(
+        "--spec",
+        metavar="SPEC",
+        help="The data and settings to reproduce on; by default movielens.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object to standard output.")]

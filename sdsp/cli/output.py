@@ -5,9 +5,12 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import sdsp
+
+if TYPE_CHECKING:
+    from sdsp.analysis.reading import AnyResult
 
 T = TypeVar("T")
 
@@ -20,14 +23,18 @@ def finished(work: Callable[[], T]) -> T:
         raise sdsp.SdspError("Interrupted. Run the same command to resume.") from None
 
 
-def show(work: Callable[[], "sdsp.Result | sdsp.OracleResult"], folder: str, as_json: bool) -> None:
+def show(work: Callable[[], "AnyResult | sdsp.Reproduction"], folder: str, as_json: bool) -> None:
     result = finished(work)
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
-        from sdsp.report.terminal import print_result
+        from sdsp.report.terminal import print_exhibits, print_result
 
-        print_result(result)
+        if isinstance(result, sdsp.Reproduction):
+            print_exhibits(result.exhibits.values())
+            print(f"In {result.folder}: {', '.join(result.files)}")
+        else:
+            print_result(result)
         print(f"On one page: sdsp report {shlex.quote(folder)}")
         print(f"See it in MLflow: sdsp ui {shlex.quote(folder)}")
 

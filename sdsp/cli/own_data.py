@@ -18,6 +18,9 @@ Reading = Annotated[
     list[str] | None,
     Argument(metavar="KEY=VALUE", help="Such as data.separator=tab.", show_default=False),
 ]
+Plugin = Annotated[
+    str | None, Option(metavar="FILE.py", help="The file that defines a backbone of your own.")
+]
 HeldOut = Annotated[str | None, Option(metavar="FILE", help="For a split that is already made.")]
 
 
@@ -70,10 +73,13 @@ def predict(
     out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet file.")],
     overrides: Reading = None,
     plan: WhichPlan = None,
+    plugin: Plugin = None,
     as_json: Json = False,
 ) -> None:
     """Write a file's rows, in order, with a score for each."""
-    done = finished(lambda: sdsp.predict(folder, data, overrides or (), out=out, plan=plan))
+    done = finished(
+        lambda: sdsp.predict(folder, data, overrides or (), out=out, plan=plan, plugin=plugin)
+    )
     if as_json:
         print(json.dumps(done.to_dict()))
     else:
@@ -89,8 +95,9 @@ def export(
     folder: Folder,
     out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/export.")] = None,
     plan: WhichPlan = None,
+    plugin: Plugin = None,
     as_json: Json = False,
 ) -> None:
     """Write the model as a folder of its own, as an MLflow model and as ONNX."""
-    paths = finished(lambda: sdsp.export(folder, out=out, plan=plan)).to_dict()
+    paths = finished(lambda: sdsp.export(folder, out=out, plan=plan, plugin=plugin)).to_dict()
     print(json.dumps(paths) if as_json else "\n".join(f"{k}: {v}" for k, v in paths.items()))

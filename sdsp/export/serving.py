@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sdsp.errors import InputError
-from sdsp.training.saved import Model
+from sdsp.plugins import load_plugin
+from sdsp.training.saved import PLUGIN_FILE, Model
 
 
 class Served:
@@ -24,4 +25,6 @@ class Served:
 
 
 def _load_pyfunc(path: str) -> Served:
+    if (plugin := Path(path, PLUGIN_FILE)).exists():  # whoever serves this runs its code anyway
+        load_plugin(plugin)
     return Served(Model(Path(path)))

@@ -3,7 +3,10 @@
 import importlib
 import pkgutil
 
-from sdsp.models.backbone import Backbone
+from sdsp.models.backbone import Backbone, MaskableConfig, ModelConfig, Output
+from sdsp.models.rows import Rows
+
+__all__ = ["Backbone", "MaskableConfig", "ModelConfig", "Output", "Rows", "backbones"]
 
 
 def backbones() -> dict[str, type[Backbone]]:

@@ -1,7 +1,8 @@
 """What a backbone is.
 
-Shapes: B rows, n input features, H hidden features, E experts. Activations are [features, rows],
-because sums and softmaxes over a few experts vectorise only when the long axis is last.
+Shapes: B rows, n input features, H hidden features, E experts. Inputs and mixes are [features,
+rows], because sums and softmaxes over a few experts vectorise only when the long axis is last.
+Deep backbones, where products and norms take the time, turn them round with `Rows`.
 """
 
 from abc import ABC, abstractmethod
@@ -13,8 +14,9 @@ from torch import Tensor, nn
 
 from sdsp.config import setting
 from sdsp.errors import InputError
-from sdsp.models.features import Inputs
+from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
+from sdsp.plugins import register
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,33 @@ class MaskableConfig(ModelConfig):
     experts: int | list[int] | None = None  # a total, a count per domain, or one each
 
 
+@dataclass(frozen=True)
+class NumbersConfig(ModelConfig):
+    """For backbones to which the paper does not give MovieLens's one numeric feature, age."""
+
+    numbers: bool = True
+
+    def width_read(self, inputs: Width) -> int:
+        return inputs if self.numbers else inputs.embeddings
+
+
 class Output(NamedTuple):
     logits: Tensor  # [B]
-    hidden: list[Tensor]  # the gated mix [H, B_d] of each domain present; empty if not maskable
+    hidden: Sequence[Tensor] = ()  # if maskable, the gated mix [H, B_d] of each domain present
 
 
 class Backbone(nn.Module, ABC):
     registry: ClassVar[dict[str, type["Backbone"]]] = {}
     Config: ClassVar[type[ModelConfig]] = ModelConfig
+    signed_mix: ClassVar[bool] = False  # whether `Output.hidden` can be negative
 
     def __init_subclass__(cls, name: str) -> None:
         super().__init_subclass__()
-        Backbone.registry[name] = cls
+        register(Backbone.registry, name, cls)
 
-    def __init__(self, config: Any, inputs: int, mask: DomainMask) -> None:
+    def __init__(self, config: Any, inputs: Width, mask: DomainMask) -> None:
         super().__init__()
+        self.mask = mask
 
     @abstractmethod
     def forward(self, inputs: dict[int, Inputs]) -> Output:

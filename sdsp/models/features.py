@@ -8,6 +8,12 @@ import torch
 from torch import Tensor, nn
 
 
+class Width(int):
+    """The number n of input features, which come as embeddings and then numbers."""
+
+    embeddings: int  # how many of the n
+
+
 class Inputs(NamedTuple):
     """The n features of one domain's rows, in two parts because joining them is a large copy."""
 
@@ -31,7 +37,8 @@ class Features(nn.Module):
         self, table_sizes: Sequence[int], numbers: int, width: int, slots: Sequence[int] = ()
     ) -> None:
         super().__init__()
-        self.outputs = len(table_sizes) * width + numbers
+        self.outputs = Width(len(table_sizes) * width + numbers)
+        self.outputs.embeddings = len(table_sizes) * width
         self.table = nn.Parameter(torch.randn(sum(table_sizes), width) * 1e-4)
         self.columns = [len(table_sizes) - len(slots), *slots]  # the plain fields, then each bag
         starts = torch.tensor([0, *accumulate(table_sizes)][:-1], dtype=torch.int64)

@@ -31,6 +31,9 @@ class DomainMask:
         if self._unmasked[domain] and self._form != "paper":
             return logits.softmax(0)
         scores = logits if self._form == "logit" else logits.softmax(0)
-        private = len(logits) - len(self.owners)
-        penalty = torch.nn.functional.pad(self._penalties[domain], (0, 0, private, 0))
-        return (scores + penalty).softmax(0)
+        return self.hidden(scores, domain).softmax(0)
+
+    def hidden(self, scores: Tensor, domain: int) -> Tensor:
+        """[E, B], with minus infinity for the experts that the domain may not use."""
+        private = len(scores) - len(self.owners)
+        return scores + torch.nn.functional.pad(self._penalties[domain], (0, 0, private, 0))

@@ -7,7 +7,7 @@ from torch import nn
 
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, MaskableConfig, Output
-from sdsp.models.features import Inputs
+from sdsp.models.features import Inputs, Width
 from sdsp.models.layers import GatedExperts, Tower
 from sdsp.models.mask import DomainMask
 
@@ -21,7 +21,9 @@ class MMOEConfig(MaskableConfig):
 class MMOE(Backbone, name="mmoe"):
     Config = MMOEConfig
 
-    def __init__(self, config: MMOEConfig, inputs: int, mask: DomainMask, private: int = 0) -> None:
+    def __init__(
+        self, config: MMOEConfig, inputs: Width, mask: DomainMask, private: int = 0
+    ) -> None:
         super().__init__(config, inputs, mask)
         self.mix = GatedExperts(inputs, config.expert_width, private, mask)
         self.towers = nn.ModuleList(

@@ -11,6 +11,7 @@ from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
 from sdsp.models.features import Features
 from sdsp.models.mask import DomainMask
+from sdsp.plugins import without_hashes
 
 Weights = dict[str, Tensor]
 _MASK_KEY = "mask"
@@ -26,7 +27,7 @@ class Shape(NamedTuple):
 class Network(nn.Module):
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__()
-        options = section(settings, "model")
+        options = section(without_hashes(settings), "model")
         backbone = backbones()[options.pop("backbone")]
         config = backbone.Config(**options)
         experts = experts_per_domain(options.get("experts"), shape.domains)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sdsp.config import setting
+from sdsp.models.features import Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.mmoe import MMOE, MMOEConfig
 
@@ -15,5 +16,5 @@ class PLEConfig(MMOEConfig):
 class PLE(MMOE, name="ple"):
     Config = PLEConfig
 
-    def __init__(self, config: PLEConfig, inputs: int, mask: DomainMask) -> None:
+    def __init__(self, config: PLEConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask, private=config.private_experts)

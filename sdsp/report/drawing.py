@@ -44,7 +44,7 @@ def axis_names(domains: list[str]) -> list[str]:
     return [printable(label(number, name)) for number, name in enumerate(domains)]
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, dpi: int = 110) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+    figure.savefig(buffer, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()

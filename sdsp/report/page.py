@@ -8,6 +8,7 @@ import jinja2
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.report.oracle_figures import oracle_figures
@@ -18,6 +19,8 @@ from sdsp.report.oracle_tables import (
     oracle_settings,
     transfer_table,
 )
+from sdsp.report.paper.files import caption_of, pictures_of
+from sdsp.report.paper.tables import claims_table, table_of
 from sdsp.report.search_figures import search_figures
 from sdsp.report.selection_figure import selection_figure
 from sdsp.report.tables import distance_table, domain_table, ranking_table, title_of, winner_line
@@ -52,6 +55,8 @@ def figures_of(result: AnyResult) -> Figures:
     """PNG files by name."""
     if isinstance(result, OracleResult):
         return oracle_figures(result.answer) if result.answer else {}
+    if isinstance(result, ExhibitResult):
+        return pictures_of(result)
     if not result.winner:
         return {}
     picture = selection_figure(result.winner.trial.record, result.plan.data.domains)
@@ -66,9 +71,13 @@ def page(parts: Sequence[tuple[AnyResult, Figures]]) -> str:
             name: ("figure", (name.removesuffix(".png").replace("_", " "), b64encode(png).decode()))
             for name, png in figures.items()
         }
-        blocks = (
-            _oracle(result, drawn) if isinstance(result, OracleResult) else _search(result, drawn)
-        )
+        match result:
+            case OracleResult():
+                blocks = _oracle(result, drawn)
+            case ExhibitResult():
+                blocks = _exhibit(result, drawn)
+            case _:
+                blocks = _search(result, drawn)
         sections.append({"plan": result.plan.name, "blocks": list(blocks)})
     return _TEMPLATES.get_template("page.html").render(sections=sections, printable=printable)
 
@@ -90,6 +99,15 @@ def _search(result: Result, figures: dict[str, Block]) -> Iterator[Block]:
     if figures:
         yield "heading", "Figures"
     yield from figures.values()
+
+
+def _exhibit(result: ExhibitResult, figures: dict[str, Block]) -> Iterator[Block]:
+    yield "title", result.title
+    yield from (("note", note) for note in result.notes)
+    yield from figures.values()
+    yield "table", table_of(result)
+    yield "aside", caption_of(result)
+    yield "table", claims_table(result)
 
 
 def _oracle(result: OracleResult, figures: dict[str, Block]) -> Iterator[Block]:

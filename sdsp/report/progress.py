@@ -8,19 +8,22 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from sdsp.analysis.wording import count_of
+from sdsp.data.dataset import DataSummary
 from sdsp.report.terminal import plain_console, rich_table
 from sdsp.report.text import counts_line, printable, score, settings_line
 from sdsp.sweep.design import Run
 from sdsp.sweep.oracle import OraclePlan
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.records import Trial, count_states, measure_of, winner_of
+from sdsp.sweep.reproduction import name_of
 
 _MOST_RUNNING_SHOWN = 12
+_UNRANKED = ("oracle", "reproduce")
 
 
 @contextmanager
 def showing_progress(plan: Plan) -> Iterator[None]:
-    view = _OracleView(plan) if plan.record.kind == "oracle" else _View(plan)
+    view = _UnrankedView(plan) if plan.record.kind in _UNRANKED else _View(plan)
     plan.on_change = view.update
     with view.live:
         yield
@@ -30,20 +33,38 @@ def announce_oracle(plan: OraclePlan, untrained: int, seconds: float, slots: int
     """`seconds` is for one slot. `slots` is None on a cluster, whose size is not known yet."""
     design = plan.design
     line = (
-        f"{_about(plan)} The {design.config.kind} oracle takes {plan.wanted:,} trainings over "
-        f"{count_of(design.config.seeds, 'seed')}; {untrained:,} to run"
+        f"{_about(plan.record.data)} The {design.config.kind} oracle takes {plan.wanted:,} "
+        f"trainings over {count_of(design.config.seeds, 'seed')}; {untrained:,} to run"
     )
-    if untrained and slots:
-        line += f", in roughly {_duration(seconds / slots)} with {slots} at once on CPUs"
-    elif untrained:
-        line += f", in roughly {_duration(seconds)} divided by the cluster's slots"
+    line += _taking(seconds, slots) if untrained else ""
     if untrained and design.learns and not design.exhaustive:
         line += ". A learned subset that is not among them adds one more"
     plain_console(stderr=True).print(f"{line}.", soft_wrap=True)
 
 
-def _about(plan: Plan) -> str:
-    data = plan.record.data
+def announce_exhibits(
+    data: DataSummary, exhibits: dict[str, tuple[int, int, float]], slots: int | None
+) -> None:
+    """For each, how many trainings it takes, how many of those are to run, and their seconds."""
+    lines = [_about(data)]
+    for name, (trainings, untrained, seconds) in exhibits.items():
+        to_run = f"; {untrained:,} to run{_taking(seconds, slots) if untrained else ''}"
+        lines.append(
+            f"{name} takes {count_of(trainings, 'training')}{to_run if trainings else ''}."
+        )
+    _, untrained, seconds = map(sum, zip(*exhibits.values(), strict=True))
+    if len(exhibits) > 1 and untrained:
+        lines.append(f"In all, {untrained:,} to run{_taking(seconds, slots)}.")
+    plain_console(stderr=True).print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+def _taking(seconds: float, slots: int | None) -> str:
+    if slots:
+        return f", in roughly {_duration(seconds / slots)} with {slots} at once on CPUs"
+    return f", in roughly {_duration(seconds)} divided by the cluster's slots"
+
+
+def _about(data: DataSummary) -> str:
     return f"{data.name}: {sum(data.rows['train']):,} training rows in {len(data.domains)} domains."
 
 
@@ -60,8 +81,8 @@ class _View:
         self._bar = Progress(BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         self._task = self._bar.add_task("", total=plan.size)
         self.live = Live(console=self._console, transient=True, refresh_per_second=1)
-        if plan.record.kind != "oracle":
-            self._say(f"{_about(plan)} Trials to run: {plan.remaining} of {plan.size}.")
+        if plan.record.kind not in _UNRANKED:
+            self._say(f"{_about(plan.record.data)} Trials to run: {plan.remaining} of {plan.size}.")
 
     def update(self, trial: Trial) -> None:
         history = trial.record.history
@@ -125,16 +146,18 @@ class _View:
         )
 
 
-class _OracleView(_View):
-    """Its trials are scored on different rows, so none is the best."""
+class _UnrankedView(_View):
+    """For trials that do not compete, so that none is the best."""
 
     def _ending(self, trial: Trial) -> str:
         error = trial.record.error
         return f"{self._settings(trial)}: {error.splitlines()[0] if error else trial.record.state}"
 
     def _settings(self, trial: Trial) -> str:
-        domains = self._plan.record.data.domains
-        return Run.of(trial.proposal.config, domains).name(domains)
+        config, plan = trial.proposal.config, self._plan.record
+        if plan.kind == "reproduce":
+            return f"{plan.name}: {name_of(config, plan.arms)}"
+        return Run.of(config, plan.data.domains).name(plan.data.domains)
 
     def _so_far(self) -> list[str]:
         return []

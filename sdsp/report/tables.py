@@ -1,6 +1,7 @@
 """A result as tables of text, for the terminal and MLflow alike. The first row is the header."""
 
 from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
@@ -51,8 +52,10 @@ def domain_table(trial: CompleteTrial) -> Table:
 
 
 def distance_table(trial: CompleteTrial) -> Table:
+    trained = set(trial.trained)
+
     def cell(source: int, target: int, value: float | None) -> str:
-        if source == target:
+        if source == target or not {trial.domains[source], trial.domains[target]} <= trained:
             return ""
         doubt = " (unreliable)" if {source, target} & set(trial.outcome.unreliable) else ""
         return "collapsed" if value is None else f"{value:.3g}{doubt}"
@@ -90,6 +93,8 @@ def headline(result: Result, winner: CompleteTrial) -> str:
 
 
 def title_of(result: AnyResult) -> str:
+    if isinstance(result, ExhibitResult):
+        return result.title
     if not isinstance(result, OracleResult):
         return headline(result, result.winner) if result.winner else "No trial is complete"
     design = result.design

@@ -10,11 +10,13 @@ from rich.table import Table as RichTable
 
 from sdsp.analysis.health import ClusterHealth
 from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.transfer import HEADLINE
 from sdsp.drafting.draft import Draft
 from sdsp.report.oracle_tables import choice_table, transfer_table
+from sdsp.report.paper.tables import table_of
 from sdsp.report.tables import (
     Table,
     distance_table,
@@ -81,6 +83,9 @@ def print_result(result: AnyResult) -> None:
     printer = _Printer()
     if isinstance(result, OracleResult):
         _print_oracle(result, printer)
+    elif isinstance(result, ExhibitResult):
+        printer.say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
+        print_exhibits([result])
     else:
         _print_search(result, printer)
     if others := [plan.name for plan in result.ledger.plans() if plan.name != result.plan.name]:
@@ -92,6 +97,17 @@ def print_findings(results: Iterable[AnyResult]) -> None:
     printer = _Printer()
     for result in reversed(list(results)):
         printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
+        printer.findings(result)
+        printer.say("")
+
+
+def print_exhibits(results: Iterable[ExhibitResult]) -> None:
+    printer = _Printer()
+    for result in results:
+        printer.say(result.title, "bold")
+        if table := table_of(result):
+            printer.show(table)
+        printer.errors(result)
         printer.findings(result)
         printer.say("")
 

@@ -1,9 +1,12 @@
 """How far apart domains are, judged from a batch's representations h^d [H, B_d]."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+
+from sdsp.plugins import register
 
 # Points whose coordinates all lie this close together say nothing about their domain.
 _COLLAPSE_SPREAD = 1e-3
@@ -25,8 +28,22 @@ def nearest_point_distances(points: Tensor) -> Tensor:
 class Measure(nn.Module):
     """Sums each domain up in a few points. Here it is one, the mean: the `average` ablation."""
 
+    registry: ClassVar[dict[str, type["Measure"]]] = {}  # those of plug-ins
     unreliable: Sequence[int] = ()
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        super().__init_subclass__()
+        if name:
+            register(Measure.registry, name, cls)
+
+    def __init__(self, quotas: Sequence[int]) -> None:
+        """`quotas` are the rows that each domain has in every batch."""
+        super().__init__()
 
     def forward(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor | None]:
         """Each domain's points [H, M], and a loss to train on."""
         return [h.mean(1, keepdim=True) for h in hidden], None
+
+    def distances(self, points: Tensor) -> Tensor:
+        """[D, M, H] to [D, D], from each row's domain to each column's; NaN where undefined."""
+        return nearest_point_distances(points)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sdsp.config import SelectionConfig
 from sdsp.selection.bandit import Bandit
-from sdsp.selection.distances import Measure, nearest_point_distances
+from sdsp.selection.distances import Measure
 from sdsp.selection.prototypes import Prototypes
 
 
@@ -74,9 +74,10 @@ class NearestSelector(Selector):
         self._recent.append([p.detach() for p in points])
         return loss
 
+    @torch.no_grad()
     def distances(self) -> np.ndarray:
         """The mean over recent batches; NaN for a domain that was collapsed in all of them."""
-        each = [nearest_point_distances(torch.stack(points).mT) for points in self._recent]
+        each = [self.measure.distances(torch.stack(points).mT) for points in self._recent]
         return torch.stack(each).nanmean(0).cpu().numpy()
 
     def choose(self, selected: np.ndarray, rewards: Sequence[float | None]) -> np.ndarray:
@@ -97,11 +98,13 @@ def first_mask(config: SelectionConfig, domains: list[str]) -> np.ndarray:
 
 
 def make_selector(
-    config: SelectionConfig, quotas: Sequence[int], random: np.random.Generator
+    config: SelectionConfig, quotas: Sequence[int], signed: bool, random: np.random.Generator
 ) -> Selector:
+    """Over the domains that are trained on, each with its quota of rows."""
     if config.method in ("none", "fixed"):
         return Selector()
     if config.method == "random":
         return RandomSelector(random)
-    measure = Prototypes(config, quotas) if config.method == "sdsp" else Measure()
+    simpler = Measure.registry[config.measure] if config.measure else Measure
+    measure = Prototypes(config, quotas, signed) if config.method == "sdsp" else simpler(quotas)
     return NearestSelector(measure, Bandit(config, len(quotas), random), config.distance_batches)

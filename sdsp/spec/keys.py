@@ -1,7 +1,7 @@
 """Every key a spec can hold, with its type, limits and default."""
 
 from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type_hints
@@ -11,9 +11,22 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from sdsp.config import ResourcesConfig, SelectionConfig, Settings, TrainingConfig, setting
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
-from sdsp.models import backbones
+from sdsp.models import MaskableConfig, backbones
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
+PLUGINS = "plugins"
+Exhibit = Literal[
+    "table1",
+    "table6",
+    "table4",
+    "figure3",
+    "figure4",
+    "figure6",
+    "table3",
+    "figure5",
+    "table2",
+    "figure1",
+]
 Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out"]
 
 
@@ -35,6 +48,18 @@ class OracleConfig:
     budget: int = setting(1000, ge=1, le=100_000)
     margin: float = setting(0.001, ge=0, le=0.5)
     false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
+
+
+@dataclass(frozen=True)
+class ReproduceConfig:
+    shows: Exhibit | None = None
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
+    vary: dict[str, list[Any]] = field(default_factory=dict)
+    rates: list[float] = field(default_factory=list)
+    seeds: int = setting(5, ge=1, le=1000)
+    quick: bool = False
+    published: Literal["movielens", "amazon", "douban"] | None = None
+    budget: int = setting(2000, ge=1, le=100_000)
 
 
 @dataclass(frozen=True)
@@ -82,13 +107,13 @@ def _keys_of(section: str, config: Any) -> dict[str, Key]:
     kinds = get_type_hints(config)
     keys = [
         Key(
-            f"{section}.{field.name}",
-            kinds[field.name],
-            field.default if field.default_factory is MISSING else field.default_factory(),
-            field.metadata.get("limits", {}),
-            field.metadata.get("methods"),
+            f"{section}.{own.name}",
+            kinds[own.name],
+            own.default if own.default_factory is MISSING else own.default_factory(),
+            own.metadata.get("limits", {}),
+            own.metadata.get("methods"),
         )
-        for field in fields(config)
+        for own in fields(config)
     ]
     return {key.name: key for key in keys}
 
@@ -107,8 +132,14 @@ def _keys_for(sources: Iterable[str], models: Iterable[str]) -> dict[str, Key]:
         | _keys_of("training", TrainingConfig)
         | _keys_of("search", SearchConfig)
         | _keys_of("oracle", OracleConfig)
+        | _keys_of("reproduce", ReproduceConfig)
         | _keys_of("resources", ResourcesConfig)
+        | {PLUGINS: Key(PLUGINS, list[str], [], {})}
     )
+
+
+def is_maskable(backbone: str) -> bool:
+    return issubclass(backbones()[backbone].Config, MaskableConfig)
 
 
 def all_keys() -> dict[str, Key]:

@@ -14,8 +14,10 @@ from sdsp.data.listing import under
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder
+from sdsp.models import backbones
+from sdsp.plugins import load_plugin, without_hashes
 from sdsp.spec.documents import find_spec, parse_yaml, read_spec
-from sdsp.spec.keys import TRIAL_SECTIONS, Key, all_keys, keys_in_use
+from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
 
@@ -29,53 +31,107 @@ log = logging.getLogger(__name__)
 
 def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | None = None) -> Spec:
     """A `trial`'s config replaces the spec's own values and space, before the overrides."""
-    keys = all_keys()
-    if isinstance(source, Mapping):
-        written = _flatten(source, keys)
-    else:
-        path = find_spec(source)
-        written = _flatten(read_spec(path), keys)
-        if isinstance(written.get("data.path"), str):
-            written["data.path"] = under(str(path.parent), written["data.path"])
+    written, changed = read_entries(source, overrides)
+    if "reproduce.shows" in written:
+        raise InputError(f"{source} is a figure or a table. Run it with `sdsp reproduce {source}`.")
     if trial:
         replaced = (*TRIAL_SECTIONS, _SPACE)
-        written = {k: v for k, v in written.items() if not k.startswith(replaced)} | trial
-    changed = as_mapping(overrides)
+        written = {k: v for k, v in written.items() if not k.startswith(replaced)}
+        written |= without_hashes(trial)
     # A plain override pins its key.
     entries = {k: v for k, v in written.items() if k.removeprefix(_SPACE) not in changed} | changed
-    if "data.source" not in entries:
-        raise InputError(f"The spec needs data.source: one of {', '.join(SOURCES)}.")
-
-    given = {name: keys[name].default for name in BRANCHING_KEYS}
-    given |= {name: keys[name].check(value) for name, value in entries.items() if name in keys}
+    given, keys = plain_values(entries), all_keys()
     space = {
         name: _dimension(keys[name], entries[_SPACE + name])
         for name in keys
         if entries.get(_SPACE + name) is not None
     }
-    needs_user = given.get("training.objective") == "gauc" and given["data.source"] == "table"
-    if needs_user and not given.get("data.user"):
-        raise InputError("training.objective=gauc needs the column data.user.")
+    # The spec's method gives way to a backbone that an override brings, but not to its own.
+    asked = changed if "model.backbone" in changed else entries
+    if "model.backbone" not in space:
+        check_pairing(given["model.backbone"], asked.get("selection.method", "none"))
     return _without_unused(given, space, changed)
 
 
-def as_mapping(overrides: Overrides) -> Settings:
+def read_entries(source: SpecSource, overrides: Overrides = ()) -> tuple[Settings, Settings]:
+    """The spec's keys and the overrides', dotted and with their values not yet checked."""
+    folder, document = None, source
+    if not isinstance(document, Mapping):
+        path = find_spec(document)
+        folder, document = str(path.parent), read_spec(path)
+    if not isinstance(overrides, Mapping):
+        overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    # Plug-ins go first, since they bring keys of their own.
+    named = (
+        overrides
+        if isinstance(overrides, Mapping)
+        else as_mapping(filter(_names_plugins, overrides))
+    )
+    files = (
+        _load_plugins(named[PLUGINS], None)
+        if PLUGINS in named
+        else _load_plugins(document.get(PLUGINS), folder)
+    )
+    written, changed = _flatten(document), as_mapping(overrides)
+    written[PLUGINS] = files
+    changed.pop(PLUGINS, None)
+    if folder and isinstance(written.get("data.path"), str):
+        written["data.path"] = under(folder, written["data.path"])
+    return written, changed
+
+
+def plain_values(entries: Settings) -> Settings:
+    if "data.source" not in entries:
+        raise InputError(f"The spec needs data.source: one of {', '.join(SOURCES)}.")
     keys = all_keys()
+    given = {name: keys[name].default for name in BRANCHING_KEYS}
+    given |= {name: keys[name].check(value) for name, value in entries.items() if name in keys}
+    needs_user = given.get("training.objective") == "gauc" and given["data.source"] == "table"
+    if needs_user and not given.get("data.user"):
+        raise InputError("training.objective=gauc needs the column data.user.")
+    return given
+
+
+def check_pairing(backbone: str, method: str) -> None:
+    if method != "none" and not is_maskable(backbone):
+        maskable = ", ".join(filter(is_maskable, backbones()))
+        raise InputError(
+            f"The backbone {backbone} has no experts for selection to mask. Use "
+            f"selection.method=none, or one of {maskable}."
+        )
+
+
+def as_mapping(overrides: Overrides) -> Settings:
     if isinstance(overrides, Mapping):
-        return _flatten(overrides, keys)
-    parsed = {}
+        return _flatten(without_hashes(overrides))
+    keys, parsed = all_keys(), {}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         name, _, text = (part.strip() for part in override.partition("="))
         if not (name and text):
             raise InputError(f"{override!r} is not an override. Write key=value, with no spaces.")
         parsed[name] = text if name in keys and keys[name].is_text else parse_yaml(text, override)
-    return _flatten(parsed, keys)
+    return as_mapping(parsed)
 
 
-def _flatten(document: Mapping[Any, Any], keys: dict[str, Key]) -> Settings:
+def _names_plugins(override: str) -> bool:
+    return override.partition("=")[0].strip() == PLUGINS
+
+
+def _load_plugins(named: Any, folder: str | None) -> list[str]:
+    listed = [named] if isinstance(named, str | Path) else named or []
+    if not (isinstance(listed, list | tuple) and all(isinstance(f, str | Path) for f in listed)):
+        raise InputError(f"plugins: {named!r} is not a Python file, or a list of them.")
+    files = [under(folder, str(file)) if folder else str(file) for file in listed]
+    backbones()  # or a plug-in could take one of their names
+    for file in files:
+        load_plugin(file)
+    return files
+
+
+def _flatten(document: Mapping[Any, Any]) -> Settings:
     """Nested and dotted keys alike, as dotted ones."""
     flat: Settings = {}
-    for name, value in _leaves(document, "", keys):
+    for name, value in _leaves(document, "", all_keys()):
         if name in flat:
             raise InputError(f"{name} is given twice.")
         is_frame = name == "data.path" and isinstance(value, pd.DataFrame)
@@ -145,12 +201,18 @@ def _dimension(key: Key, value: Any) -> Dimension:
     return Range(low, high, logarithmic) if low < high else Choices([low])
 
 
-def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:
-    branches = [{}, *Spec(given, space).branches()]
-    in_use = [keys_in_use(given | branch) for branch in branches]
+def warn_of_unused(changed: Settings, in_use: list[Settings]) -> None:
     for name, value in changed.items():
         if value is not None and not any(name.removeprefix(_SPACE) in keys for keys in in_use):
             log.warning("%s has no effect with this data source, backbone and method.", name)
+
+
+def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:
+    branches = [{}, *Spec(given, space).branches()]
+    in_use = [Spec(given, space).settings(branch) for branch in branches]
+    warn_of_unused(changed, in_use)
+    if "model.backbone" not in space:
+        given["selection.method"] = in_use[0]["selection.method"]
     return Spec(
         {name: value for name, value in given.items() if any(name in keys for keys in in_use)},
         {name: value for name, value in space.items() if any(name in keys for keys in in_use[1:])},

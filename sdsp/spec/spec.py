@@ -6,8 +6,11 @@ from itertools import product
 
 from sdsp.config import ResourcesConfig, Settings, section
 from sdsp.errors import InputError, suggestion
+from sdsp.models import backbones
 from sdsp.models.backbone import experts_per_domain
-from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, keys_in_use
+from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
+from sdsp.selection.distances import Measure
+from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, is_maskable, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024
@@ -33,6 +36,8 @@ class Spec:
     def settings(self, params: Settings | None = None) -> Settings:
         """Every key in use: its searched value, else its given one, else its default."""
         given = self.given | (params or {})
+        if not is_maskable(given["model.backbone"]):
+            given["selection.method"] = "none"
         return {name: given.get(name, key.default) for name, key in keys_in_use(given).items()}
 
     def branches(self) -> Iterator[Settings]:
@@ -52,14 +57,9 @@ class Spec:
         selects = config["selection.method"] != "none"
         if "model.experts" in config:
             config["model.experts"] = _check_experts(config["model.experts"], domains, selects)
-        elif selects:
-            raise InputError(
-                f"The backbone {config['model.backbone']} has no experts for selection to mask. "
-                "Use selection.method=none."
-            )
         if "selection.mask" in config:
             config["selection.mask"] = _check_mask(config["selection.mask"], domains)
-        if subset := _check_subset(config.pop("training.domains"), domains, selects):
+        if subset := _check_subset(config.pop("training.domains"), domains):
             config["training.domains"] = subset
         if config["training.objective"] == "auc":
             del config["training.objective"]  # as in trials from before there was a choice
@@ -68,7 +68,7 @@ class Spec:
                 f"training.batch_size: {config['training.batch_size']} cannot hold a row from "
                 f"each of {len(domains)} domains."
             )
-        return config
+        return config | {key: plugin.hash for key, plugin in plugins_of(config).items()}
 
     def check_space(self, domains: list[str]) -> None:
         """Refuse now any value that a trial would refuse later."""
@@ -81,6 +81,21 @@ class Spec:
                     self.trial_config(domains, first | {name: value})
 
 
+def plugins_of(settings: Settings) -> dict[str, Plugin]:
+    """Those that a training runs, by the key that holds each one's hash."""
+    classes: dict[str, type] = {BACKBONE_HASH: backbones()[settings["model.backbone"]]}
+    if settings["selection.method"] == "custom":
+        name = settings["selection.measure"]
+        if name not in Measure.registry:
+            known = suggestion(name or "", Measure.registry) if Measure.registry else ""
+            raise InputError(
+                "selection.method=custom needs selection.measure, the name of a measure in one "
+                f"of the `plugins`. {known}".strip()
+            )
+        classes[MEASURE_HASH] = Measure.registry[name]
+    return {key: plugin for key, defined in classes.items() if (plugin := plugin_of(defined))}
+
+
 def _in_order(key: str, names: list[str], domains: list[str]) -> list[str]:
     for name in names:
         if name not in domains:
@@ -88,13 +103,11 @@ def _in_order(key: str, names: list[str], domains: list[str]) -> list[str]:
     return [domain for domain in domains if domain in names]
 
 
-def _check_subset(names: list[str] | None, domains: list[str], selects: bool) -> list[str] | None:
+def _check_subset(names: list[str] | None, domains: list[str]) -> list[str] | None:
     """None for all of them."""
     subset = domains if names is None else _in_order("training.domains", names, domains)
     if not subset:
         raise InputError("training.domains is empty. Name at least one domain.")
-    if selects and subset != domains:
-        raise InputError("training.domains leaves domains out, so it needs selection.method=none.")
     return None if subset == domains else subset
 
 

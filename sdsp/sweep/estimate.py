@@ -14,24 +14,36 @@ from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 
 _WARM_UP_STEPS, _TIMED_STEPS = 2, 8
+_NOT_TIMED = ("training.domains", "training.learning_rate")
 _EPOCHS_TO_PEAK_BY_PATIENCE = 2.5  # as on MovieLens
 
 
-def training_seconds(
-    configs: Sequence[Settings], data: Dataset, threads: int, epochs_to_peak: float | None
-) -> float:
-    """On this machine's CPU, one after another, for configs that differ only in whom they share."""
-    rows = dict(zip(data.encoder.domains, data.summary.rows["train"], strict=True))
-    whole = {key: value for key, value in configs[0].items() if key != "training.domains"}
-    patience, most = whole["training.patience"], whole["training.max_epochs"]
-    peak = epochs_to_peak or _EPOCHS_TO_PEAK_BY_PATIENCE * patience
+class Estimator:
+    def __init__(self, data: Dataset, threads: int) -> None:
+        self._data, self._threads = data, threads
+        self._epoch_seconds: dict[str, float] = {}
 
-    def epochs(config: Settings) -> float:
+    def seconds(self, configs: Sequence[Settings], epochs_to_peak: float | None = None) -> float:
+        """On this machine's CPU, one after another."""
+        return sum(self._epochs(own, epochs_to_peak) * self._pace(own) for own in configs)
+
+    def _epochs(self, config: Settings, peak: float | None) -> float:
         """A subset peaks after about as many of its own epochs, and then waits as many steps."""
-        trained = sum(rows[domain] for domain in config.get("training.domains", rows))
-        return float(min(peak * trained / sum(rows.values()) + patience, most))
+        rows = dict(zip(self._data.encoder.domains, self._data.summary.rows["train"], strict=True))
+        share = sum(rows[name] for name in config.get("training.domains", rows)) / sum(
+            rows.values()
+        )
+        patience = config["training.patience"]
+        peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE * patience
+        return float(min(peak * share + patience, config["training.max_epochs"]))
 
-    return sum(map(epochs, configs)) * _epoch_seconds(whole, data, threads)
+    def _pace(self, config: Settings) -> float:
+        """Each backbone and batch size is timed once, on all domains."""
+        kind = f"{config['model.backbone']} {config['training.batch_size']}"
+        if kind not in self._epoch_seconds:
+            whole = {k: v for k, v in config.items() if k not in _NOT_TIMED}
+            self._epoch_seconds[kind] = _epoch_seconds(whole, self._data, self._threads)
+        return self._epoch_seconds[kind]
 
 
 def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:

@@ -4,7 +4,7 @@ import os
 import platform
 import socket
 import traceback
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import torch
 from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.errors import DivergedError
+from sdsp.plugins import Plugin, run_plugin
 from sdsp.training.loop import Report, run_training
 from sdsp.version import __version__
 
@@ -21,6 +22,7 @@ class Assignment(NamedTuple):
     number: int
     config: Settings
     checkpoint: bytes | None = None
+    plugins: Sequence[Plugin] = ()
 
 
 class Progress(NamedTuple):
@@ -58,6 +60,8 @@ def run_trial(
             yield Failure(f"Ray gave it a GPU, but torch finds no CUDA. {advice}", worker=worker)
             return
     try:
+        for plugin in trial.plugins:
+            run_plugin(plugin)
         for report in run_training(
             trial.config,
             data,

@@ -26,7 +26,7 @@ from sdsp.sweep.storage import CHECKPOINTS, Storage
 
 _PUSH_SECONDS = 2.0
 _DOWNLOADS_AT_ONCE = 16
-_LEDGER_PARTS = ("sdsp.json", "plans", "data", "trials")
+_LEDGER_PARTS = ("sdsp.json", "plans", "data", "trials", "paper")
 
 log = logging.getLogger(__name__)
 

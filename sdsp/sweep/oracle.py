@@ -4,6 +4,7 @@ from collections import deque
 
 from sdsp.config import Settings
 from sdsp.errors import InputError
+from sdsp.spec.loading import check_pairing
 from sdsp.spec.spec import Spec
 from sdsp.sweep.design import Design, Run, names_of
 from sdsp.sweep.ledger import Ledger
@@ -19,6 +20,8 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
     plain = Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
     design = Design.of(plain.settings(), len(domains))
     design.check()
+    if design.config.kind == "mask":
+        check_pairing(spec.given["model.backbone"], "fixed")
     alone = design.sharing(0, frozenset({0}))
     for sharing in (None, alone):
         config_of(Run(design.first_seed, sharing), plain, domains)

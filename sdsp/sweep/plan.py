@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from sdsp.config import Settings
+from sdsp.spec.spec import plugins_of
 from sdsp.sweep.execution import Assignment, Failure, Message
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import (
@@ -114,7 +115,8 @@ class Plan(ABC):
             self._on_start(trial)
         self._started.add(trial.number)
         self._save(trial)
-        return Assignment(trial.number, trial.proposal.config, training)
+        config = trial.proposal.config
+        return Assignment(trial.number, config, training, list(plugins_of(config).values()))
 
     def receive(self, number: int, message: Message) -> bool:
         """Record a running trial's message. Returns whether the trial should go on."""

@@ -4,17 +4,18 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from sdsp.config import CHOOSING, Settings
 from sdsp.data.dataset import DataSummary
+from sdsp.spec.arms import Arm
 from sdsp.spec.space import Space
 from sdsp.training.results import Outcome, Validation
 
 # Raise this when the same config and data would train to another result.
 NUMERICS_VERSION = 1
 
-PlanKind = Literal["train", "search", "oracle"]
+PlanKind = Literal["train", "search", "oracle", "reproduce"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
 FINAL: tuple[State, ...] = ("complete", "pruned", "diverged")
 UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch trains these again
@@ -37,6 +38,8 @@ class PlanRecord:
     numerics: int
     created: float
     launched: float
+    arms: list[Arm] = field(default_factory=list)  # what a figure or a table compares
+    facts: list[dict[str, Any]] = field(default_factory=list)  # what it measured untrained
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def with_weights(kind: PlanKind, trials: list[Trial]) -> Trial | None:
     domains, with the spec's own selection method.
     """
     if kind != "oracle":
-        return winner_of(trials)
+        return None if kind == "reproduce" else winner_of(trials)
     whole = (
         t for t in trials if not t.proposal.config.keys() & {"training.domains", "selection.mask"}
     )

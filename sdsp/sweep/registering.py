@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,19 +11,34 @@ from pydantic_core import to_jsonable_python
 
 from sdsp.data.dataset import DataSummary
 from sdsp.errors import InputError
+from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH
 from sdsp.spec.keys import TRIAL_SECTIONS
-from sdsp.spec.spec import Spec
+from sdsp.spec.spec import Spec, plugins_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import NUMERICS_VERSION, PlanKind, PlanRecord
 
 
 def register_plan(
+    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary, **more: Any
+) -> PlanRecord:
+    """`more` are further fields of the record."""
+    plan = replace(plan_record(ledger, name, kind, spec, data), **more)
+    ledger.write_plan(plan)
+    ledger.storage.flush()  # MLflow is about to know the plan by its id
+    return plan
+
+
+def plan_record(
     ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary
 ) -> PlanRecord:
+    """Refuses a name that the folder has for another plan."""
     settings: dict[str, Any] = {}
+    hashes: defaultdict[str, set[str]] = defaultdict(set)
     for branch in spec.branches():
         settings |= spec.settings(branch)
-    settings |= spec.given
+        for key, plugin in plugins_of(spec.settings(branch)).items():
+            hashes[key].add(plugin.hash)
+    settings |= spec.given | {key: " ".join(sorted(each)) for key, each in hashes.items()}
     settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data
     now = time.time()
     plan = PlanRecord(
@@ -36,8 +52,6 @@ def register_plan(
                 "NEW_NAME to work in the same folder and reuse any identical complete trial."
             )
         plan = replace(plan, id=earlier.id, created=earlier.created)
-    ledger.write_plan(plan)
-    ledger.storage.flush()  # MLflow is about to know the plan by its id
     return plan
 
 
@@ -54,7 +68,8 @@ def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     for key in before:
         if key in after and before[key] != after[key]:
             name = f"search.space.{key}" if key in earlier.space or key in now.space else key
-            yield f"{name} was {before[key]} and is now {after[key]}"
+            edited = " (a plug-in was edited)" * (key in (BACKBONE_HASH, MEASURE_HASH))
+            yield f"{name} was {before[key]} and is now {after[key]}{edited}"
 
 
 def _data_keys(earlier: PlanRecord, now: PlanRecord) -> list[str]:

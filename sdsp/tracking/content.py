@@ -9,6 +9,7 @@ from itertools import permutations
 from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import CHOOSING, Settings
+from sdsp.report.markdown import escape, fit, markdown_table
 from sdsp.report.tables import (
     distance_table,
     distances_fit_at_a_glance,
@@ -17,7 +18,6 @@ from sdsp.report.tables import (
 )
 from sdsp.report.text import score
 from sdsp.sweep.records import PlanRecord, Trial
-from sdsp.tracking.markdown import escape, fit, markdown_table
 from sdsp.training.results import Scores, Validation
 
 MOST_DOMAINS_AS_SERIES = 8
@@ -93,6 +93,8 @@ def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
 def worth_a_picture(result: PlanState) -> set[int]:
     """Drawing one costs more than all the rest of a run."""
     trials = result.records
+    if result.plan.kind == "reproduce":
+        return set()
     if result.plan.kind == "oracle":
         return {t.number for t in trials if t.proposal.config["selection.method"] in CHOOSING}
     complete = (trial for trial in trials if trial.record.outcome)

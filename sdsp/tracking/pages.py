@@ -6,6 +6,7 @@ from sdsp.sweep.records import PlanRecord
 
 SUMMARY_FILE = "summary.html"
 _MOST_DOMAIN_COLUMNS = 20
+_ORDER = {"oracle": "by subset", "reproduce": "by model"}
 _TRAINING_PAGES = "workflowType=machine_learning"
 
 
@@ -18,7 +19,7 @@ def trials_link(experiment: str, plan: PlanRecord) -> str:
 
 
 def view_name(plan: PlanRecord) -> str:
-    return "trials, by subset" if plan.kind == "oracle" else "trials, best first"
+    return f"trials, {_ORDER.get(plan.kind, 'best first')}"
 
 
 def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, str]:
@@ -26,6 +27,14 @@ def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, s
     if plan.kind == "oracle":
         aucs = (f"metrics.`test_auc.{name}`" for name in names[:_MOST_DOMAIN_COLUMNS])
         columns = ["tags.`subset`", "tags.`kind`", "tags.`seed`", *aucs]
+    elif plan.kind == "reproduce":
+        columns = [
+            "tags.`model`",
+            "tags.`variant`",
+            "params.`training.learning_rate`",
+            "tags.`seed`",
+        ]
+        columns += ["metrics.`best_validation_auc`", "metrics.`test_auc`"]
     else:
         settings = (f"params.`{key}`" for key in plan.space)
         columns = [
@@ -37,7 +46,7 @@ def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, s
     state = {
         "searchFilter": f"tags.mlflow.parentRunId = '{parent}'",
         "orderByKey": columns[0],
-        "orderByAsc": plan.kind == "oracle",
+        "orderByAsc": plan.kind in _ORDER,
         "selectedColumns": columns,
     }
     view = {"name": f"{plan.name}: {view_name(plan)}", "createdAt": round(plan.created * 1000)}

@@ -8,16 +8,19 @@ from typing import Any
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.oracle_result import OracleResult
+from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.transfer import HEADLINE
+from sdsp.report.markdown import escape, fit, markdown_table
 from sdsp.report.oracle_tables import choice_table, transfer_table
+from sdsp.report.paper.files import files_of
+from sdsp.report.paper.tables import claims_table, table_of
 from sdsp.report.spreadsheet import csv_file
 from sdsp.report.tables import headline, ranking_table, title_of
 from sdsp.report.text import counts_line, settings_line
 from sdsp.spec.keys import TRIAL_SECTIONS
 from sdsp.tracking import content
-from sdsp.tracking.markdown import escape, fit, markdown_table
 
 
 @dataclass
@@ -32,6 +35,8 @@ class Parent:
 
 def parent_of(result: AnyResult, links: dict[str, str]) -> Parent:
     menu = " · ".join(f"[{label}]({link})" for label, link in links.items())
+    if isinstance(result, ExhibitResult):
+        return _of_exhibit(result, menu)
     return (
         _of_oracle(result, menu) if isinstance(result, OracleResult) else _of_search(result, menu)
     )
@@ -86,6 +91,18 @@ def _of_oracle(result: OracleResult, menu: str) -> Parent:
         parent.files |= _tables(answer) | {"oracle.json": json.dumps(result.to_dict()).encode()}
         parent.metrics, parent.answered = _oracle_metrics(answer), True
     return parent
+
+
+def _of_exhibit(result: ExhibitResult, menu: str) -> Parent:
+    tables = [markdown_table(table) for table in (table_of(result), claims_table(result)) if table]
+    heading = f"**{escape(result.title)}.** {counts_line(result.counts)}"
+    return Parent(
+        fit([menu, heading, *tables, *map(escape, result.notes)]),
+        content.provenance(result.plan, None) | {"kind": "reproduce", "shows": result.shows},
+        params={},
+        files=files_of(result),
+        answered=not result.untrained,
+    )
 
 
 def _tables(answer: Answer) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from sdsp.report.page import figures_of, page
 from sdsp.report.selection_figure import selection_figure
 from sdsp.sweep.design import Run as OracleRun
 from sdsp.sweep.records import FINAL, PlanRecord, Trial
+from sdsp.sweep.reproduction import labels_of, name_of
 from sdsp.tracking import content, pages
 from sdsp.tracking.parent import parent_of
 from sdsp.tracking.runs import Runs, milliseconds
@@ -65,6 +66,9 @@ class PlanView:
             domains = self._plan.data.domains
             part = OracleRun.of(trial.proposal.config, domains)
             name, labels = part.name(domains), part.labels(domains)
+        elif self._plan.kind == "reproduce":
+            name = name_of(trial.proposal.config, self._plan.arms)
+            labels = labels_of(trial.proposal.config, self._plan.arms)
         run = self._runs.get(number) or self._runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:

@@ -88,8 +88,8 @@ class Writer:
         if figures:
             view.write_plan(result, running, figures)
             self._figures_due = now + _LIVE_FIGURE_SECONDS
-        # An oracle's summary reads every trial's scores, so it waits for the figures.
-        elif result.plan.kind != "oracle" and now >= self._summary_due:
+        # The summaries of other plans analyse every trial, so they wait for the figures.
+        elif result.plan.kind in ("search", "train") and now >= self._summary_due:
             view.write_plan(result, running, figures)
             self._summary_due = min(
                 began + _REST_PER_SUMMARY * (time.time() - began), self._figures_due

@@ -14,6 +14,7 @@ from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
+from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
@@ -60,7 +61,7 @@ class Training:
     def __init__(self, settings: Settings, data: Dataset, device: torch.device) -> None:
         self._settings, self._encoder = settings, data.encoder
         config, domains = TrainingConfig(**section(settings, "training")), data.encoder.domains
-        self._selection = SelectionConfig(**section(settings, "selection"))
+        self._selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
         self._included = [domain in (config.domains or domains) for domain in domains]
         self.task = ClickTask(
@@ -76,7 +77,11 @@ class Training:
         self.network = Network(settings, shape_of(data.encoder)).to(device)
         self.network.mask.select(first_mask(self._selection, domains), device)
         self._random = np.random.default_rng(selection_seed)
-        self.selector = make_selector(self._selection, self.task.sampler.quotas, self._random)
+        # Selection is among the domains trained on. The experts of any other stay open to all.
+        self._trained = np.flatnonzero(self._included).tolist()
+        quotas = [self.task.sampler.quotas[d] for d in self._trained]
+        signed = self.network.backbone.signed_mix
+        self.selector = make_selector(self._selection, quotas, signed, self._random)
         self.selector.to(device)
         self._parameters = [*self.network.parameters(), *self.selector.parameters()]
         self._optimizer = Adam(self._parameters, self._config.learning_rate, self._config.l2)
@@ -127,7 +132,7 @@ class Training:
                 scores=scores,
                 selected=(mask.selected & np.outer(self._included, self._included)).tolist(),
                 selections=self._selections,
-                distances=_with_gaps(self.selector.distances()),
+                distances=self._distances(),
                 epsilon=self.selector.epsilon,
                 seconds=time.perf_counter() - start,
                 time=time.time(),
@@ -136,8 +141,7 @@ class Training:
                 yield self._finish(validation)
                 return
             if pause.selects:
-                mask.select(self.selector.choose(mask.selected, rewards), self.network.device)
-                self._selections += 1
+                self._select(rewards)
             yield Report(validation)
 
     def train_steps(self, steps: int) -> float:
@@ -154,6 +158,21 @@ class Training:
         if not finite.all():
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
         return total.item() / steps
+
+    def _select(self, rewards: list[float | None]) -> None:
+        selected, among = self.network.mask.selected.copy(), np.ix_(self._trained, self._trained)
+        selected[among] = self.selector.choose(selected[among], [rewards[d] for d in self._trained])
+        self.network.mask.select(selected, self.network.device)
+        self._selections += 1
+
+    def _distances(self) -> Matrix | None:
+        if (measured := self.selector.distances()) is None:
+            return None
+        every = np.full((len(self._included),) * 2, np.nan)
+        every[np.ix_(self._trained, self._trained)] = measured
+        return [
+            [value if math.isfinite(value) else None for value in row] for row in every.tolist()
+        ]
 
     def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
         separately = self._config.checkpoint == "per_domain"
@@ -174,15 +193,9 @@ class Training:
             validation=validation,
             test=test,
             best_points=[point.position for point in self._best.points],
-            unreliable=list(self.selector.unreliable),
+            unreliable=[self._trained[index] for index in self.selector.unreliable],
             parameters=sum(parameter.numel() for parameter in self._parameters),
             out_of_epochs=not self._best.out_of_patience(last.epoch),
         )
         files = model_files(self._settings, self._encoder, weights)
         return Report(last, outcome, files, test_logits)
-
-
-def _with_gaps(matrix: np.ndarray | None) -> Matrix | None:
-    if matrix is None:
-        return None
-    return [[value if math.isfinite(value) else None for value in row] for row in matrix.tolist()]

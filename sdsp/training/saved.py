@@ -17,12 +17,15 @@ from sdsp.config import Settings
 from sdsp.data.chunk import Chunk
 from sdsp.data.encoder import Encoder
 from sdsp.errors import InputError
+from sdsp.models import backbones
 from sdsp.models.network import Network, Weights
+from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
 
 FORMAT = 2  # adds the encoder's quantiles, bags and recipe
 _ENCODER_FILE = "encoder.json"
+PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 
 
 def model_files(
@@ -40,6 +43,8 @@ def model_files(
         "config": settings,
         "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
     }
+    if plugin := plugin_of(backbones()[settings["model.backbone"]]):
+        files[PLUGIN_FILE] = plugin.source
     return files | {
         _ENCODER_FILE: encoder.json.encode(),
         MODEL_FILE: json.dumps(description, indent=2).encode(),
@@ -61,12 +66,24 @@ class Model:
             raise InputError(f"Cannot open the model in {folder}: {error}") from error
         self.folder = folder
         self.config: Settings = description["config"]
+        self._check_plugin()
         self.weights = [loaded[name] for name in names]
         with torch.random.fork_rng([]):
             self.network = Network(self.config, shape_of(self.encoder))
         self._scoring = threading.Lock()  # domains take turns in the one network
         self._by_domain = self.weights if len(loaded) > 1 else []
         self.network.restore(self.weights[0])
+
+    def _check_plugin(self) -> None:
+        if wanted := self.config.get(BACKBONE_HASH):
+            name = self.config["model.backbone"]
+            plugin = plugin_of(backbones()[name]) if name in backbones() else None
+            if not plugin or plugin.hash != wanted:
+                raise InputError(
+                    f"The backbone {name!r} needs the plug-in that it was trained with"
+                    f"{f', and {plugin.name} has changed since' if plugin else ''}. Name that file "
+                    f"with --plugin. If you trust it, there is a copy: {self.folder / PLUGIN_FILE}"
+                )
 
     @property
     def domains(self) -> list[str]:

@@ -45,7 +45,7 @@ class ClickTask:
             columns = (column.index_select(0, rows).split(batch_size) for column in self._columns)
             yield from zip(*columns, strict=True)
 
-    def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
         """The loss, and each domain's representations."""
         ids, numbers, labels = batch
         logits, hidden = network(ids, numbers, self.sampler.quotas)

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from support import reports_of, train, untimed
 
 from sdsp.config import SelectionConfig
 from sdsp.models import backbones
 from sdsp.models.backbone import experts_per_domain
 from sdsp.models.network import Network, Shape
 from sdsp.selection.prototypes import Prototypes
+from sdsp.spec.keys import is_maskable
 
 SHAPE, COUNTS, CPU = Shape([7, 5], 1, 3), [3, 4, 2], torch.device("cpu")
 SELECTED = np.array([[1, 0, 1], [0, 1, 0], [1, 1, 1]], bool)
@@ -18,14 +20,35 @@ SHAPES = {
     "douban": Shape([10] * 4, 0, 3),
 }
 every_backbone = pytest.mark.parametrize("name", backbones())
+MASKABLE = ["mmoe", "ple", "sar-net", "m2m", "m3oe"]
+WITHOUT_AGE = {"numbers": False}
+# Besides the embeddings, on MovieLens, Amazon and Douban.
+SIZES = [
+    ("shared-bottom", {}, (15_971, 7651, 11_747)),
+    ("mmoe", {}, (6021, 2316, 4140)),
+    ("ple", {"experts": 1}, (12_293, 4428, 8300)),
+    ("ple", {}, (16_017, 5682, 10_770)),
+    ("star", {}, (97_011, 61_131, 78_795)),
+    ("sar-net", WITHOUT_AGE | {"experts": 8}, (27_595, 10_443, 19_019)),
+    ("sar-net", WITHOUT_AGE, (18_390, 7318, 12_854)),
+    ("adasparse", WITHOUT_AGE, (18_705, 7441, 12_049)),
+    ("adaptdhm", WITHOUT_AGE, (45_876, 29_492, 37_684)),
+    ("m2m", WITHOUT_AGE | {"experts": 4}, (357_953, 96_577, 202_689)),
+    ("ppnet", {}, (218_067, 149_427, 183_219)),
+    ("epnet", {}, (20_710, 2705, 9457)),
+    ("epnet", {"deep_head": True}, (43_973, 17_713, 28_529)),
+    ("hamur", {}, (276_734, 222_654, 249_278)),
+    ("m3oe", {"experts": 4}, (84_209, 46_769, 65_201)),
+]
 
 
-def build(name, seed=0, **options):
+def build(name, seed=0, gate="released", **options):
     torch.manual_seed(seed)
-    settings = {"model.backbone": name, "selection.gate": "released"}
+    settings = {"model.backbone": name, "selection.gate": gate}
     network = Network(settings | {f"model.{k}": v for k, v in options.items()}, SHAPE)
     torch.nn.init.normal_(network.features.table)
     network.mask.select(SELECTED, CPU)
+    network(*batch(), COUNTS)  # in training, so that running statistics move
     return network.eval()
 
 
@@ -38,22 +61,22 @@ def size(module):
     return sum(parameter.numel() for parameter in module.parameters())
 
 
-@pytest.mark.parametrize(
-    ("name", "experts", "prototypes", "expected"),
-    [
-        ("mmoe", 3, False, {"movielens": 6021, "amazon": 2316, "douban": 4140}),
-        ("ple", 1, False, {"movielens": 12_293, "amazon": 4428, "douban": 8300}),
-        ("ple", 3, False, {"movielens": 16_017, "amazon": 5682, "douban": 10_770}),
-        ("mmoe", 3, True, {"movielens": 92_067, "douban": 90_186}),
-        ("ple", 3, True, {"movielens": 102_063, "amazon": 91_728, "douban": 96_816}),
-    ],
-)
-def test_parameter_counts_are_the_papers(name, experts, prototypes, expected):
-    extra = size(Prototypes(SelectionConfig(), [863, 1619, 1614])) if prototypes else 0
-    for data, count in expected.items():
-        network = Network({"model.backbone": name, "model.experts": experts}, SHAPES[data])
-        assert size(network.backbone) + extra == count
-        assert size(network.features) == 16 * sum(SHAPES[data].table_sizes)
+@pytest.mark.parametrize(("name", "options", "expected"), SIZES)
+def test_parameter_counts_are_the_papers(name, options, expected):
+    settings = {"model.backbone": name} | {f"model.{k}": v for k, v in options.items()}
+    for shape, count in zip(SHAPES.values(), expected, strict=True):
+        network = Network(settings, shape)
+        assert size(network.backbone) == count
+        assert size(network.features) == 16 * sum(shape.table_sizes)
+
+
+def test_prototypes_add_what_the_paper_says():
+    assert size(Prototypes(SelectionConfig(), [863, 1619, 1614])) == 86_046
+
+
+def test_these_are_all_the_backbones():
+    assert {name for name, _, _ in SIZES} == set(backbones())
+    assert set(filter(is_maskable, backbones())) == set(MASKABLE)
 
 
 def test_the_wider_amazon_model_has_the_papers_size():
@@ -85,12 +108,62 @@ def test_a_snapshot_restores_weights_and_mask(name):
     assert torch.equal(other(*batch(), COUNTS).logits, saved(*batch(), COUNTS).logits)
 
 
-@pytest.mark.parametrize("name", ["mmoe", "ple"])
-def test_a_masked_expert_has_no_effect(name):
-    network = build(name, experts=[1, 2, 1])
+@every_backbone
+def test_a_seed_fixes_the_model_and_scoring_changes_nothing(name):
+    network = build(name)
+    before = network.snapshot()
+    network(*batch(), COUNTS)
+    torch.testing.assert_close(network.snapshot(), before, rtol=0, atol=0)
+    torch.testing.assert_close(build(name).snapshot(), before, rtol=0, atol=0)
+
+
+@every_backbone
+@pytest.mark.parametrize("counts", [COUNTS, [8, 0, 1], [0, 9, 0], [0, 0, 1]])
+def test_any_batch_gives_every_field_a_finite_gradient(name, counts):
+    network, (ids, numbers) = build(name).train(), batch()
+    network(ids[: sum(counts)], numbers[: sum(counts)], counts).logits.square().sum().backward()
+    assert all(p.grad is None or p.grad.isfinite().all() for p in network.parameters())
+    assert all(field.any() for field in network.features.table.grad.split([7, 5]))
+
+
+@every_backbone
+def test_it_learns_and_resumes_exactly(name, data):
+    method = "sdsp" if name in MASKABLE else "none"
+    changes = {"model.backbone": name, "selection.method": method, "training.max_epochs": 4}
+    changes |= {"training.batch_size": 256, "training.learning_rate": 0.01}
+    if name == "m2m":  # its Transformer needs some hundred steps to get going
+        changes |= {"training.max_epochs": 8, "training.learning_rate": 1e-3}
+    reports = reports_of(data, changes, checkpoint_seconds=0)
+    assert reports[-1].outcome.objective > 0.62
+    assert (reports[-1].validation.distances is not None) == (name in MASKABLE)
+    (resumed,) = reports_of(data, changes, checkpoint=reports[-2].checkpoint)
+    assert untimed([resumed.validation]) == untimed([reports[-1].validation])
+
+
+def test_m2m_scores_one_domain_as_it_trained_it(data):
+    alone = {"model.backbone": "m2m", "selection.method": "none", "training.domains": ["other"]}
+    history, _ = train(data, alone | {"training.learning_rate": 1e-3, "training.batch_size": 256})
+    assert max(point.scores.overall["logloss"] for point in history) < 1
+
+
+def experts_of_domain_1(backbone, name):
+    """Biases that reach them and nothing else, given model.experts=[1, 2, 1]."""
+    if name == "m3oe":
+        return [
+            own[1].bias for own in (backbone.shared[1], backbone.shared[2], backbone.specific[1])
+        ]
+    layer = {"sar-net": "shared.affine", "m2m": "experts.1"}.get(name, "mix.shared")
+    return [backbone.get_submodule(layer).bias[16:48]]
+
+
+@pytest.mark.parametrize("name", MASKABLE)
+@pytest.mark.parametrize("gate", ["logit", "released", "paper"])
+def test_a_masked_expert_has_no_effect(name, gate):
+    network = build(name, gate=gate, experts=[1, 2, 1])
     before = network(*batch(), COUNTS).logits.split(COUNTS)
     with torch.no_grad():
-        network.backbone.mix.shared.bias[16:48] += 1  # both experts of domain 1
+        for bias in experts_of_domain_1(network.backbone, name):
+            bias += 1
     after = network(*batch(), COUNTS).logits.split(COUNTS)
     assert [torch.equal(*pair) for pair in zip(before, after, strict=True)] == [True, False, False]
 

@@ -1,4 +1,4 @@
-"""Descriptions of runs, in which users' text stays text."""
+"""Markdown for descriptions of runs and for tables, in which users' text stays text."""
 
 import re
 
@@ -15,15 +15,16 @@ def fit(blocks: list[str]) -> str:
     return text
 
 
-def markdown_table(table: Table) -> str:
+def markdown_table(table: Table, gap: str = "&emsp;") -> str:
+    """The `gap` follows each heading, since MLflow pads no cell."""
     rows = [[escape(cell) for cell in row] for row in table]
-    rows[0] = [f"{heading}&emsp;" for heading in rows[0]]  # MLflow pads no cell
+    rows[0] = [heading + gap for heading in rows[0]]
     rows.insert(1, ["---"] * len(rows[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def escape(text: str) -> str:
     """Character references, which Markdown shows as text and never acts on."""
-    markup = r"[\\`*_\[\]<>&|#~!$@:]|(?<=www)\."
+    markup = r"[\\`*_\[\]<>&|#~!$@]|:(?! )|(?<=www)\."
     list_marks = r"^[-+](?= )|^ |(?<=\d)[.)](?= )"
     return re.sub(f"{markup}|{list_marks}", lambda found: f"&#{ord(found[0])};", printable(text))

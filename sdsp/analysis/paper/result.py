@@ -1,0 +1,187 @@
+"""What one figure or table shows so far. `reproduce` returns these, as does `status` for one."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sdsp.analysis.paper.comparisons import figure4, table2, table3
+from sdsp.analysis.paper.hyperparameters import figure3
+from sdsp.analysis.paper.results import ArmResult, Reading, Results
+from sdsp.analysis.paper.seeds import Claim
+from sdsp.analysis.paper.sizes import table1, table4, table6
+from sdsp.analysis.paper.subsets import figure1, figure5, figure6
+from sdsp.analysis.state import PlanState
+from sdsp.analysis.trial import CompleteTrial
+from sdsp.analysis.wording import count_of, listed
+from sdsp.errors import SdspError
+from sdsp.spec.arms import RATE, SEED, Arm
+from sdsp.sweep.records import Trial, count_states
+from sdsp.sweep.reproduction import (
+    chosen_rate,
+    key_of,
+    labels_of,
+    lookup_in,
+    needed,
+    still_to_train,
+)
+
+_READERS: dict[str, Callable[[Results], Reading]] = {
+    reader.__name__: reader
+    for reader in (
+        table1,
+        table2,
+        table3,
+        table4,
+        table6,
+        figure1,
+        figure3,
+        figure4,
+        figure5,
+        figure6,
+    )
+}
+_CHANCE = 0.52  # a validation AUC under this is a model that learned nothing
+
+
+class ExhibitResult(PlanState):
+    @property
+    def shows(self) -> str:
+        return str(self.plan.settings["reproduce.shows"])
+
+    @property
+    def title(self) -> str:
+        number = self.shows.replace("table", "Table ").replace("figure", "Figure ")
+        quick = ", quick run" * self.plan.settings["reproduce.quick"]
+        return f"{number}. {self.reading.title} ({self.plan.data.name}{quick})"
+
+    @cached_property
+    def results(self) -> Results:
+        trials, lookup = (
+            {key_of(t.proposal.config): t for t in self.records},
+            lookup_in(self.records),
+        )
+
+        def result_of(arm: Arm) -> ArmResult:
+            rate = chosen_rate(arm, lookup)
+            found = (trials.get(key_of(config)) for config in arm.at(rate))
+            complete = [trial for trial in found if trial and trial.record.outcome]
+            domains = self.plan.data.domains
+            return ArmResult(
+                arm, rate, {t.proposal.config[SEED]: CompleteTrial(t, domains) for t in complete}
+            )
+
+        return Results(self.plan, list(map(result_of, self.plan.arms)))
+
+    @cached_property
+    def reading(self) -> Reading:
+        return _READERS[self.shows](self.results)
+
+    @property
+    def numbers(self) -> pd.DataFrame:
+        """Every value that is drawn or printed, with its 95% interval over seeds."""
+        return self.reading.numbers
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """A row per claim of the paper: its verdict on this data, and the evidence."""
+        claims = pd.DataFrame(self.reading.claims, columns=Claim._fields)
+        is_partial = self.untrained or (self.plan.settings["reproduce.quick"] and self.wanted)
+        return claims.assign(verdict="undecided") if is_partial else claims
+
+    @cached_property
+    def wanted(self) -> list[Trial]:
+        """Without the trials of models or seeds that only an earlier launch asked for."""
+        keys = set(map(key_of, needed(self.plan.arms, lookup_in(self.records))))
+        return [trial for trial in self.records if key_of(trial.proposal.config) in keys]
+
+    @cached_property
+    def untrained(self) -> int:
+        return len(still_to_train(self.plan.arms, lookup_in(self.records)))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return count_states(self.wanted)
+
+    @property
+    def errors(self) -> list[str]:
+        return [trial.record.error for trial in self.wanted if trial.record.error]
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """A row per training, those of the rate searches included."""
+        rows = []
+        for trial in self.wanted:
+            config, outcome = trial.proposal.config, trial.record.outcome
+            row = {
+                "number": trial.number,
+                **self.labels(trial),
+                "seed": config[SEED],
+                "rate": config[RATE],
+            }
+            row |= {"state": trial.record.state, "trial": trial.proposal.trial}
+            if outcome:
+                row |= {"best_epoch": trial.record.history[max(outcome.best_points)].epoch}
+                row |= {"validation_auc": outcome.validation.overall["auc"]}
+                row |= {f"test_{metric}": value for metric, value in outcome.test.overall.items()}
+                by_domain = zip(self.plan.data.domains, outcome.test.by_domain["auc"], strict=True)
+                row |= {f"test_auc/{domain}": auc for domain, auc in by_domain}
+            rows.append(row)
+        return pd.DataFrame(rows or {"number": []}).set_index("number")
+
+    def labels(self, trial: Trial) -> dict[str, str]:
+        return labels_of(trial.proposal.config, self.plan.arms)
+
+    @property
+    def findings(self) -> list[str]:
+        rows = self.claims.itertuples(index=False)
+        return [f"{verdict.capitalize()}: {claim} {evidence}" for claim, verdict, evidence in rows]
+
+    @property
+    def notes(self) -> list[str]:
+        notes = self.results.published.notes
+        if self.untrained:
+            notes.append(
+                f"Unfinished: {count_of(self.untrained, 'training')} to go, so no claim is judged. "
+                "The same command resumes."
+            )
+        elif self.plan.settings["reproduce.quick"] and self.wanted:
+            notes.append("A quick run shows the layout. It trains too little to judge any claim.")
+        if diverged := sum(trial.record.state == "diverged" for trial in self.wanted):
+            notes.append(f"{count_of(diverged, 'training')} diverged, and no mean includes those.")
+        shown = [(own.model, trial) for own in self.results.arms for trial in own.trials.values()]
+        flaws = {
+            "reached the last epoch while still improving": lambda t: t.outcome.out_of_epochs,
+            "were best before their first selection": lambda t: t.before_selection,
+            "left a domain at chance": _has_a_domain_at_chance,
+        }
+        for flaw, has in flaws.items():
+            if models := {trial.trial.number: model for model, trial in shown if has(trial)}:
+                names = listed(list(dict.fromkeys(models.values())), most=6)
+                notes.append(f"Trainings that {flaw}: {len(models)}, of {names}.")
+        return notes
+
+    def require_trials(self) -> Self:
+        """For the end of a launch, when a training that is missing has failed."""
+        if self.untrained or (self.wanted and not self.counts["complete"]):
+            failed = count_of(self.counts["failed"], "training")
+            raise SdspError(f"{self.plan.name}: {failed} failed. {self.errors[0]}")
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "shows": self.shows,
+            "numbers": self.numbers.astype(object).replace({np.nan: None}).to_dict("records"),
+            "claims": self.claims.to_dict("records"),
+            "best": None,
+            "findings": self.findings,
+            "notes": self.notes,
+        }
+
+
+def _has_a_domain_at_chance(trial: CompleteTrial) -> bool:
+    return any(
+        auc is not None and auc < _CHANCE for auc in trial.outcome.validation.by_domain["auc"]
+    )

@@ -1,0 +1,152 @@
+"""`reproduce`: the SDSP paper's figures and tables, on its data or on any other."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sdsp.analysis.paper.result import ExhibitResult
+from sdsp.api.launching import launching, local_slots, run_plan
+from sdsp.config import Settings
+from sdsp.data.dataset import Dataset
+from sdsp.data.loading import load_dataset
+from sdsp.report.paper.files import files_of
+from sdsp.report.progress import announce_exhibits
+from sdsp.spec.arms import Arm, arms_of, check_budget
+from sdsp.spec.exhibits import ExhibitSpec, load_exhibits
+from sdsp.spec.loading import Overrides, SpecSource
+from sdsp.spec.spec import Spec
+from sdsp.sweep import untrained
+from sdsp.sweep.estimate import Estimator
+from sdsp.sweep.ledger import PAPER_FOLDER, Ledger, check_plan_name
+from sdsp.sweep.records import Record, count_states, trial_id
+from sdsp.sweep.registering import plan_record
+from sdsp.sweep.reproduction import ReproductionPlan, still_to_train
+from sdsp.tracking.location import check_tracking_uri
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    exhibits: dict[str, ExhibitResult]  # by plan
+    files: dict[str, Path]  # by name; for a bucket, in the local copy of it
+    folder: str  # that holds the files
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """A row per claim of the paper, with its verdict on this data."""
+        each = {name: result.claims for name, result in self.exhibits.items()}
+        return pd.concat(each, names=["exhibit", None]).droplevel(1)
+
+    @property
+    def trained_now(self) -> int:
+        return sum(result.trained_now for result in self.exhibits.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        trials = {t.proposal.trial: t for result in self.exhibits.values() for t in result.wanted}
+        return {
+            "trials": count_states(list(trials.values())),
+            "trained_now": self.trained_now,
+            "files": [str(path) for path in self.files.values()],
+            "exhibits": {name: result.to_dict() for name, result in self.exhibits.items()},
+        }
+
+
+def reproduce(
+    name: SpecSource,
+    overrides: Overrides = (),
+    *,
+    out: str | Path,
+    spec: SpecSource = "movielens",
+    quick: bool = False,
+    plan: str | None = None,
+    address: str | None = None,
+    tracking_uri: str | None = None,
+    progress: bool = True,
+) -> Reproduction:
+    """Train what a figure or a table needs, and write it to `out/paper`. Call it again to resume.
+
+    Args:
+        name: such as "figure3" or "table2"; "all"; or an edited copy of one of those presets.
+        overrides: dotted keys, as a dictionary or as "key=value" strings.
+        out: the folder, which may be a sweep's. Figures and tables there share their trials.
+        spec: the data and the default settings: a preset's name, a YAML file or a dictionary.
+        quick: two seeds of three epochs at one rate, to see the layout.
+        plan: added to each plan's name, for a second version in the same folder.
+        address: as for `sweep`.
+        tracking_uri: as for `sweep`.
+        progress: whether to show the estimated time and the progress on standard error.
+    """
+    check_tracking_uri(tracking_uri)
+    exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
+    ledger, common = Ledger(out), next(iter(exhibits.values())).spec
+    data = load_dataset(common.settings())
+    arms = {title: arms_of(own.models, data.encoder.domains) for title, own in exhibits.items()}
+    for title, exhibit in exhibits.items():
+        check_budget(title, arms[title], exhibit.config.budget)
+        plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)  # may refuse
+    if progress:
+        _announce(arms, ledger, data, common, address)
+    results, files = {}, {}
+    for title, exhibit in exhibits.items():
+        facts = _facts(exhibit, arms[title], data)
+        with launching(
+            ledger,
+            title,
+            "reproduce",
+            exhibit.spec,
+            data,
+            tracking_uri,
+            arms=arms[title],
+            facts=facts,
+        ) as record:
+            trials = ReproductionPlan(ledger, record)
+            run_plan(trials, exhibit.spec, data, address, progress and trials.has_work())
+            results[title] = ExhibitResult.read(ledger, title, trials.trained_now)
+            for file, content in files_of(results[title]).items():
+                files[file] = ledger.folder / PAPER_FOLDER / file
+                ledger.storage.write(files[file], content)
+    return Reproduction(
+        {title: own.require_trials() for title, own in results.items()},
+        files,
+        f"{ledger.name}/{PAPER_FOLDER}",
+    )
+
+
+def _plan_name(exhibit: ExhibitSpec, suffix: str | None) -> str:
+    name = "-".join(filter(None, [exhibit.name, suffix, "quick" * exhibit.config.quick]))
+    check_plan_name(name)
+    return name
+
+
+def _facts(exhibit: ExhibitSpec, arms: list[Arm], data: Dataset) -> untrained.Facts:
+    match exhibit.config.shows:
+        case "table1":
+            return untrained.data_sizes(data, exhibit.spec.given.get("data.user") or "user")
+        case "table4":
+            return untrained.scoring_times(
+                arms, data, exhibit.spec.resources.cpus, exhibit.config.seeds
+            )
+        case "table6":
+            return untrained.parameter_counts(arms, data)
+    return []
+
+
+def _announce(
+    arms: dict[str, list[Arm]], ledger: Ledger, data: Dataset, spec: Spec, address: str | None
+) -> None:
+    """A training that several need is counted under the first."""
+    estimator, lines = Estimator(data, spec.resources.cpus), {}
+    counted: dict[str, Settings] = {}
+
+    def record_of(plan: str, config: Settings) -> Record:
+        return ledger.record(plan, trial_id(config, data.summary))
+
+    for title, own in arms.items():
+        missing = still_to_train(own, partial(record_of, title))
+        new = [config for key, config in missing.items() if key not in counted]
+        counted |= missing
+        lines[title] = len(still_to_train(own, lambda _: None)), len(new), estimator.seconds(new)
+    announce_exhibits(data.summary, lines, local_slots(spec, len(counted), address))

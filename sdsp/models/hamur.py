@@ -1,0 +1,49 @@
+"""HAMUR (Li et al., 2023), small: a hyper-network shapes a low-rank adapter for each row."""
+
+import torch
+from torch import Tensor, nn
+
+from sdsp.models.backbone import Backbone, ModelConfig, Output
+from sdsp.models.dense import Each, Linear, PartitionedNorm, head, mlp
+from sdsp.models.features import Inputs, Width
+from sdsp.models.mask import DomainMask
+from sdsp.models.rows import Rows
+
+_RANK, _WIDTH, _BOTTLENECK = 35, 128, 32
+
+
+class _Projection(nn.Module):
+    """x U I V + b, from left to right, where each row has its own I."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.down, self.up = Linear(inputs, _RANK, bias=False), Linear(_RANK, outputs)
+        nn.init.xavier_uniform_(self.down.weight)
+        nn.init.xavier_uniform_(self.up.weight)
+        nn.init.zeros_(self.up.bias)
+
+    def forward(self, x: Tensor, cores: Tensor) -> Tensor:
+        return self.up(self.down(x).unsqueeze(1).bmm(cores).flatten(1))  # type: ignore[no-any-return]
+
+
+class Hamur(Backbone, name="hamur"):
+    def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
+        super().__init__(config, inputs, mask)
+        self.hyper = mlp(inputs, [64, _RANK**2])
+        self.branches = Each(mask.domains, lambda: mlp(inputs, [256, _WIDTH]))
+        self.down, self.up = _Projection(_WIDTH, _BOTTLENECK), _Projection(_BOTTLENECK, _WIDTH)
+        self.partitions = Each(mask.domains, lambda: PartitionedNorm(_WIDTH, epsilon=1e-5))
+        self.scale, self.shift = nn.Parameter(torch.ones(_WIDTH)), nn.Parameter(torch.zeros(_WIDTH))
+        self.heads = Each(mask.domains, lambda: head(_WIDTH, []))
+
+    def forward(self, inputs: dict[int, Inputs]) -> Output:
+        rows = Rows(inputs)
+        cores = self.hyper(rows.x).view(-1, _RANK, _RANK)
+        # A domain's batch norm sees every row, as in the benchmark's code.
+        own = {d: rows.own(self.branches[d](rows.x), d) for d in inputs}
+        adapted = self.up(self.down(torch.cat([*own.values()]), cores).sigmoid(), cores)
+        logits = [
+            self.heads[d](own[d] + self.partitions[d](r, self.scale, self.shift))
+            for d, r in rows.split(adapted).items()
+        ]
+        return Output(torch.cat(logits))

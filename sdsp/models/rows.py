@@ -1,0 +1,42 @@
+"""A whole batch with a row per example, [B, features], as torch's own layers take it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sdsp.models.features import Inputs
+
+
+class Rows:
+    """Nothing here reads a size when one domain is present, so a backbone can be traced."""
+
+    def __init__(self, inputs: dict[int, Inputs], numbers: bool = True) -> None:
+        self.domains = list(inputs)
+        self._inputs = inputs
+        parts = [
+            torch.cat([x.embeddings.T, x.numbers.T], 1) if numbers else x.embeddings.T
+            for x in inputs.values()
+        ]
+        self.x = torch.cat(parts)
+
+    @property
+    def counts(self) -> list[Any]:
+        return [x.embeddings.shape[1] for x in self._inputs.values()]
+
+    def split(self, every: Tensor) -> dict[int, Tensor]:
+        """[B, ...] to each domain's rows."""
+        parts = every.split(self.counts) if len(self.domains) > 1 else [every]
+        return dict(zip(self.domains, parts, strict=True))
+
+    def own(self, every: Tensor, domain: int) -> Tensor:
+        return self.split(every)[domain]
+
+    def spread(self, by_domain: Tensor) -> Tensor:
+        """[D, k] to [B, k]: each row gets its domain's vector."""
+        pairs = zip(self.domains, self.counts, strict=True)
+        return torch.cat([by_domain[domain].expand(count, -1) for domain, count in pairs])
+
+
+def domain_embeddings(domains: int, width: int) -> nn.Parameter:
+    return nn.Parameter(torch.randn(domains, width) * 1e-4)

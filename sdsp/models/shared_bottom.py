@@ -1,0 +1,33 @@
+"""Shared-Bottom (Caruana, 1997): one network for all, and a tower for each domain."""
+
+from dataclasses import dataclass
+
+import torch
+
+from sdsp.config import setting
+from sdsp.models.backbone import Backbone, ModelConfig, Output
+from sdsp.models.dense import Each, head, mlp
+from sdsp.models.features import Inputs, Width
+from sdsp.models.mask import DomainMask
+from sdsp.models.rows import Rows
+
+
+@dataclass(frozen=True)
+class SharedBottomConfig(ModelConfig):
+    bottom_width: int = setting(128, ge=1, le=4096)
+    tower_width: int = setting(8, ge=1, le=4096)
+
+
+class SharedBottom(Backbone, name="shared-bottom"):
+    Config = SharedBottomConfig
+
+    def __init__(self, config: SharedBottomConfig, inputs: Width, mask: DomainMask) -> None:
+        super().__init__(config, inputs, mask)
+        self.bottom = mlp(inputs, [config.bottom_width])
+        self.towers = Each(mask.domains, lambda: head(config.bottom_width, [config.tower_width]))
+
+    def forward(self, inputs: dict[int, Inputs]) -> Output:
+        rows = Rows(inputs)
+        shared = self.bottom(rows.x)
+        # A domain's batch norm sees every row, as in the benchmark that the paper's sizes match.
+        return Output(torch.cat([rows.own(self.towers[d](shared), d) for d in inputs]))

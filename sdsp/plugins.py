@@ -1,0 +1,79 @@
+"""Users' own backbones and distance measures, from Python files that they name.
+
+A file is run from its bytes, so the source that names a trial is the very source that workers run.
+"""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+from sdsp.errors import InputError
+
+T = TypeVar("T", bound=type)
+BACKBONE_HASH, MEASURE_HASH = "model.source_hash", "selection.source_hash"
+_PREFIX = "sdsp_plugin_"
+
+
+class Plugin(NamedTuple):
+    name: str  # of its file, for messages
+    source: bytes
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.source.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+_loaded: dict[str, Plugin] = {}  # by module
+
+
+def load_plugin(path: str | Path) -> None:
+    file = Path(path).expanduser()
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the plug-in {path}: {error.strerror}.") from error
+    run_plugin(Plugin(str(file), source))
+
+
+def run_plugin(plugin: Plugin) -> None:
+    module = ModuleType(_PREFIX + plugin.hash)
+    sys.modules[module.__name__] = module  # dataclasses look their module up
+    _loaded[module.__name__] = plugin
+    try:
+        exec(compile(plugin.source, plugin.name, "exec"), vars(module))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == plugin.name]
+        place = plugin.name + "".join(lines[-1:])
+        raise InputError(f"The plug-in {place}: {type(error).__name__}: {error}") from error
+
+
+def register(registry: dict[str, T], name: str, added: T) -> None:
+    if name in registry and _is_ours(registry[name]) and not _is_ours(added):
+        raise InputError(f"{name!r} is one of sdsp's own names. Choose another.")
+    registry[name] = added
+
+
+def plugin_of(defined: type) -> Plugin | None:
+    """None for a class of sdsp's own."""
+    if _is_ours(defined):
+        return None
+    if defined.__module__ not in _loaded:
+        raise InputError(
+            f"Workers cannot get at the class {defined.__name__}. Define it in a file of its own, "
+            "and name that file under `plugins`."
+        )
+    return _loaded[defined.__module__]
+
+
+def without_hashes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """They name a trial, and set nothing."""
+    return {k: v for k, v in settings.items() if k not in (BACKBONE_HASH, MEASURE_HASH)}
+
+
+def _is_ours(defined: type) -> bool:
+    return defined.__module__.startswith("sdsp.")

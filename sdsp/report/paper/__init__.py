@@ -1,0 +1,1 @@
+"""The SDSP paper's figures and tables, drawn from their numbers."""
