@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,7 @@ from sdsp.data.synthetic import PlantedDomain
 from sdsp.training.loop import Report, run_training
 from sdsp.training.results import MODEL_FILE, Outcome, Scores, Validation
 
+ROOT = Path(__file__).parents[1]
 SDSP = [sys.executable, "-m", "sdsp"]
 ODD_NAME = "my runs #1 100%é"
 DOMAINS = {"small": (1500, "a"), "friend": (3000, "a"), "other": (4500, "b")}
@@ -59,6 +62,11 @@ def tiny_data(domains=DOMAINS, **more):
     planted = {name: PlantedDomain(*domain) for name, domain in domains.items()}
     sizes = {"data.users": 60, "data.items": 40} | {f"data.{k}": v for k, v in more.items()}
     return load_dataset({"data.source": "synthetic", "data.domains": planted} | sizes)
+
+
+def blocks(page, language):
+    """The code that a page of the docs shows."""
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def untimed(history):

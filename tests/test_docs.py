@@ -1,29 +1,30 @@
 """What the docs and notebooks show is what the code does."""
 
-import json
 import re
 import shlex
-from pathlib import Path
 
 import pytest
-from support import RATES, TINY, domains_of, oracle_here, play, scripted_skill, searching
+from support import (
+    RATES,
+    ROOT,
+    TINY,
+    blocks,
+    domains_of,
+    oracle_here,
+    play,
+    scripted_skill,
+    searching,
+)
 
 import sdsp
-from sdsp import models
 from sdsp.spec.documents import parse_yaml
 from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import load_spec
 
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-
 
 def test_the_reference_lists_every_key_with_its_default():
     text = (ROOT / "docs/specs.md").read_text("utf-8")
-    listed = dict(re.findall(r"^\| `(\w+\.\w+)` \| (.*?) \|", text, re.MULTILINE))
+    listed = dict(re.findall(r"^\| `(\w+\.\w+|plugins)` \| (.*?) \|", text, re.MULTILINE))
     assert listed.keys() == all_keys().keys()
     for name, key in all_keys().items():
         if listed[name].startswith("`"):
@@ -35,28 +36,27 @@ def test_the_example_spec_loads():
     assert len(load_spec(parse_yaml(example, "example")).space) == 4
 
 
-def test_a_backbone_joins_with_one_file(tmp_path, monkeypatch):
-    (example,) = blocks("docs/method.md", "python")
-    (tmp_path / "bottom.py").write_text(example)
-    monkeypatch.setattr(models.Backbone, "registry", models.backbones())
-    monkeypatch.setattr(models, "__path__", [*models.__path__, str(tmp_path)])
-    chosen = {"model.backbone": "bottom", "model.bottom_width": 8}
-    with pytest.raises(sdsp.InputError, match="no experts for selection to mask"):
-        sdsp.train(TINY, chosen, out=tmp_path / "out")
-    result = sdsp.train(TINY, chosen | {"selection.method": "none"}, out=tmp_path / "out")
-    assert result.trials.test_auc.item() > 0.68
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("notebook", list(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
-def test_notebooks_run(notebook, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for cell in json.loads(notebook.read_bytes())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert names["result"].counts["complete"] > 1
-    assert names["scores"].between(0, 1).all()
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_run_in_a_real_kernel(path, tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell("assert result.counts['complete'] > 1"))
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    assert all(cell.outputs for cell in notebook.cells[:-1] if cell.cell_type == "code")
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+            file = page.parent / target if target else page
+            assert file.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+                assert anchor in slugs, (page.name, target, anchor)
 
 
 @pytest.mark.parametrize(("kind", "line"), [("data", 0), ("mask", 1)])

@@ -40,7 +40,10 @@ class BatchNorm(nn.BatchNorm1d):
 
     def forward(self, x: Tensor) -> Tensor:
         statistics, learns = (self.running_mean, self.running_var), self.training and len(x) > 1
-        return functional.batch_norm(x, *statistics, self.weight, self.bias, learns, MOMENTUM)
+        weight, bias = self.weight, self.bias
+        if not self.affine:  # ONNX export cannot always tell how many of these to make up
+            weight, bias = x.new_ones(self.num_features), x.new_zeros(self.num_features)
+        return functional.batch_norm(x, *statistics, weight, bias, learns, MOMENTUM)
 
 
 class PartitionedNorm(nn.Module):

@@ -1,7 +1,5 @@
 """A whole batch with a row per example, [B, features], as torch's own layers take it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -21,7 +19,7 @@ class Rows:
         self.x = torch.cat(parts)
 
     @property
-    def counts(self) -> list[Any]:
+    def counts(self) -> list[int]:
         return [x.embeddings.shape[1] for x in self._inputs.values()]
 
     def split(self, every: Tensor) -> dict[int, Tensor]:
@@ -34,8 +32,10 @@ class Rows:
 
     def spread(self, by_domain: Tensor) -> Tensor:
         """[D, k] to [B, k]: each row gets its domain's vector."""
-        pairs = zip(self.domains, self.counts, strict=True)
-        return torch.cat([by_domain[domain].expand(count, -1) for domain, count in pairs])
+        zeros = self.split(
+            self.x.detach()[:, :1] * 0
+        )  # ONNX export would fix the size of an expand
+        return torch.cat([own + by_domain[domain] for domain, own in zeros.items()])
 
 
 def domain_embeddings(domains: int, width: int) -> nn.Parameter:

@@ -9,7 +9,7 @@ import pytest
 from kills import KINDS, Ordeal
 from logs import click_log
 from sklearn.metrics import roc_auc_score
-from support import ORACLE, RATES, TINY, needs
+from support import ORACLE, RATES, TINY, blocks, needs
 from testbed import DASHBOARD, HEAD, RAY, SERVICES, TRACKING, Testbed, missing, until
 
 import sdsp
@@ -123,6 +123,22 @@ def test_an_oracle_runs_as_a_job_on_the_heads_volume(bed):
     ours = f"select run_uuid from tags where key = 'sdsp.plan' and value = '{result.plan.id}'"
     runs = bed.query(f"select status from runs where run_uuid in ({ours})")
     assert runs == [{"status": "FINISHED"}] * 17
+
+
+def test_a_table_with_a_plugin_runs_as_a_job_into_a_bucket(bed):
+    laptop, (plugin,) = bed["laptop"], blocks("docs/backbones.md", "python")
+    (laptop.disk / "mine.py").write_text(plugin)
+    (laptop.disk / "mine.yaml").write_text(json.dumps(TINY | {"plugins": "mine.py"}))
+    keys = ["reproduce.models={Mine: {model.backbone: wide}}", "reproduce.quick=true"]
+    options = ["--spec", "mine.yaml", "--out", "s3://runs/paper", *THERE]
+    job = laptop.sdsp("submit", "reproduce", "table2", *keys, *options)["id"]
+    laptop.run("sdsp", "job", "logs", job, "--follow", *THERE)
+    assert laptop.sdsp("status", "s3://runs/paper")["numbers"][-1]["test_auc"] > 0.6
+    fetch = (
+        "from pyarrow import fs; fs.copy_files('s3://runs/paper/paper/table2-quick.md', '/srv/t')"
+    )
+    laptop.run("python", "-c", fetch)
+    assert "| Mine |" in (laptop.disk / "t").read_text()
 
 
 @pytest.mark.parametrize(

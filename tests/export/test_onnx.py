@@ -13,7 +13,9 @@ import sdsp
 from sdsp.api.export import export
 from sdsp.export import onnx_file
 from sdsp.export.onnx_inputs import onnx_inputs
+from sdsp.models import backbones
 from sdsp.models.layers import Tower
+from sdsp.spec.keys import is_maskable
 
 NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.joins": [], "data.aliases": {}}
 MASK = {"home": ["home", "feed"], "feed": ["feed"], "shop": ["shop"]}
@@ -53,6 +55,18 @@ def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
     exported = export(trained.result.ledger.folder)
     assert [value.name for value in onnx.load(exported.onnx).graph.input] == inputs.split()
     assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", sorted(backbones().keys() - {"mmoe", "ple"}))
+def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
+    masked = MASKED if is_maskable(name) else {}
+    trained = train_with(masked | {"model.backbone": name, "training.max_epochs": 4})
+    folder = trained.result.ledger.folder
+    for scores in (
+        sdsp.predict(folder, trained.rows).scores.score,
+        scores_of(export(folder), trained.rows),
+    ):
+        assert_allclose(scores, trained.scores, rtol=0, atol=1e-5)
 
 
 def test_a_domain_that_was_not_trained_gets_nan(train_with, trained):

@@ -110,6 +110,18 @@ def test_keys_that_are_not_read_are_dropped(caplog):
     assert "model.private_experts" in config("model.backbone=ple").keys() - config().keys()
 
 
+def test_a_method_gives_way_to_a_backbone_without_experts_unless_both_are_asked_for():
+    assert config("model.backbone=star")["selection.method"] == "none"
+    assert "selection.gamma" not in load_spec("movielens", ["model.backbone=star"]).space
+    both = load_spec("movielens", ["search.space.model.backbone=[star,ple]"])
+    methods = [both.trial_config(DOMAINS, own)["selection.method"] for own in both.branches()]
+    assert methods == ["none", "sdsp"]
+    asked = {"model.backbone": "star", "selection.method": "sdsp"}
+    for spec, overrides in [("movielens", asked), (asked | {"data.source": "synthetic"}, {})]:
+        with pytest.raises(InputError, match="star has no experts"):
+            load_spec(spec, overrides)
+
+
 def test_one_training_has_one_spelling():
     assert config("model.experts=[2,1,1]") == config("model.experts=4")
     assert config("model.experts=null") == config("resources.cpus=2", "training.patience=4")

@@ -111,3 +111,11 @@ def test_what_only_an_earlier_launch_asked_for_is_not_resumed(tmp_path):
         tmp_path, TINY | {"oracle.seeds": 1, "oracle.subsets": "leave_one_out"}, ANY
     )
     assert (result.trained_now, result.counts["interrupted"]) == (5, 0)
+
+
+@pytest.mark.parametrize(("backbone", "kind"), [("star", "data"), ("m3oe", "mask")])
+def test_an_oracle_takes_other_backbones(tmp_path, backbone, kind):
+    keys = {"model.backbone": backbone, "oracle.kind": kind, "oracle.seeds": 1}
+    assert (
+        oracle_here(tmp_path, TINY | keys | {"training.max_epochs": 1}).transfer.count().sum() == 6
+    )

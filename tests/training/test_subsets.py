@@ -25,6 +25,20 @@ def test_a_domain_that_is_left_out_has_no_effect(data):
     assert train(changed, SHARED)[1].outcome.test != train(data, SHARED)[1].outcome.test
 
 
+@pytest.mark.parametrize("method", ["sdsp", "random"])
+def test_selection_is_among_the_domains_trained_on(tmp_path, method):
+    keys = {"training.domains": ["small", "other"], "selection.method": method}
+    result = sdsp.train(TINY, keys, out=tmp_path, progress=False)
+    history = result.records[0].record.history
+    assert {point.selected[0][2] for point in history} == {True, False}
+    assert not result.winner.collapsed
+    assert result.distances.drop(index="friend", columns="friend").notna().all(axis=None) == (
+        method == "sdsp"
+    )
+    assert result.distances.friend.isna().all()
+    assert sdsp.load(tmp_path).network.mask.selected[:, 1].all()
+
+
 def test_a_subset_gets_as_many_steps_and_as_much_patience(data):
     # The small domain has 3 steps to an epoch, and all domains have 15.
     keys = SHARED | {"training.domains": ["small"]}
@@ -73,7 +87,6 @@ def test_a_saved_model_scores_only_the_domains_it_trained_on(tmp_path):
     [
         (SHARED | {"training.domains": ["smal"]}, "Did you mean small"),
         (SHARED | {"training.domains": []}, "is empty"),
-        ({"training.domains": ["small"]}, "needs selection.method=none"),
         ({"selection.method": "fixed"}, "needs selection.mask"),
         ({"selection.method": "fixed", "selection.mask": {"small": ["x"]}}, "no domain 'x'"),
         ({"search.space.training.domains": [["small"], ["other"]]}, "same rows"),

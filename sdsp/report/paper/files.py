@@ -59,12 +59,12 @@ def files_of(result: ExhibitResult) -> dict[str, bytes]:
 
 
 def _latex(table: Table, caption: str, label: str) -> str:
-    """Needs the packages booktabs and adjustbox."""
+    """Needs the packages booktabs and graphicx."""
     header, *rows = (" & ".join(_latex_text(row)) + r" \\" for row in table)
     lines = [
         r"\begin{table*}",
         rf"\caption{{{_latex_text([printable(caption)])[0]}}}\label{{{label}}}",
-        r"\centering\adjustbox{max width=\textwidth}{%",
+        r"\centering\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(table[0])}}}",
         *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
         r"\end{tabular}}",

@@ -1,0 +1,105 @@
+"""The plug-in that the docs show, from training to scoring."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+from numpy.testing import assert_allclose
+from support import TINY, blocks, run, run_json, searching, write_spec
+
+import sdsp
+from sdsp import models
+from sdsp.models import Backbone
+from sdsp.selection import Measure
+from sdsp.spec.loading import load_spec
+
+(SOURCE,) = blocks("docs/backbones.md", "python")
+MINE = {"model.backbone": "wide", "selection.method": "custom", "selection.measure": "spread"}
+
+
+@pytest.fixture(autouse=True)
+def plugin(tmp_path, monkeypatch):
+    monkeypatch.setattr(Backbone, "registry", models.backbones())
+    monkeypatch.setattr(Measure, "registry", {})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(SOURCE)
+    return tmp_path / "mine.py"
+
+
+def test_it_trains_with_its_own_keys_and_distance(plugin):
+    assert len(SOURCE.splitlines()) < 40
+    keys = ["model.wide_units=8", *(f"{k}={v}" for k, v in MINE.items()), "plugins=mine.py"]
+    result = sdsp.train(TINY, keys, out="out", progress=False)
+    assert result.trials.test_auc.item() > 0.65
+    assert_allclose(result.distances, result.distances.T, atol=1e-6)  # SDSP's are not symmetric
+    assert sdsp.load("out", plugin=plugin).network.backbone.head.in_features == 8
+    again = sdsp.train(TINY | {"plugins": [plugin]}, result.config, out="out", progress=False)
+    assert again.trained_now == 0
+
+
+def test_an_edit_makes_other_trials_and_loses_no_model(plugin):
+    spec = TINY | MINE | {"plugins": "mine.py", "training.max_epochs": 1}
+    first = sdsp.train(spec, out="out", progress=False)
+    with searching("out", spec):
+        plugin.write_text(SOURCE.replace(".relu()", ".tanh()"))
+    with pytest.raises(sdsp.InputError, match="a plug-in was edited"), searching("out", spec):
+        pass
+    assert sdsp.train(spec, out="out", progress=False).trained_now == 1
+    with pytest.raises(sdsp.InputError, match=r"mine\.py has changed since"):
+        sdsp.load(first.model_folder, plugin=plugin)
+    assert (
+        sdsp.load(first.model_folder, plugin=first.model_folder / "plugin.py").config
+        == first.config
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "keys", "message"),
+    [
+        (SOURCE, {"plugins": "gone.py"}, "Cannot read the plug-in gone.py"),
+        (SOURCE, {"plugins": {"a": 1}}, "not a Python file"),
+        ("\nimport nowhere", {}, "mine.py, line 2: ModuleNotFoundError"),
+        ("def (", {}, "SyntaxError"),
+        (SOURCE.replace('"wide"', '"mmoe"'), {}, "one of sdsp's own names"),
+        (SOURCE, MINE | {"selection.measure": "sprad"}, "Did you mean spread"),
+    ],
+    ids=range(6),
+)
+def test_a_mistake_is_named(plugin, source, keys, message):
+    plugin.write_text(source)
+    with pytest.raises(sdsp.InputError, match=message):
+        load_spec(TINY | {"plugins": "mine.py"} | keys).trial_config(list("abc"))
+
+
+def test_a_class_that_no_worker_could_load_is_refused():
+    exec(SOURCE, {"__name__": "__main__"})
+    with pytest.raises(sdsp.InputError, match="name that file under `plugins`"):
+        sdsp.train(TINY, MINE, out="out")
+
+
+def test_a_backbone_also_joins_as_a_file_of_the_package(plugin, monkeypatch):
+    monkeypatch.setattr(models, "__path__", [*models.__path__, str(plugin.parent)])
+    assert "model.wide_units" in load_spec(TINY, ["model.backbone=wide"]).trial_config(list("abc"))
+
+
+@pytest.mark.slow
+def test_the_documented_commands_and_no_code_runs_unasked(plugin, tmp_path):
+    sweep, export = (
+        shlex.split(line)[1:] for line in blocks("docs/backbones.md", "sh")[0].splitlines()
+    )
+    sweep[1] = write_spec(tmp_path, TINY | {"search.space.model.wide_units": [4, 8]})
+    assert run_json(*sweep)["trials"]["complete"] == 2
+    rows = sdsp.read(TINY).head(50)
+    rows.to_csv("rows.csv", index=False)
+    refused = run("predict", "runs/mine", "rows.csv", "--out", "scores.csv")
+    assert (refused.returncode, "--plugin" in refused.stderr) == (2, True)
+    exported = run_json(*export)
+    expected = sdsp.load(exported["model"], plugin=plugin).score(rows)
+    plugin.unlink()
+    serve = (
+        "import sys, pandas; from sdsp.export.serving import _load_pyfunc;"
+        "print(*_load_pyfunc(sys.argv[1]).predict(pandas.read_csv('rows.csv')))"
+    )
+    served = subprocess.check_output([sys.executable, "-c", serve, f"{exported['mlflow']}/data"])
+    assert_allclose(list(map(float, served.split())), expected, atol=1e-6)
