@@ -42,10 +42,13 @@ class AdaptDHM(Backbone, name="adaptdhm"):
         z = torch.cat([rows.x, rows.spread(self.domains)], 1)
         if self.training:
             self._move_centres(z.detach())
-        cluster = (z.detach() @ self.centres.T).argmax(1, keepdim=True)
         # Every cluster scores every row: shapes that never change suit GPUs and tracing.
         logits = torch.cat([self._branch(z, k) for k in self._clusters], 1)
-        return Output(logits.gather(1, cluster).flatten())
+        return Output(logits.gather(1, self.nearest(z.detach())).flatten())
+
+    def nearest(self, z: Tensor) -> Tensor:
+        """Relative to one centre, or rounding would route the rows once centres draw together."""
+        return (z @ (self.centres - self.centres[0]).T).argmax(1, keepdim=True)
 
     def _move_centres(self, z: Tensor) -> None:
         for _ in range(_ROUTING_ROUNDS):

@@ -146,6 +146,13 @@ def test_m2m_scores_one_domain_as_it_trained_it(data):
     assert max(point.scores.overall["logloss"] for point in history) < 1
 
 
+def test_adaptdhm_routes_by_centres_that_all_but_coincide():
+    backbone, z = build("adaptdhm").backbone, torch.randn(500, 49)
+    backbone.centres = backbone.centres[0] + 1e-8 * torch.randn(3, 49)
+    exact = (z.double() @ backbone.centres.double().T).argmax(1)
+    assert torch.equal(backbone.nearest(z).flatten(), exact)
+
+
 def experts_of_domain_1(backbone, name):
     """Biases that reach them and nothing else, given model.experts=[1, 2, 1]."""
     if name == "m3oe":

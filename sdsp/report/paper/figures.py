@@ -43,6 +43,9 @@ def figure_of(result: ExhibitResult) -> Figure | None:
     if result.shows not in drawers:
         return None
     figure = drawers[result.shows](result)
+    for axes in figure.axes:
+        if axes.get_ylabel() == "test AUC":  # the interval of two seeds can pass any AUC
+            axes.set_ylim(*np.clip(axes.get_ylim(), 0, 1))
     seeds = sorted({len(own.trials) for own in result.results.arms})
     span = f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else seeds[0]
     title = f"{printable(result.title)}\nMeans and 95% intervals; seeds: {span}"
@@ -117,6 +120,8 @@ def _hyperparameters(result: ExhibitResult) -> Figure:
 
 
 def _tick(value: object) -> str:
+    if isinstance(value, float) and 0 < value < 0.01:
+        return np.format_float_scientific(value, trim="-", exp_digits=1)
     return f"{value:g}" if isinstance(value, float) else printable(setting_value(value))
 
 
@@ -127,7 +132,7 @@ def _curve(
     axes.fill_between(x, rows.test_auc_low, rows.test_auc_high, color=colour, alpha=0.15, lw=0)
     axes.plot(x, rows.test_auc, marker=marker, color=colour, markersize=4.5, label=model)
     if np.isfinite(published) and len(at := x[rows.is_default]):
-        axes.plot(at[0], published, color=colour, label=f"{model}, published", **_PUBLISHED)  # type: ignore[arg-type]
+        axes.plot(at[0], published, color=colour, label=f"{model}, published in Table 2", **_PUBLISHED)  # type: ignore[arg-type]
     if (collapsed := rows.seeds_collapsed.to_numpy() > 0).any():
         label = "prototypes collapsed in some seed"
         axes.plot(x[collapsed], rows.test_auc[collapsed], "kx", markersize=8, label=label)
@@ -150,7 +155,7 @@ def _ablations(result: ExhibitResult) -> Figure:
                 label="one seed",
             )
         if (published := rows.published_auc.where(rows.published_comparable)).count():
-            axes.plot(x, published, color="black", label="published", **_PUBLISHED)
+            axes.plot(x, published, color="black", label="published in Table 2", **_PUBLISHED)
         axes.set_xticks(x, [{"sdsp": "SDSP"}.get(name, name.capitalize()) for name in rows.method])
         axes.set(title=printable(backbone.upper()), xlabel="selection", xlim=(-0.5, len(x) - 0.5))
     panels[0, 0].set_ylabel("test AUC")
@@ -213,7 +218,7 @@ def _distances(result: ExhibitResult) -> Figure:
             spread = f"\n±{half[d, j]:.2g}" if np.isfinite(half[d, j]) else ""
             return "undefined" if np.isnan(mean[d, j]) else f"{mean[d, j]:.3g}{spread}"
 
-        if not annotate(axes, mesh := heatmap(axes, names, mean, "Blues_r", Normalize()), text):
+        if not annotate(axes, mesh := heatmap(axes, names, mean, "Blues_r", Normalize(vmin=0)), text):
             axes.figure.colorbar(mesh, shrink=0.8)
         axes.set_title("Learned distance at the best epoch\n(darker is nearer)")
 
