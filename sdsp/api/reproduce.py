@@ -109,7 +109,7 @@ def reproduce(
                 files[file] = ledger.folder / PAPER_FOLDER / file
                 ledger.storage.write(files[file], content)
     return Reproduction(
-        {title: own.require_trials() for title, own in results.items()},
+        {title: own.require_trials() for title, own in sorted(results.items())},
         files,
         f"{ledger.name}/{PAPER_FOLDER}",
     )

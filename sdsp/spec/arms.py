@@ -1,11 +1,12 @@
 """The trainings that one of the paper's figures or tables compares."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
-from sdsp.config import Settings, section
+from sdsp.config import CHOOSING, Settings, section
 from sdsp.errors import InputError
 from sdsp.spec.keys import Exhibit, ReproduceConfig
 from sdsp.spec.spec import Spec
@@ -13,6 +14,8 @@ from sdsp.spec.spec import Spec
 RATE, SEED = "training.learning_rate", "training.seed"
 _PAPERS_DOMAINS = 3
 _UNTRAINED = ("table1", "table4", "table6")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,20 @@ def arms_of(models: dict[str, Spec], domains: list[str]) -> list[Arm]:
     arms: list[Arm] = []
     seen: list[Settings] = []
     for name, spec in models.items():
+        if _has_too_few_experts(spec.given["reproduce.models"][name], len(domains)):
+            log.info("%s is left out: it has fewer experts than there are domains.", name)
+            continue
         if (config := spec.trial_config(domains)) not in seen:
             seen.append(config)
             arms += _arms_of_model(name, spec, domains)
     return arms
+
+
+def _has_too_few_experts(model: Settings, domains: int) -> bool:
+    experts = model.get("model.experts")
+    return (
+        model.get("selection.method") in CHOOSING and isinstance(experts, int) and experts < domains
+    )
 
 
 def check_budget(name: str, arms: list[Arm], budget: int) -> None:

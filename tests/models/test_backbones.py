@@ -140,6 +140,17 @@ def test_it_learns_and_resumes_exactly(name, data):
     assert untimed([resumed.validation]) == untimed([reports[-1].validation])
 
 
+@every_backbone
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_on_a_gpu_it_trains_and_scores_as_on_a_cpu(name):
+    network, gpu = build(name), torch.device("cuda")
+    expected, moved = network(*batch(), COUNTS).logits, [part.to(gpu) for part in batch()]
+    network.to(gpu).mask.select(SELECTED, gpu)
+    torch.testing.assert_close(network(*moved, COUNTS).logits.cpu(), expected, rtol=1e-3, atol=1e-3)
+    network.train()(*moved, COUNTS).logits.square().sum().backward()
+    assert network.features.table.grad.isfinite().all()
+
+
 def test_m2m_scores_one_domain_as_it_trained_it(data):
     alone = {"model.backbone": "m2m", "selection.method": "none", "training.domains": ["other"]}
     history, _ = train(data, alone | {"training.learning_rate": 1e-3, "training.batch_size": 256})

@@ -3,6 +3,8 @@ from exhibits import exhibit_here, trial_with
 from support import DOMAINS, TINY
 
 import sdsp
+from sdsp.spec.arms import arms_of
+from sdsp.spec.exhibits import EXHIBITS, load_exhibits
 from sdsp.sweep.execution import Failure
 
 MMOE = {"model.backbone": "mmoe", "reproduce.seeds": 3}
@@ -63,6 +65,18 @@ def test_a_rate_that_diverges_loses_and_one_that_fails_is_tried_again(tmp_path):
     result = exhibit_here(tmp_path, "table2", None, MMOE, script=diverging).require_trials()
     assert (1e-2 in set(result.numbers.rate), set(result.numbers.seeds)) == (False, {3})
     assert "2 trainings diverged" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("domains", [2, 12])
+def test_every_preset_takes_any_number_of_domains(domains):
+    names = [f"d{number}" for number in range(domains)]
+    exhibits = load_exhibits("all", TINY, {}, quick=True)
+    assert {own.name for own in exhibits} == {own.config.shows for own in exhibits} == set(EXHIBITS)
+    for exhibit in exhibits:
+        arms = arms_of(exhibit.models, names)
+        assert {arm.model for arm in arms} >= {own for own in exhibit.models if "(" not in own}
+        if grid := [arm.point["model.experts"] for arm in arms if arm.varied == "model.experts"]:
+            assert sorted(set(grid)) == list(range(domains, domains + 4))
 
 
 @pytest.mark.slow

@@ -54,8 +54,10 @@ class ExhibitResult(PlanState):
     @property
     def title(self) -> str:
         number = self.shows.replace("table", "Table ").replace("figure", "Figure ")
-        quick = ", quick run" * self.plan.settings["reproduce.quick"]
-        return f"{number}. {self.reading.title} ({self.plan.data.name}{quick})"
+        source, settings = self.plan.data.name, self.plan.settings
+        data = settings["reproduce.published"] if source == "table" else source
+        about = ", ".join(filter(None, [data, "quick run" * settings["reproduce.quick"]]))
+        return f"{number}. {self.reading.title}" + (f" ({about})" if about else "")
 
     @cached_property
     def results(self) -> Results:

@@ -132,7 +132,9 @@ def _curve(
     axes.fill_between(x, rows.test_auc_low, rows.test_auc_high, color=colour, alpha=0.15, lw=0)
     axes.plot(x, rows.test_auc, marker=marker, color=colour, markersize=4.5, label=model)
     if np.isfinite(published) and len(at := x[rows.is_default]):
-        axes.plot(at[0], published, color=colour, label=f"{model}, published in Table 2", **_PUBLISHED)  # type: ignore[arg-type]
+        axes.plot(
+            at[0], published, color=colour, label=f"{model}, published in Table 2", **_PUBLISHED
+        )  # type: ignore[arg-type]
     if (collapsed := rows.seeds_collapsed.to_numpy() > 0).any():
         label = "prototypes collapsed in some seed"
         axes.plot(x[collapsed], rows.test_auc[collapsed], "kx", markersize=8, label=label)
@@ -218,7 +220,9 @@ def _distances(result: ExhibitResult) -> Figure:
             spread = f"\n±{half[d, j]:.2g}" if np.isfinite(half[d, j]) else ""
             return "undefined" if np.isnan(mean[d, j]) else f"{mean[d, j]:.3g}{spread}"
 
-        if not annotate(axes, mesh := heatmap(axes, names, mean, "Blues_r", Normalize(vmin=0)), text):
+        if not annotate(
+            axes, mesh := heatmap(axes, names, mean, "Blues_r", Normalize(vmin=0)), text
+        ):
             axes.figure.colorbar(mesh, shrink=0.8)
         axes.set_title("Learned distance at the best epoch\n(darker is nearer)")
 
