@@ -13,6 +13,10 @@ class InputError(SdspError, ValueError):
     """A spec, file or folder is not usable as given."""
 
 
+class PluginError(SdspError):
+    """A user's backbone or measure returned something else than it must."""
+
+
 class DivergedError(SdspError):
     """Training produced numbers that are not finite."""
 

@@ -62,14 +62,27 @@ def test_an_edit_makes_other_trials_and_loses_no_model(plugin):
         ("\nimport nowhere", {}, "mine.py, line 2: ModuleNotFoundError"),
         ("def (", {}, "SyntaxError"),
         (SOURCE.replace('"wide"', '"mmoe"'), {}, "one of sdsp's own names"),
+        (SOURCE.replace("@dataclass", "# "), {}, "WideConfig needs the decorator"),
+        (SOURCE, {"plugins": [], "model.backbone": "wid"}, "needs plugins=FILE"),
         (SOURCE, MINE | {"selection.measure": "sprad"}, "Did you mean spread"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_mistake_is_named(plugin, source, keys, message):
     plugin.write_text(source)
     with pytest.raises(sdsp.InputError, match=message):
         load_spec(TINY | {"plugins": "mine.py"} | keys).trial_config(list("abc"))
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "message"),
+    [(", hidden=mixes", "as `hidden`"), (", None\n", "a pair"), (".flatten()", r"shape \[rows")],
+)
+def test_a_wrong_return_value_gets_one_line(plugin, forgotten, message):
+    plugin.write_text(SOURCE.replace(forgotten, "\n"))
+    with pytest.raises(sdsp.SdspError, match=message) as failure:
+        sdsp.train(TINY | MINE | {"plugins": "mine.py"}, out="out", progress=False)
+    assert "\n" not in str(failure.value)
 
 
 def test_a_class_that_no_worker_could_load_is_refused():

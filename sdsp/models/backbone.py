@@ -55,6 +55,8 @@ class Backbone(nn.Module, ABC):
 
     def __init_subclass__(cls, name: str) -> None:
         super().__init_subclass__()
+        if "__dataclass_fields__" not in vars(cls.Config):
+            raise TypeError(f"{cls.Config.__name__} needs the decorator @dataclass(frozen=True).")
         register(Backbone.registry, name, cls)
 
     def __init__(self, config: Any, inputs: Width, mask: DomainMask) -> None:

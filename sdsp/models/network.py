@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from sdsp.config import Settings, section
+from sdsp.errors import PluginError
 from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
 from sdsp.models.features import Features
@@ -43,6 +44,10 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
         output: Output = self.backbone(self.features(ids, numbers, counts))
+        if not isinstance(output, Output) or output.logits.shape != (len(ids),):
+            raise PluginError(
+                "A backbone must return an Output whose logits have the shape [rows]."
+            )
         return output
 
     def snapshot(self) -> Weights:

@@ -26,5 +26,5 @@ def markdown_table(table: Table, gap: str = "&emsp;") -> str:
 def escape(text: str) -> str:
     """Character references, which Markdown shows as text and never acts on."""
     markup = r"[\\`*_\[\]<>&|#~!$@]|:(?! )|(?<=www)\."
-    list_marks = r"^[-+](?= )|^ |(?<=\d)[.)](?= )"
+    list_marks = r"^[-+](?= )|^ " + r"|[.)](?= )" * bool(re.match(r"\d+[.)] ", text))
     return re.sub(f"{markup}|{list_marks}", lambda found: f"&#{ord(found[0])};", printable(text))

@@ -49,9 +49,10 @@ def announce_exhibits(
     lines = [_about(data)]
     for name, (trainings, untrained, seconds) in exhibits.items():
         to_run = f"; {untrained:,} to run{_taking(seconds, slots) if untrained else ''}"
-        lines.append(
-            f"{name} takes {count_of(trainings, 'training')}{to_run if trainings else ''}."
+        takes = (
+            f"takes {count_of(trainings, 'training')}{to_run}" if trainings else "trains nothing"
         )
+        lines.append(f"{name} {takes}.")
     _, untrained, seconds = map(sum, zip(*exhibits.values(), strict=True))
     if len(exhibits) > 1 and untrained:
         lines.append(f"In all, {untrained:,} to run{_taking(seconds, slots)}.")
@@ -65,12 +66,13 @@ def _taking(seconds: float, slots: int | None) -> str:
 
 
 def _about(data: DataSummary) -> str:
-    return f"{data.name}: {sum(data.rows['train']):,} training rows in {len(data.domains)} domains."
+    rows = sum(data.rows["train"])
+    return f"The {data.name} data has {rows:,} training rows in {len(data.domains)} domains."
 
 
 def _duration(seconds: float) -> str:
     if not (minutes := round(seconds / 60)):
-        return "half a minute or less"
+        return "half a minute"
     return count_of(minutes, "minute") if minutes < 120 else f"{minutes / 60:,.0f} hours"
 
 

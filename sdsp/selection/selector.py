@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from sdsp.config import SelectionConfig
+from sdsp.errors import PluginError
 from sdsp.selection.bandit import Bandit
 from sdsp.selection.distances import Measure
 from sdsp.selection.prototypes import Prototypes
@@ -56,9 +57,11 @@ class NearestSelector(Selector):
 
     selects = True
 
-    def __init__(self, measure: Measure, bandit: Bandit, batches: int) -> None:
+    def __init__(
+        self, measure: Measure, bandit: Bandit, quotas: Sequence[int], batches: int
+    ) -> None:
         super().__init__()
-        self.measure, self._bandit = measure, bandit
+        self.measure, self._bandit, self._quotas = measure, bandit, quotas
         self._recent: deque[list[Tensor]] = deque(maxlen=batches)
 
     @property
@@ -70,7 +73,14 @@ class NearestSelector(Selector):
         return self.measure.unreliable
 
     def observe(self, hidden: Sequence[Tensor]) -> Tensor | None:
-        points, loss = self.measure.forward(hidden)
+        if [h.shape[1:] for h in hidden] != [(quota,) for quota in self._quotas]:
+            raise PluginError(
+                "To select, a backbone must return each domain's mix, [units, rows], as `hidden`."
+            )
+        summary = self.measure.forward(hidden)
+        if not (isinstance(summary, tuple) and len(summary) == 2):
+            raise PluginError("A measure must return a pair: its points, and a loss or None.")
+        points, loss = summary
         self._recent.append([p.detach() for p in points])
         return loss
 
@@ -107,4 +117,6 @@ def make_selector(
         return RandomSelector(random)
     simpler = Measure.registry[config.measure] if config.measure else Measure
     measure = Prototypes(config, quotas, signed) if config.method == "sdsp" else simpler(quotas)
-    return NearestSelector(measure, Bandit(config, len(quotas), random), config.distance_batches)
+    return NearestSelector(
+        measure, Bandit(config, len(quotas), random), quotas, config.distance_batches
+    )

@@ -89,7 +89,8 @@ def _arms_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Arm]:
         yield arm(changes, changes if asked.shows == "figure5" else {})
     if asked.shows == "figure3" and selects:
         for key, point in _points(asked.vary, len(domains)):
-            yield replace(arm(point, point), point=point, varied=key)
+            if key in spec.settings():
+                yield replace(arm(point, point), point=point, varied=key)
 
 
 def _subsets(shows: Exhibit | None, selects: bool, domains: list[str]) -> list[list[str]]:

@@ -64,7 +64,7 @@ def load_exhibits(
     if only and not any(own.models for own in wanted):
         raise InputError(
             f"{name} has no model with the backbone {all_keys()['model.backbone'].check(only)}. "
-            "Add one under reproduce.models, in a copy of the preset or as an override."
+            "Add one under reproduce.models, in a copy of the preset."
         )
     in_use = [spec.settings() for own in wanted for spec in (own.spec, *own.models.values())]
     used = [
@@ -77,6 +77,8 @@ def load_exhibits(
 def _named(name: SpecSource) -> list[SpecSource]:
     if name == "all":
         return [presets()[own] for own in EXHIBITS]
+    if name in ("table5", "figure2"):
+        raise InputError(f"{name} holds no result: it is the paper's settings or its diagram.")
     if name in EXHIBITS:
         return [presets()[str(name)]]
     if isinstance(name, str | Path) and not Path(name).expanduser().is_file():

@@ -80,6 +80,7 @@ class Key:
             value = str(value)
         if get_origin(self.kind) is Literal and value not in get_args(self.kind):
             hint = suggestion(str(value), get_args(self.kind))
+            hint += " One of your own needs plugins=FILE.py." * (self.name == "model.backbone")
             raise InputError(f"{self.name}: {value!r} is not an option. {hint}")
         if self.kind is not bool and any(isinstance(v, bool) for v in _items(value)):
             raise InputError(f"{self.name}: {value!r} is not valid: this is not a true/false key.")

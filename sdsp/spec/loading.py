@@ -16,7 +16,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder
 from sdsp.models import backbones
 from sdsp.plugins import load_plugin, without_hashes
-from sdsp.spec.documents import find_spec, parse_yaml, read_spec
+from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
 from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
@@ -107,6 +107,10 @@ def as_mapping(overrides: Overrides) -> Settings:
     keys, parsed = all_keys(), {}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         name, _, text = (part.strip() for part in override.partition("="))
+        if name.endswith((".yaml", ".yml")) or override in presets():
+            raise InputError(
+                f"{override} is a spec, not an override. `reproduce` takes it as --spec."
+            )
         if not (name and text):
             raise InputError(f"{override!r} is not an override. Write key=value, with no spaces.")
         parsed[name] = text if name in keys and keys[name].is_text else parse_yaml(text, override)
@@ -160,8 +164,8 @@ def _leaves(
 def _unknown(name: str, keys: dict[str, Key]) -> InputError:
     prefix = _SPACE if name.startswith(_SPACE) else ""
     key = name.removeprefix(prefix)
-    if key.rpartition(".")[0] in keys:
-        return InputError(f"Unknown key {name}. Give all of {name.rpartition('.')[0]} at once.")
+    for whole in (known for known in keys if key.startswith(f"{known}.")):
+        return InputError(f"Unknown key {name}. Give all of {prefix}{whole} at once.")
     last = {known.rpartition(".")[2]: known for known in keys}
     aliases = last | {"lr": "training.learning_rate", "epochs": "training.max_epochs"}
     near = get_close_matches(key.rpartition(".")[2].lower(), aliases, n=1, cutoff=0.8)

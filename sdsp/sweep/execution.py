@@ -12,7 +12,7 @@ import torch
 
 from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
-from sdsp.errors import DivergedError
+from sdsp.errors import DivergedError, PluginError
 from sdsp.plugins import Plugin, run_plugin
 from sdsp.training.loop import Report, run_training
 from sdsp.version import __version__
@@ -73,6 +73,8 @@ def run_trial(
             yield Progress(report, worker)
     except DivergedError as error:
         yield Failure(f"{error} Try a lower training.learning_rate.", diverged=True, worker=worker)
+    except PluginError as error:
+        yield Failure(str(error), worker=worker)
     except torch.OutOfMemoryError as error:
         advice = "Raise resources.gpus, or lower training.batch_size."
         yield Failure(f"Out of memory on the GPU. {advice}\n\n{error}", worker=worker)

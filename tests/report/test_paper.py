@@ -37,7 +37,7 @@ def test_a_figure_is_drawn_for_any_domains_and_when_unfinished(tmp_path, name, d
 
 
 def test_names_stay_text_and_published_values_say_so(tmp_path):
-    keys = ONE_EACH | domains_of(ODD_DOMAINS, rows=100) | {"reproduce.published": "douban"}
+    keys = ONE_EACH | domains_of(ODD_DOMAINS) | {"reproduce.published": "douban"}
     result = exhibit_here(tmp_path, "table2", level, keys | {"reproduce.seeds": 3})
     files = {name.partition(".")[2]: text.decode() for name, text in files_of(result).items()}
     assert "<b>" not in files["md"] + files["tex"] + page([(result, figures_of(result))])

@@ -33,7 +33,7 @@ def test_collapsed_prototypes_have_no_distance():
 @pytest.mark.parametrize(("batches", "expected"), [(1, 7), (2, 6), (10, 13 / 3)])
 def test_average_measures_between_means_over_the_last_batches(batches, expected):
     config = SelectionConfig(method="average", distance_batches=batches)
-    selector = make_selector(config, [2, 1], np.random.default_rng(0))
+    selector = make_selector(config, [2, 1], False, np.random.default_rng(0))
     for gap in (1.0, 5.0, 7.0):
         selector.observe([torch.tensor([[0.0, 2], [0, 0]]), torch.tensor([[1 + gap], [0]])])
     np.testing.assert_allclose(selector.distances(), [[0, expected], [expected, 0]], rtol=1e-6)

@@ -95,6 +95,12 @@ def test_a_control_appears_where_sdsp_has_another_size(tmp_path):
     ("name", "keys", "message"),
     [
         ("figure33", [], "Did you mean figure3"),
+        ("figure3", ["clicks.yaml"], "takes it as --spec"),
+        (
+            "table2",
+            ["reproduce.models.A={model.backbone: star}"],
+            "all of reproduce.models at once",
+        ),
         ("movielens", [], "not a figure or a table"),
         ("figure3", ["selection.method=random"], "sets selection.method itself"),
         ("figure3", ["model.backbone=star"], "no model with the backbone star"),

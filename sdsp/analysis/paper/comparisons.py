@@ -24,7 +24,12 @@ def table2(results: Results) -> Reading:
     best = max(plain, key=_validation_objective, default=None)
     numbers = _numbers(results, dict.fromkeys(results.selecting, best))
     claims = [
-        _gain_claim(own, best, f"{own.model} beats the best baseline.", _lead(results, own))
+        _gain_claim(
+            own,
+            best,
+            f"{own.model} beats the baseline that is best on validation rows.",
+            _lead(results, own),
+        )
         for own in results.selecting
         if best
     ]
@@ -95,7 +100,8 @@ def _numbers(results: Results, rivals: dict[ArmResult, ArmResult | None]) -> pd.
     for own, d in _cells(results):
         rival, published = rivals.get(own), results.published
         control = results.control_of(own) if own.method != "none" else None
-        gains.append(own.score(d) - rival.score(d) if rival else pd.Series(dtype=float))
+        gain = own.score(d) - rival.score(d) if rival else pd.Series(dtype=float)
+        gains.append(gain if results.is_judged(d) else gain[:0])
         over_control = own.score(d) - control.score(d) if control else pd.Series(dtype=float)
         part = "" if d is None else f"/{results.domains[d]}"
         row: dict[str, Any] = {
@@ -106,7 +112,7 @@ def _numbers(results: Results, rivals: dict[ArmResult, ArmResult | None]) -> pd.
             **own.row(d),
             **summary("test_logloss", own.score(d, "logloss")),
             "against": rival and rival.model,
-            **summary("gain", gains[-1]),
+            **summary("gain", gain),
             **summary("gain_over_same_size", over_control),
             "published_auc": published.value(f"auc{part}", own.model),
             "published_logloss": published.value(f"logloss{part}", own.model),

@@ -33,11 +33,15 @@ def figure3(results: Results) -> Reading:
         }
         for own in results.arms
     ]
-    caption = (
-        "One setting changes at a time. The paper prints no values for this figure, nor its batch "
-        "and prototype grids: every curve and those grids are ours. The released code detaches the "
-        "prototypes from the backbone, and Eq. 12 does not, so γ is drawn both ways."  # noqa: RUF001
-    )
+    caption = "One setting changes at a time. The paper prints no curve's values: these are ours."
+    varied = {own.arm.varied for own in results.arms}
+    if varied & {"training.batch_size", "selection.prototypes"}:
+        caption += " Nor does it give its batch and prototype grids."
+    if GAMMA in varied:
+        caption += (
+            " The released code detaches the prototypes from the backbone, and Eq. 12 does not, "
+            "so γ is drawn both ways."  # noqa: RUF001
+        )
     claims = [claim for own in results.selecting for claim in _claims(results, own)]
     numbers = pd.DataFrame(rows).assign(
         value=pd.Series([row["value"] for row in rows], dtype=object)

@@ -1,7 +1,7 @@
 """What one figure or table shows so far. `reproduce` returns these, as does `status` for one."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from sdsp.analysis.paper.comparisons import figure4, table2, table3
 from sdsp.analysis.paper.hyperparameters import figure3
-from sdsp.analysis.paper.results import ArmResult, Reading, Results
+from sdsp.analysis.paper.results import FEWEST_TEST_ROWS, ArmResult, Reading, Results
 from sdsp.analysis.paper.seeds import Claim
 from sdsp.analysis.paper.sizes import table1, table4, table6
 from sdsp.analysis.paper.subsets import figure1, figure5, figure6
@@ -131,14 +131,14 @@ class ExhibitResult(PlanState):
                 by_domain = zip(self.plan.data.domains, outcome.test.by_domain["auc"], strict=True)
                 row |= {f"test_auc/{domain}": auc for domain, auc in by_domain}
             rows.append(row)
-        return pd.DataFrame(rows or {"number": []}).set_index("number")
+        return pd.DataFrame(rows or {"number": []}).set_index("number").replace("", None)
 
     def labels(self, trial: Trial) -> dict[str, str]:
         return labels_of(trial.proposal.config, self.plan.arms)
 
     @property
     def findings(self) -> list[str]:
-        rows = self.claims.itertuples(index=False)
+        rows = () if self.untrained else self.claims.itertuples(index=False)
         return [f"{verdict.capitalize()}: {claim} {evidence}" for claim, verdict, evidence in rows]
 
     @property
@@ -153,17 +153,29 @@ class ExhibitResult(PlanState):
             notes.append("A quick run shows the layout. It trains too little to judge any claim.")
         if diverged := sum(trial.record.state == "diverged" for trial in self.wanted):
             notes.append(f"{count_of(diverged, 'training')} diverged, and no mean includes those.")
-        shown = [(own.model, trial) for own in self.results.arms for trial in own.trials.values()]
-        flaws = {
-            "reached the last epoch while still improving": lambda t: t.outcome.out_of_epochs,
+        names = self.plan.data.domains
+        if self.wanted and (
+            small := [n for d, n in enumerate(names) if not self.results.is_judged(d)]
+        ):
+            notes.append(
+                f"With under {FEWEST_TEST_ROWS} test rows, the AUC of {listed(small, most=6)} says "
+                "little, whatever its interval. It gets no star and decides no claim."
+            )
+        return notes + list(self._flaws())
+
+    def _flaws(self) -> Iterator[str]:
+        shown = {t.trial.number: (a.model, t) for a in self.results.arms for t in a.trials.values()}
+        flaws: dict[str, Callable[[CompleteTrial], bool]] = {
+            "were best at their last epoch": _is_best_at_its_end,
             "were best before their first selection": lambda t: t.before_selection,
-            "left a domain at chance": _has_a_domain_at_chance,
         }
+        for d, name in enumerate(self.plan.data.domains):
+            if self.results.is_judged(d):
+                flaws[f"left {name} at chance"] = partial(_is_at_chance, d)
         for flaw, has in flaws.items():
-            if models := {trial.trial.number: model for model, trial in shown if has(trial)}:
-                names = listed(list(dict.fromkeys(models.values())), most=6)
-                notes.append(f"Trainings that {flaw}: {len(models)}, of {names}.")
-        return notes
+            if models := [model for model, trial in shown.values() if has(trial)]:
+                names = listed(list(dict.fromkeys(models)), most=6)
+                yield f"{len(models)} of {count_of(len(shown), 'training')} {flaw}: {names}."
 
     def require_trials(self) -> Self:
         """For the end of a launch, when a training that is missing has failed."""
@@ -183,7 +195,10 @@ class ExhibitResult(PlanState):
         }
 
 
-def _has_a_domain_at_chance(trial: CompleteTrial) -> bool:
-    return any(
-        auc is not None and auc < _CHANCE for auc in trial.outcome.validation.by_domain["auc"]
-    )
+def _is_at_chance(domain: int, trial: CompleteTrial) -> bool:
+    auc = trial.outcome.validation.by_domain["auc"][domain]
+    return auc is not None and auc < _CHANCE
+
+
+def _is_best_at_its_end(trial: CompleteTrial) -> bool:
+    return max(trial.outcome.best_points) == len(trial.trial.record.history) - 1

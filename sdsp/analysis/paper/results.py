@@ -12,7 +12,8 @@ from sdsp.config import Settings, section
 from sdsp.spec.arms import Arm
 from sdsp.sweep.records import PlanRecord
 
-ALL_ROWS = "(all rows)"
+ALL_ROWS = "all rows"
+FEWEST_TEST_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ class Results:
     @property
     def published(self) -> Published:
         return Published(self.plan.settings["reproduce.published"], self.plan.data)
+
+    def is_judged(self, domain: int | None) -> bool:
+        """On a few test rows, seeds agree on an AUC that says little about the domain."""
+        return domain is None or self.plan.data.rows["test"][domain] >= FEWEST_TEST_ROWS
 
     @property
     def whole(self) -> list[ArmResult]:

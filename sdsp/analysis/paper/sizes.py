@@ -59,9 +59,10 @@ def table4(results: Results) -> Reading:
     threads = count_of(results.plan.settings["resources.cpus"], "CPU thread")
     caption = (
         f"Milliseconds to score {facts.rows[0]:,} rows of all domains, on {threads}, with "
-        "untrained weights and every SDSP domain masking one other. The published times "
-        "are from the authors' machine, so only their ratios compare."
+        "untrained weights and every SDSP domain masking one other."
     )
+    if published.name:
+        caption += " The published times are from another machine, so only their ratios compare."
     return Reading("Time to score a batch", caption, pd.DataFrame(rows), claims)
 
 

@@ -29,8 +29,11 @@ class Transfers:
             for own in results.whole
             for d, j in permutations(range(len(results.domains)), 2)
         }
-        # A domain with one label has no AUC.
-        self.gains = {cell: gain for cell, gain in self.gains.items() if gain.count()}
+        self.gains = {
+            cell: gain
+            for cell, gain in self.gains.items()
+            if gain.count() and results.is_judged(cell.domain)
+        }
         self.sign = self._sides(0)
         self.may_hurt = {cell: side <= 0 for cell, side in self._sides(-MARGIN).items()}
         self.may_help = {cell: side >= 0 for cell, side in self._sides(MARGIN).items()}
@@ -128,20 +131,31 @@ def figure6(results: Results) -> Reading:
     pairs = list(permutations(range(len(names)), 2))
     changes = {pair: _change_without(results, plain, *pair) for pair in pairs}
     distances = {pair: _distance(learned, *pair) for pair in pairs}
+    unreliable = {
+        d
+        for trial in (learned.trials if learned else {}).values()
+        for d in trial.outcome.unreliable
+    }
+    judged = {
+        (d, j): own
+        for (d, j), own in changes.items()
+        if results.is_judged(d) and not unreliable & {d, j}
+    }
     rows: list[dict[str, Any]] = [
         {"domain": names[d], "source": names[j], "seeds": changes[d, j].count()}
         | summary("change_without_source", changes[d, j])
         | summary("distance", distances[d, j])
+        | {"distance_unreliable": bool(unreliable & {d, j})}
         for d, j in pairs
     ]
     caption = (
         "Left: the change in the row's test AUC when the column's rows are left out of training, "
         "so a negative value means the source helps. Right: the distance that SDSP had learned "
         "at its best epoch. By the paper, the most negative cell of a row is also its nearest. "
-        "The values are all ours."
+        f"{_STOPPING} The values are all ours."
     )
     numbers = pd.DataFrame(rows).assign(p_holm=p_values([*changes.values()]))
-    return Reading("Transfer against distance", caption, numbers, _order(changes, distances))
+    return Reading("Transfer against distance", caption, numbers, _order(judged, distances))
 
 
 def _change_without(results: Results, model: ArmResult | None, d: int, j: int) -> pd.Series:
@@ -172,7 +186,7 @@ def _order(
     evidence = (
         f"The means agree on {means} of {len(gaps)} pairs of sources, and one seed's distances on "
         f"{singles.sum()} of {len(singles)}; chance gives half. The order is sure for "
-        f"{np.count_nonzero(sides(by_change))} pairs by transfer, and for "
+        f"{np.count_nonzero(sides(by_change))} of them by transfer, and for "
         f"{np.count_nonzero(sides(by_distance))} by distance."
     )
     sentence = "The distance orders each domain's sources as their transfer does."

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from sdsp.analysis.paper.hyperparameters import GAMMA
 from sdsp.analysis.paper.result import ExhibitResult
-from sdsp.analysis.paper.results import ALL_ROWS
 from sdsp.analysis.paper.seeds import MARGIN
 from sdsp.analysis.wording import amount
 from sdsp.report.drawing import BLUE, GREY, ORANGE, axis_names
@@ -141,7 +140,7 @@ def _curve(
 
 
 def _ablations(result: ExhibitResult) -> Figure:
-    groups = result.numbers[result.numbers.domain == ALL_ROWS].groupby("backbone", sort=False)
+    groups = result.numbers.groupby("model", sort=False).tail(1).groupby("backbone", sort=False)
     figure, panels = _grid(1, len(groups), shared=True)
     scores = {own.model: own.score() for own in result.results.whole}
     for axes, (backbone, rows), style in zip(panels.flat, groups, cycle(_STYLES)):
@@ -199,9 +198,10 @@ def _distances(result: ExhibitResult) -> Figure:
 
     def changes(axes: Axes) -> None:
         mean = square("change_without_source")
+        judged = list(map(result.results.is_judged, range(len(names))))
         half, limit = (
             square("change_without_source_high") - mean,
-            np.nanmax([*np.abs(mean).flat, MARGIN]),
+            np.nanmax([*np.abs(mean[judged]).flat, MARGIN]),
         )
         mesh = heatmap(axes, names, mean, "RdBu_r", Normalize(-limit, limit))
         if not annotate(
@@ -214,10 +214,11 @@ def _distances(result: ExhibitResult) -> Figure:
 
     def distances(axes: Axes) -> None:
         mean = square("distance")
-        half = square("distance_high") - mean
+        half, unreliable = square("distance_high") - mean, square("distance_unreliable")
 
         def text(d: int, j: int) -> str:
             spread = f"\n±{half[d, j]:.2g}" if np.isfinite(half[d, j]) else ""
+            spread = "\nunreliable" if unreliable[d, j] else spread
             return "undefined" if np.isnan(mean[d, j]) else f"{mean[d, j]:.3g}{spread}"
 
         if not annotate(

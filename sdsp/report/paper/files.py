@@ -19,8 +19,8 @@ _IN_LATEX = {"±": r"$\pm$", STAR: "$^{*}$", "<": "$<$", ">": "$>$", "|": "$|$",
 
 
 def caption_of(result: ExhibitResult) -> str:
-    has_intervals = result.shows not in ("table1", "table6")
-    intervals = " Values are means over seeds, with 95% intervals." * has_intervals
+    is_measured = result.shows not in ("table1", "table6")
+    intervals = " Values are means over seeds, and intervals are at 95%." * is_measured
     return f"{result.reading.caption}{intervals}".strip()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from exhibits import exhibit_here
+from support import domains_of
 
 import sdsp
 from sdsp.analysis.paper.published import Published
@@ -97,6 +98,16 @@ def test_negative_transfer(tmp_path, name, true, verdict):
     assert verdicts(result) == {verdict}
     cell = result.numbers.query("domain == 'small' and trained == 'with other'").iloc[0]
     assert cell.gain == pytest.approx(0.01 - 0.03 * true, abs=3e-4)
+
+
+def test_a_domain_with_few_test_rows_decides_nothing(tmp_path):
+    def auc(config, domain, split):
+        return 0.9 - 0.3 * (domain == "tiny" and has(config, "large"))
+
+    sizes = domains_of(["tiny"], rows=60)["data.domains"] | domains_of(["large"])["data.domains"]
+    result = exhibit_here(tmp_path, "figure1", auc, FAST | {"data.domains": sizes})
+    assert verdicts(result) == {"not reproduced"}
+    assert "the AUC of tiny says little" in " ".join(result.notes)
 
 
 @worlds
