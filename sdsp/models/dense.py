@@ -40,9 +40,9 @@ class BatchNorm(nn.BatchNorm1d):
 
     def forward(self, x: Tensor) -> Tensor:
         statistics, learns = (self.running_mean, self.running_var), self.training and len(x) > 1
-        weight, bias = self.weight, self.bias
-        if not self.affine:  # ONNX export cannot always tell how many of these to make up
-            weight, bias = x.new_ones(self.num_features), x.new_zeros(self.num_features)
+        # Never None: ONNX export cannot always tell how many of these to make up.
+        weight = self.weight if self.affine else x.new_ones(self.num_features)
+        bias = self.bias if self.affine else x.new_zeros(self.num_features)
         return functional.batch_norm(x, *statistics, weight, bias, learns, MOMENTUM)
 
 

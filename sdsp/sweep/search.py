@@ -26,6 +26,7 @@ from sdsp.sweep.study import (
 
 _COMPLETE_TRIALS_BEFORE_PRUNING = 3
 _GUIDED_DRAWS = 3
+_METHOD = "selection.method"
 _RANDOM_DRAWS = 20
 
 
@@ -51,6 +52,10 @@ class SearchPlan(Contest):
         for params in chain(self._plain_values(), self._draws(), self._every_point()):
             config = self._spec.trial_config(self.record.data.domains, params)
             if self._is_new(config):
+                if "none" in self._spec.space.get(
+                    _METHOD, ()
+                ):  # the backbone may have overruled it
+                    params[_METHOD] = config[_METHOD]
                 return self._add(config, params)
         self._size = len(self.trials)
         return None

@@ -169,3 +169,11 @@ def test_being_pruned_is_one_plans_verdict(tmp_path):
     assert sweep(tmp_path, TINY | pruned.proposal.params, "alone").trained_now == 1
     assert sdsp.status(tmp_path, plan="alone").winner.trial.proposal.trial == pruned.proposal.trial
     assert sdsp.status(tmp_path, plan="sweep").records[pruned.number] == pruned
+
+
+def test_a_backbone_without_experts_is_tried_once_and_shown_without_selection(tmp_path):
+    space = {"model.backbone": ["star", "mmoe"], "selection.method": ["sdsp", "random", "none"]}
+    with searching(tmp_path, TINY | {"search.space": space, "search.prune": False}) as plan:
+        play(plan)
+    shown = sorted(tuple(trial.proposal.params.values()) for trial in plan.trials)
+    assert shown == [("mmoe", "none"), ("mmoe", "random"), ("mmoe", "sdsp"), ("star", "none")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,12 @@ _AXES = {
     ("training.batch_size", None): "batch size (our grid)",
     ("selection.prototypes", None): "prototypes (our grid)",
 }
-_PUBLISHED = {"marker": "*", "markersize": 10, "markerfacecolor": "white", "linestyle": ""}
+_PUBLISHED: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 10,
+    "markerfacecolor": "white",
+    "linestyle": "",
+}
 
 
 def figure_of(result: ExhibitResult) -> Figure | None:
@@ -133,7 +139,7 @@ def _curve(
     if np.isfinite(published) and len(at := x[rows.is_default]):
         axes.plot(
             at[0], published, color=colour, label=f"{model}, published in Table 2", **_PUBLISHED
-        )  # type: ignore[arg-type]
+        )
     if (collapsed := rows.seeds_collapsed.to_numpy() > 0).any():
         label = "prototypes collapsed in some seed"
         axes.plot(x[collapsed], rows.test_auc[collapsed], "kx", markersize=8, label=label)
