@@ -66,8 +66,7 @@ def _taking(seconds: float, slots: int | None) -> str:
 
 
 def _about(data: DataSummary) -> str:
-    rows = sum(data.rows["train"])
-    return f"The {data.name} data has {rows:,} training rows in {len(data.domains)} domains."
+    return f"{sum(data.rows['train']):,} training rows in {len(data.domains)} domains."
 
 
 def _duration(seconds: float) -> str:

@@ -184,7 +184,7 @@ def _order(
     means = sum(change.mean() * far.mean() > 0 for change, far in gaps)
     singles = pd.concat([far.dropna() * change.mean() > 0 for change, far in gaps])
     evidence = (
-        f"The means agree on {means} of {len(gaps)} pairs of sources, and one seed's distances on "
+        f"The means agree on {means} of {len(gaps)} pairs of sources, and single seeds on "
         f"{singles.sum()} of {len(singles)}; chance gives half. The order is sure for "
         f"{np.count_nonzero(sides(by_change))} of them by transfer, and for "
         f"{np.count_nonzero(sides(by_distance))} by distance."
