@@ -23,7 +23,7 @@ def table1(results: Results) -> Reading:
             near = abs(ours / theirs - 1) < 0.01  # a few occur only in held-out rows
             claims.append(Claim(sentence, verdict(near, not near), f"Training rows have {ours:,}."))
     columns = [
-        f"{kind}s are {first[f'{kind}_column']}"
+        f"{kind}s by the column {first[f'{kind}_column']}"
         for kind in ("user", "item")
         if first[f"{kind}_column"]
     ]

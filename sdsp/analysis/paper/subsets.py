@@ -62,10 +62,8 @@ class Transfers:
     def harm(self, sentence: str, cells: list[Cell]) -> Iterator[Claim]:
         if cells:
             worst = min(cells, key=lambda cell: self.gains[cell].mean())
-            some, none = (
-                any(self.sign[c] < 0 for c in cells),
-                not any(map(self.may_hurt.get, cells)),
-            )
+            gains = [self.gains[cell] for cell in cells]  # corrected for these alone
+            some, none = (sides(gains) < 0).any(), (sides(gains, -MARGIN) > 0).all()
             yield Claim(sentence, verdict(some, none), f"The least gain is {self.describe(worst)}.")
 
     def opposite(self, sentence: str, pairs: list[tuple[Cell, Cell]]) -> Iterator[Claim]:
