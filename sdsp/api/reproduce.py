@@ -20,10 +20,11 @@ from sdsp.spec.loading import Overrides, SpecSource
 from sdsp.spec.spec import Spec
 from sdsp.sweep import untrained
 from sdsp.sweep.estimate import Estimator
-from sdsp.sweep.ledger import PAPER_FOLDER, Ledger, check_plan_name
+from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.records import Record, count_states, trial_id
 from sdsp.sweep.registering import plan_record
 from sdsp.sweep.reproduction import ReproductionPlan, still_to_train
+from sdsp.sweep.storage import PAPER_FOLDER
 from sdsp.tracking.location import check_tracking_uri
 
 

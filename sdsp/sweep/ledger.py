@@ -20,7 +20,6 @@ from sdsp.sweep.storage import CHECKPOINTS, Storage
 from sdsp.training.results import MODEL_FILE, Validation
 
 FORMAT = 1
-PAPER_FOLDER = "paper"  # the figures and tables of `reproduce`
 T = TypeVar("T")
 
 

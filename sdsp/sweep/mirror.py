@@ -22,11 +22,11 @@ from sdsp.files import cache_folder, write_atomically
 from sdsp.sweep import lease
 from sdsp.sweep.bucket import Bucket, BucketError
 from sdsp.sweep.lease import Lease
-from sdsp.sweep.storage import CHECKPOINTS, Storage
+from sdsp.sweep.storage import CHECKPOINTS, PAPER_FOLDER, Storage
 
 _PUSH_SECONDS = 2.0
 _DOWNLOADS_AT_ONCE = 16
-_LEDGER_PARTS = ("sdsp.json", "plans", "data", "trials", "paper")
+_LEDGER_PARTS = ("sdsp.json", "plans", "data", "trials", PAPER_FOLDER)
 
 log = logging.getLogger(__name__)
 

@@ -1,15 +1,13 @@
 """An oracle as a plan: every run of its design, over paired seeds, never pruned."""
 
-from collections import deque
-
 from sdsp.config import Settings
 from sdsp.errors import InputError
 from sdsp.spec.loading import check_pairing
 from sdsp.spec.spec import Spec
 from sdsp.sweep.design import Design, Run, names_of
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial, trial_id, with_weights
+from sdsp.sweep.records import PlanRecord, Trial, trial_id, with_weights
+from sdsp.sweep.wish_list import WishListPlan
 from sdsp.training.loop import Report
 
 
@@ -41,25 +39,17 @@ def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
     return spec.trial_config(domains, changes)
 
 
-class OraclePlan(Plan):
+class OraclePlan(WishListPlan[Run]):
     """Seed by seed, so that an unfinished oracle already has whole seeds to show."""
 
     keeps = "test scores or weights"
 
     def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
         super().__init__(ledger, record)
-        self._spec, self._domains = spec, record.data.domains
-        self.design = Design.of(record.settings, len(self._domains))
-        self._runs = {self._run(trial): trial for trial in self.trials}
-        self._wanted: set[Run] = set()
-        self._new: deque[Run] = deque()
-        self._waiting.clear()  # an earlier launch may have asked for other seeds or subsets
+        self._spec = spec
+        self.design = Design.of(record.settings, len(record.data.domains))
         for seed in self.design.seeds:
-            self._want(self.design.needs(seed, self._runs))
-
-    @property
-    def size(self) -> int:
-        return len(self.trials) + len(self._new)
+            self._want(self.design.needs(seed, self._known))
 
     @property
     def wanted(self) -> int:
@@ -68,31 +58,20 @@ class OraclePlan(Plan):
     def untrained(self) -> list[Settings]:
         """What this launch is known to need."""
         configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
-        for config in (config_of(run, self._spec, self._domains) for run in self._new):
+        for config in map(self._config, self._new):
             trial = trial_id(config, self.record.data)
             if not self._ledger.has_logits(trial):
                 configs.append(config)
         return configs
 
-    def _run(self, trial: Trial) -> Run:
-        return Run.of(trial.proposal.config, self._domains)
+    def _key(self, config: Settings) -> Run:
+        return Run.of(config, self.record.data.domains)
 
-    def _want(self, runs: list[Run], first: bool = False) -> None:
-        add = self._new.appendleft if first else self._new.append
-        for run in runs:
-            if run not in self._runs and run not in self._wanted:
-                add(run)
-            elif run not in self._wanted and self._runs[run].record.state in UNFINISHED:
-                self._waiting.append(self._runs[run])
-            self._wanted.add(run)
-
-    def _propose(self) -> Trial:
-        run = self._new.popleft()
-        self._runs[run] = self._add(config_of(run, self._spec, self._domains), {})
-        return self._runs[run]
+    def _config(self, key: Run) -> Settings:
+        return config_of(key, self._spec, self.record.data.domains)
 
     def _on_end(self, trial: Trial) -> None:
-        run = self._run(trial)
+        run = self._key(trial.proposal.config)
         if run.sharing is None and run in self._wanted and trial.record.outcome:
             self._want(self.design.follow_ups(trial), first=True)
 
@@ -103,7 +82,7 @@ class OraclePlan(Plan):
             self._ledger.write_model(trial.proposal.trial, report.model)
 
     def _lacking_files(self) -> list[Trial]:
-        wanted = (trial for run, trial in self._runs.items() if run in self._wanted)
+        wanted = (trial for run, trial in self._known.items() if run in self._wanted)
         complete = (trial for trial in wanted if trial.record.outcome)
         lacking = [trial for trial in complete if not self._ledger.has_logits(trial.proposal.trial)]
         kept = with_weights("oracle", self.trials)

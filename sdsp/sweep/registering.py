@@ -34,9 +34,9 @@ def plan_record(
     """Refuses a name that the folder has for another plan."""
     settings: dict[str, Any] = {}
     hashes: defaultdict[str, set[str]] = defaultdict(set)
-    for branch in spec.branches():
-        settings |= spec.settings(branch)
-        for key, plugin in plugins_of(spec.settings(branch)).items():
+    for in_use in map(spec.settings, spec.branches()):
+        settings |= in_use
+        for key, plugin in plugins_of(in_use).items():
             hashes[key].add(plugin.hash)
     settings |= spec.given | {key: " ".join(sorted(each)) for key, each in hashes.items()}
     settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data

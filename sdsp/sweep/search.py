@@ -52,9 +52,8 @@ class SearchPlan(Contest):
         for params in chain(self._plain_values(), self._draws(), self._every_point()):
             config = self._spec.trial_config(self.record.data.domains, params)
             if self._is_new(config):
-                if "none" in self._spec.space.get(
-                    _METHOD, ()
-                ):  # the backbone may have overruled it
+                # A backbone without experts overrules the method that was drawn.
+                if "none" in self._spec.space.get(_METHOD, ()):
                     params[_METHOD] = config[_METHOD]
                 return self._add(config, params)
         self._size = len(self.trials)

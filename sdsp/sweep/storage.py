@@ -10,6 +10,7 @@ from sdsp.errors import InputError, cannot_write
 from sdsp.files import DRAFTS, write_atomically
 
 CHECKPOINTS = "trials/*/attempts/*.safetensors"
+PAPER_FOLDER = "paper"  # the figures and tables of `reproduce`
 
 
 class Storage:

@@ -20,7 +20,7 @@ _TUNING = "Each model's rate is the best on validation rows of {}, tried on the 
 
 
 def table2(results: Results) -> Reading:
-    plain = [own for own in results.whole if own.method == "none" and own.trials]
+    plain = [own for own in results.plain if own.trials]
     best = max(plain, key=_validation_objective, default=None)
     numbers = _numbers(results, dict.fromkeys(results.selecting, best))
     claims = [
@@ -135,7 +135,7 @@ def _published_gain(results: Results, own: ArmResult, rival: ArmResult) -> float
 
 def _lead(results: Results, own: ArmResult) -> float:
     """The published gain over the paper's own best baseline."""
-    gains = [_published_gain(results, own, a) for a in results.whole if a.method == "none"]
+    gains = [_published_gain(results, own, a) for a in results.plain]
     return float(pd.Series(gains, dtype=float).min())
 
 
@@ -149,12 +149,11 @@ def _gain_claim(own: ArmResult, rival: ArmResult, sentence: str, claimed: float)
 def _levels(results: Results) -> list[Claim]:
     """Whether the published AUCs themselves come out."""
     claims = []
-    for who, selects in (("baseline", False), ("SDSP model", True)):
+    for who, models in (("baseline", results.plain), ("SDSP model", results.selecting)):
         gaps = {
             own.model: own.score() - published
-            for own in results.whole
-            if (own.method != "none") == selects
-            and np.isfinite(published := results.published.to_match("auc", own.model))
+            for own in models
+            if np.isfinite(published := results.published.to_match("auc", own.model))
         }
         if not gaps:
             continue

@@ -60,15 +60,14 @@ class ExhibitResult(PlanState):
         return f"{number}. {self.reading.title}" + (f" ({about})" if about else "")
 
     @cached_property
-    def results(self) -> Results:
-        trials, lookup = (
-            {key_of(t.proposal.config): t for t in self.records},
-            lookup_in(self.records),
-        )
+    def _known(self) -> dict[str, Trial]:
+        return {key_of(trial.proposal.config): trial for trial in self.records}
 
+    @cached_property
+    def results(self) -> Results:
         def result_of(arm: Arm) -> ArmResult:
-            rate = chosen_rate(arm, lookup)
-            found = (trials.get(key_of(config)) for config in arm.at(rate))
+            rate = chosen_rate(arm, lookup_in(self._known))
+            found = (self._known.get(key_of(config)) for config in arm.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
             domains = self.plan.data.domains
             return ArmResult(
@@ -96,12 +95,12 @@ class ExhibitResult(PlanState):
     @cached_property
     def wanted(self) -> list[Trial]:
         """Without the trials of models or seeds that only an earlier launch asked for."""
-        keys = set(map(key_of, needed(self.plan.arms, lookup_in(self.records))))
-        return [trial for trial in self.records if key_of(trial.proposal.config) in keys]
+        keys = needed(self.plan.arms, lookup_in(self._known))
+        return [trial for key, trial in self._known.items() if key in keys]
 
     @cached_property
     def untrained(self) -> int:
-        return len(still_to_train(self.plan.arms, lookup_in(self.records)))
+        return len(still_to_train(self.plan.arms, lookup_in(self._known)))
 
     @property
     def counts(self) -> dict[str, int]:

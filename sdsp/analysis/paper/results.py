@@ -81,6 +81,10 @@ class Results:
         return [own for own in self.arms if not own.arm.varied and not own.arm.subset]
 
     @property
+    def plain(self) -> list[ArmResult]:
+        return [own for own in self.whole if own.method == "none"]
+
+    @property
     def selecting(self) -> list[ArmResult]:
         return [own for own in self.whole if own.method != "none"]
 
@@ -92,13 +96,11 @@ class Results:
 
     def baseline_of(self, result: ArmResult) -> ArmResult | None:
         """The first model with its backbone and no selection."""
-        plain = (own for own in self.whole if own.method == "none")
-        return next((own for own in plain if own.backbone == result.backbone), None)
+        return next((own for own in self.plain if own.backbone == result.backbone), None)
 
     def control_of(self, result: ArmResult) -> ArmResult | None:
         """The same network with no selection."""
-        plain = (own for own in self.whole if own.method == "none")
-        return next((own for own in plain if own.network == result.network), None)
+        return next((own for own in self.plain if own.network == result.network), None)
 
 
 @dataclass(frozen=True)

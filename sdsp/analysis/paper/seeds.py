@@ -30,8 +30,8 @@ def summary(name: str, sample: pd.Series) -> dict[str, float]:
     return {name: mean, f"{name}_low": mean - half, f"{name}_high": mean + half}
 
 
-def text(sample: pd.Series, signed: bool = True) -> str:
-    return amount(sample.mean(), half_width(sample), signed)
+def text(sample: pd.Series) -> str:
+    return amount(sample.mean(), half_width(sample), signed=True)
 
 
 def p_values(samples: Sequence[pd.Series]) -> np.ndarray:
@@ -46,9 +46,9 @@ def p_values(samples: Sequence[pd.Series]) -> np.ndarray:
     return np.asarray(np.minimum(adjusted, 1))
 
 
-def sides(samples: Sequence[pd.Series], of: float | Sequence[float] = 0.0) -> np.ndarray:
+def sides(samples: Sequence[pd.Series], of: float = 0.0) -> np.ndarray:
     """+1 where a mean is surely above `of`, -1 where it is surely below, and otherwise 0."""
-    shifted = [own - bar for own, bar in zip(samples, np.resize(of, len(samples)), strict=True)]
+    shifted = [own - of for own in samples]
     return np.where(p_values(shifted) < ERROR_RATE, np.sign([own.mean() for own in shifted]), 0)
 
 

@@ -125,7 +125,7 @@ def _relief(transfers: Transfers, model: str, cells: list[Cell], harm: Claim) ->
 
 def figure6(results: Results) -> Reading:
     names, learned = results.domains, next(iter(results.selecting), None)
-    plain = next((own for own in results.whole if own.method == "none"), None)
+    plain = next(iter(results.plain), None)
     pairs = list(permutations(range(len(names)), 2))
     changes = {pair: _change_without(results, plain, *pair) for pair in pairs}
     distances = {pair: _distance(learned, *pair) for pair in pairs}
@@ -178,14 +178,15 @@ def _order(
     if not (gaps := [(change, far) for change, far in gaps if change.count() and far.count()]):
         return []
     by_change, by_distance = zip(*gaps, strict=True)
-    sure = sides(by_change) * sides(by_distance)
+    change_order, distance_order = sides(by_change), sides(by_distance)
+    sure = change_order * distance_order
     means = sum(change.mean() * far.mean() > 0 for change, far in gaps)
     singles = pd.concat([far.dropna() * change.mean() > 0 for change, far in gaps])
     evidence = (
         f"The means agree on {means} of {len(gaps)} pairs of sources, and single seeds on "
         f"{singles.sum()} of {len(singles)}; chance gives half. The order is sure for "
-        f"{np.count_nonzero(sides(by_change))} of them by transfer, and for "
-        f"{np.count_nonzero(sides(by_distance))} by distance."
+        f"{np.count_nonzero(change_order)} of them by transfer, and for "
+        f"{np.count_nonzero(distance_order)} by distance."
     )
     sentence = "The distance orders each domain's sources as their transfer does."
     return [Claim(sentence, verdict((sure > 0).all(), (sure < 0).any()), evidence)]
