@@ -1,7 +1,7 @@
 """Figures 1, 5 and 6: what one domain's rows do to another's test AUC."""
 
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import combinations, compress, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,11 +59,15 @@ class Transfers:
         domain, source = (self._results.domains[d] for d in cell[1:])
         return f"{cell.model}, {domain} with {source}: {text(self.gains[cell])}"
 
+    def hurt(self, cells: list[Cell]) -> list[Cell]:
+        """Those that surely lose, corrected for these cells alone."""
+        return list(compress(cells, sides([self.gains[cell] for cell in cells]) < 0))
+
     def harm(self, sentence: str, cells: list[Cell]) -> Iterator[Claim]:
         if cells:
             worst = min(cells, key=lambda cell: self.gains[cell].mean())
-            gains = [self.gains[cell] for cell in cells]  # corrected for these alone
-            some, none = (sides(gains) < 0).any(), (sides(gains, -MARGIN) > 0).all()
+            some = self.hurt(cells)
+            none = (sides([self.gains[cell] for cell in cells], -MARGIN) > 0).all()
             yield Claim(sentence, verdict(some, none), f"The least gain is {self.describe(worst)}.")
 
     def opposite(self, sentence: str, pairs: list[tuple[Cell, Cell]]) -> Iterator[Claim]:
@@ -113,7 +117,7 @@ def figure5(results: Results) -> Reading:
 
 def _relief(transfers: Transfers, model: str, cells: list[Cell], harm: Claim) -> Claim:
     sentence, none = f"{model} relieves it.", pd.Series(dtype=float)
-    hurt = [cell for cell in cells if transfers.sign[cell] < 0]
+    hurt = transfers.hurt(cells)
     if not hurt:
         return Claim(sentence, harm.verdict, "No harm was found for it to relieve.")
     relief = [transfers.gains.get(c._replace(model=model), none) - transfers.gains[c] for c in hurt]

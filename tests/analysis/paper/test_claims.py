@@ -100,6 +100,16 @@ def test_negative_transfer(tmp_path, name, true, verdict):
     assert cell.gain == pytest.approx(0.01 - 0.03 * true, abs=3e-4)
 
 
+def test_a_harm_that_is_only_just_sure_is_not_taken_for_relieved(tmp_path):
+    harms = {1: 0.047, 2: 0.062, 3: 0.078, 4: 0.093}  # p = 0.006: sure among 6 tests, not among 12
+
+    def auc(config, domain, split):
+        return 0.8 - harms[config["training.seed"]] * (domain == "small" and has(config, "other"))
+
+    result = exhibit_here(tmp_path, "figure5", auc, FAST)
+    assert list(result.claims.verdict) == ["reproduced", "not reproduced"]
+
+
 def test_a_domain_with_few_test_rows_decides_nothing(tmp_path):
     def auc(config, domain, split):
         return 0.9 - 0.3 * (domain == "tiny" and has(config, "large"))
