@@ -60,6 +60,7 @@ class TrainingConfig:
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,5 @@ class ResourcesConfig:
     cpus: int = setting(1, ge=1, le=1024)
     gpus: float | None = setting(None, ge=0, le=1)
     slots: int | None = setting(None, ge=1)
+    stack: int = setting(1, ge=1, le=256)
     checkpoint_seconds: float = setting(60.0, ge=0)

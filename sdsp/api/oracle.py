@@ -15,6 +15,7 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep.estimate import Estimator
 from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.oracle import OraclePlan, oracle_spec
+from sdsp.sweep.registering import as_begun
 
 
 def oracle(
@@ -52,7 +53,7 @@ def oracle(
             f"The sweep in {sweep.ledger.name} ran on other data, or another split of it, so its "
             "winner may have been chosen on these test rows. Give the oracle the same data keys."
         )
-    checked = oracle_spec(checked, data.encoder.domains)
+    checked = oracle_spec(as_begun(checked, ledger, name), data.encoder.domains)
     with launching(ledger, name, "oracle", checked, data, tracking_uri) as record:
         subsets = OraclePlan(ledger, record, checked)
         if progress:

@@ -22,7 +22,7 @@ from sdsp.sweep import untrained
 from sdsp.sweep.estimate import Estimator
 from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.records import Record, count_states, trial_id
-from sdsp.sweep.registering import plan_record
+from sdsp.sweep.registering import as_begun, plan_record
 from sdsp.sweep.reproduction import ReproductionPlan, still_to_train
 from sdsp.sweep.storage import PAPER_FOLDER
 from sdsp.tracking.location import check_tracking_uri
@@ -83,6 +83,7 @@ def reproduce(
     check_tracking_uri(tracking_uri)
     exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
     ledger, common = Ledger(out), next(iter(exhibits.values())).spec
+    exhibits = {title: _as_begun(own, ledger, title) for title, own in exhibits.items()}
     data = load_dataset(common.settings())
     arms = {title: arms_of(own.models, data.encoder.domains) for title, own in exhibits.items()}
     for title, exhibit in exhibits.items():
@@ -120,6 +121,11 @@ def _plan_name(exhibit: ExhibitSpec, suffix: str | None) -> str:
     name = "-".join(filter(None, [exhibit.name, suffix, "quick" * exhibit.config.quick]))
     check_plan_name(name)
     return name
+
+
+def _as_begun(exhibit: ExhibitSpec, ledger: Ledger, plan: str) -> ExhibitSpec:
+    models = {label: as_begun(spec, ledger, plan) for label, spec in exhibit.models.items()}
+    return ExhibitSpec(exhibit.name, as_begun(exhibit.spec, ledger, plan), models)
 
 
 def _facts(exhibit: ExhibitSpec, arms: list[Arm], data: Dataset) -> untrained.Facts:

@@ -8,6 +8,7 @@ from sdsp.api.launching import launching, run_plan
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.sweep.ledger import Ledger, check_plan_name
+from sdsp.sweep.registering import as_begun
 from sdsp.sweep.search import SearchPlan
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ def sweep(
     """
     check_plan_name(plan)
     checked, ledger = load_spec(spec, overrides), Ledger(out)
+    checked = as_begun(checked, ledger, plan)
     data = load_dataset(checked.settings())
     checked.check_space(data.encoder.domains)
     with launching(ledger, plan, "search", checked, data, tracking_uri) as record:

@@ -6,8 +6,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Features, Inputs
+from sdsp.models.features import Inputs
 from sdsp.models.network import Network
+from sdsp.operators.segments import Segments
 from sdsp.training.saved import Model
 
 
@@ -36,9 +37,10 @@ class Scorer(nn.Module):
             place = (domain == number).nonzero().squeeze(1)
             rows = torch.cat([torch.zeros(1, dtype=torch.int64), place + 1])
             network = cast(Network, self.networks[name])
-            inputs = Inputs(_embedded(network.features, ids, rows).T, _taken(numbers, rows).T)
+            alone = Segments([d == number for d in range(network.mask.domains)])
+            inputs = Inputs(network.features, _taken(ids, rows), _taken(numbers, rows), alone)
             places.append(place)
-            logits.append(network.backbone({number: inputs}).logits[1:])
+            logits.append(network.backbone(inputs).logits[1:])
         scores = torch.full_like(domain, torch.nan, dtype=torch.float32)
         return scores.scatter(0, torch.cat(places), torch.cat(logits).sigmoid())
 
@@ -50,12 +52,3 @@ def _with_spare_row(columns: Tensor) -> Tensor:
 def _taken(columns: Tensor, rows: Tensor) -> Tensor:
     """With no columns, the graph does not read that input, and so does not ask for it."""
     return columns.index_select(0, rows) if columns.shape[1] else torch.zeros(rows.shape[0], 0)
-
-
-def _embedded(features: Features, ids: Tensor, rows: Tensor) -> Tensor:
-    """What `Features.forward` gives, without its Python counts and its own gradient."""
-    if not ids.shape[1]:
-        return torch.zeros(rows.shape[0], 0)
-    ids = ids.index_select(0, rows)
-    every = nn.functional.embedding(ids.clamp(min=0) + features.offsets, features.table).flatten(1)
-    return features.pooled(every, ids) if len(features.columns) > 1 else every

@@ -37,7 +37,7 @@ class AdaptDHM(Backbone, name="adaptdhm"):
         )
         self.register_buffer("centres", normalize(torch.randn(config.clusters, width)))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs, self._numbers)
         z = torch.cat([rows.x, rows.spread(self.domains)], 1)
         if self.training:

@@ -25,7 +25,7 @@ class AdaSparse(Backbone, name="adasparse"):
         self.head = head(_WIDTH, [])
         self.register_buffer("sharpness", torch.ones(()))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs, self._numbers)
         c = rows.spread(self.domains)
         u = torch.cat([c, self._pruned(rows.x, c, 0)], 1)

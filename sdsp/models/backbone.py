@@ -52,6 +52,9 @@ class Backbone(nn.Module, ABC):
     registry: ClassVar[dict[str, type["Backbone"]]] = {}
     Config: ClassVar[type[ModelConfig]] = ModelConfig
     signed_mix: ClassVar[bool] = False  # whether `Output.hidden` can be negative
+    # Whether it draws nothing at random, keeps no statistics and uses only `mask.weights`.
+    # A subclass has to say so again.
+    stackable: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str) -> None:
         super().__init_subclass__()
@@ -64,7 +67,7 @@ class Backbone(nn.Module, ABC):
         self.mask = mask
 
     @abstractmethod
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         """Score the rows of the domains present, in the order given."""
 
 

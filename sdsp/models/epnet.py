@@ -25,7 +25,7 @@ class EPNet(Backbone, name="epnet"):
         self.gate = scaling_gate(config.embedding_width + inputs, inputs)
         self.head = head(inputs, [128, 64, 32] if config.deep_head else [])
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         factors = 2 * self.gate(torch.cat([rows.spread(self.domains), rows.x.detach()], 1))
         return Output(self.head(rows.x * factors))

@@ -1,31 +1,20 @@
-"""Encoded rows to each domain's input features. Shapes are as in `sdsp.models.backbone`."""
+"""Encoded rows to input features. Shapes are as in `sdsp.models.backbone`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from sdsp.operators.lookup import lookup
+from sdsp.operators.segments import Segments
 
 
 class Width(int):
     """The number n of input features, which come as embeddings and then numbers."""
 
     embeddings: int  # how many of the n
-
-
-class Inputs(NamedTuple):
-    """The n features of one domain's rows, in two parts because joining them is a large copy."""
-
-    embeddings: Tensor  # [fields x width, B]
-    numbers: Tensor  # [numeric fields, B]
-
-    def affine(self, weight: Tensor, bias: Tensor) -> Tensor:
-        """weight [k, n] times all features, plus bias [k, 1]."""
-        if not len(self.numbers):
-            return torch.addmm(bias, weight, self.embeddings)
-        of_embeddings, of_numbers = weight.split([len(self.embeddings), len(self.numbers)], dim=1)
-        return torch.addmm(bias, of_numbers, self.numbers).addmm_(of_embeddings, self.embeddings)
 
 
 class Features(nn.Module):
@@ -39,57 +28,51 @@ class Features(nn.Module):
         super().__init__()
         self.outputs = Width(len(table_sizes) * width + numbers)
         self.outputs.embeddings = len(table_sizes) * width
-        self.table = nn.Parameter(torch.randn(sum(table_sizes), width) * 1e-4)
+        self.table = nn.Parameter(torch.randn(sum(table_sizes), width).mul_(1e-4))
         self.columns = [len(table_sizes) - len(slots), *slots]  # the plain fields, then each bag
-        starts = torch.tensor([0, *accumulate(table_sizes)][:-1], dtype=torch.int64)
+        starts = torch.tensor([0, *accumulate(table_sizes)][:-1], dtype=torch.int32)
         offsets = starts.repeat_interleave(
             torch.tensor([1] * self.columns[0] + [*slots], dtype=torch.int64)
         )
         self.register_buffer("offsets", offsets, persistent=False)
+        # Given rows of the table, an optimiser may answer with a smaller one and the rows in it.
+        self.excerpt: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None
 
-    def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> dict[int, Inputs]:
-        """The rows come grouped by domain. A domain with none is left out of the result."""
-        present = {domain: count for domain, count in enumerate(counts) if count}
-        sizes = list(present.values())
-        if len(self.columns) == 1:
-            embeddings = _Lookup.apply(self.table, *(ids + self.offsets).split(sizes))
-        else:
-            (every,) = _Lookup.apply(self.table, ids.clamp(min=0) + self.offsets)
-            embeddings = self.pooled(every, ids).split(sizes)
-        parts = zip(present, embeddings, numbers.split(sizes), strict=True)
-        return {domain: Inputs(embedded.T, numeric.T) for domain, embedded, numeric in parts}
-
-    def pooled(self, embedded: Tensor, ids: Tensor) -> Tensor:
-        """[B, columns x width] to [B, fields x width]: a bag is the mean of its items."""
-        width = self.table.shape[1]
-        plain, *bags = embedded.unflatten(1, (-1, width)).split(self.columns, dim=1)
-        _, *filled = (ids >= 0).to(embedded.dtype).unsqueeze(2).split(self.columns, dim=1)
-        means = [
-            (bag * f).sum(1) / f.sum(1).clamp(min=1) for bag, f in zip(bags, filled, strict=True)
-        ]
-        return torch.cat([plain.flatten(1), *means], dim=1)
+    def forward(self, ids: Tensor, numbers: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """[B, n]. A bag is the mean of its items, and its empty slots are -1."""
+        has_bags = len(self.columns) > 1
+        rows = (ids.clamp(min=0) if has_bags else ids) + self.offsets
+        table, rows = self.excerpt(rows) if self.excerpt else (self.table, rows)
+        if not has_bags:
+            return lookup(table, rows, numbers, dtype)
+        plain, *bags = rows.split(self.columns, dim=1)
+        _, *filled = (ids >= 0).float().unsqueeze(2).split(self.columns, dim=1)
+        means, none = [], numbers[:, :0]
+        for items, shares in zip(bags, filled, strict=True):
+            bag = lookup(table, items, none, torch.float32).unflatten(1, (-1, table.shape[1]))
+            means.append((bag * shares).sum(1) / shares.sum(1).clamp(min=1))
+        first = [lookup(table, plain, none, torch.float32)] if self.columns[0] else []
+        return torch.cat([*first, *means, *[numbers] * bool(numbers.shape[1])], 1).to(dtype)
 
 
-class _Lookup(torch.autograd.Function):
-    """Several lookups that add into one gradient.
+@dataclass(frozen=True)
+class Inputs:
+    """A batch, grouped by domain and not yet embedded. Iterating gives the domains present."""
 
-    Autograd would give each lookup a gradient the size of the table or, for one lookup that is
-    then split, join the pieces again in a copy of the whole batch.
-    """
+    features: Features
+    ids: Tensor
+    numbers: Tensor
+    segments: Segments
+    dtype: torch.dtype = torch.float32  # the least that the backbone may compute in
 
-    @staticmethod
-    def forward(context: Any, table: Tensor, *ids: Tensor) -> tuple[Tensor, ...]:
-        context.table_shape = table.shape
-        context.save_for_backward(*ids)
-        return tuple(
-            table.index_select(0, rows.flatten()).view(len(rows), rows.shape[1] * table.shape[1])
-            for rows in ids
-        )
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.segments.domains)
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        total = gradients[0].new_zeros(context.table_shape)
-        for rows, gradient in zip(context.saved_tensors, gradients, strict=True):
-            # With int64 indices this is several times faster on a CPU than nn.Embedding's backward.
-            total.index_add_(0, rows.flatten(), gradient.reshape(rows.numel(), total.shape[1]))
-        return total, *[None] * len(gradients)
+    def rows(self, numbers: bool = True) -> Tensor:
+        """[B, n], or only the embeddings."""
+        return self.features.forward(self.ids, self.numbers if numbers else self.numbers[:, :0])
+
+    def with_ones(self) -> Tensor:
+        """[n + 1, B] in `dtype`. The row of ones lets a single product add the bias too."""
+        numbers = nn.functional.pad(self.numbers, (0, 1), value=1)
+        return self.features.forward(self.ids, numbers, self.dtype).T

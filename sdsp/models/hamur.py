@@ -36,7 +36,7 @@ class Hamur(Backbone, name="hamur"):
         self.scale, self.shift = nn.Parameter(torch.ones(_WIDTH)), nn.Parameter(torch.zeros(_WIDTH))
         self.heads = Each(mask.domains, lambda: head(_WIDTH, []))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         cores = self.hyper(rows.x).view(-1, _RANK, _RANK)
         # A domain's batch norm sees every row, as in the benchmark's code.

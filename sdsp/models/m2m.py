@@ -64,7 +64,7 @@ class M2M(Backbone, name="m2m"):
         self.head = head(_WIDTH, [64, 32])
         self.register_buffer("shares", torch.full([mask.domains], 1 / mask.domains))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs, self._numbers)
         z = torch.cat([rows.x, rows.spread(self.domains)], 1)
         experts = self.experts(self.transformer(z)).view(-1, len(self.mask.owners), _WIDTH)

@@ -32,7 +32,7 @@ class M3oE(Backbone, name="m3oe"):
         self.balances = nn.Parameter(torch.ones(2))
         self.towers = Each(domains, lambda: _normed(_WIDTH, _WIDTH).extend(head(_WIDTH, [])))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         starred = torch.cat([self.star(x, d) for d, x in rows.split(rows.x).items()])
         u = self.after_star(starred) + self.skip(rows.x)

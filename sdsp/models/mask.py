@@ -1,12 +1,16 @@
 """Which experts each domain may use (Eq. 10 and 11 of the SDSP paper)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sdsp.config import GateForm
+from sdsp.operators.segments import Segments
+
+_Kind = tuple[bool, bool] | None  # whether a domain masks any expert, and takes two softmaxes
 
 
 class DomainMask:
@@ -21,19 +25,43 @@ class DomainMask:
     def select(self, selected: np.ndarray, device: torch.device) -> None:
         """`selected[d, j]` says whether domain d may use the experts that j owns."""
         self.selected = selected.copy()
-        penalties = np.where(selected[:, self.owners], 0, -np.inf)
-        self._penalties = torch.tensor(penalties[..., None], dtype=torch.float32, device=device)
-        # Decided on the host, so that a GPU is never asked in the middle of a step.
-        self._unmasked = [all(row) for row in selected]
+        masked = ~selected.all(1)
+        twice = (masked | (self._form == "paper")) & (self._form != "logit")
+        # [D, 1 + E, 1]: whether a domain's softmax is taken twice, and what each expert loses.
+        table = np.column_stack([twice, np.where(selected[:, self.owners], 0, -np.inf)])
+        self.table = torch.tensor(table[..., None], dtype=torch.float32, device=device)
+        # Known on the host, so that a GPU is never asked in the middle of a step.
+        self._kinds: list[_Kind] = list(zip(masked.tolist(), twice.tolist(), strict=True))
 
-    def weights(self, logits: Tensor, domain: int) -> Tensor:
+    @contextmanager
+    def standing_in(self, table: Tensor) -> Iterator[None]:
+        """Use another mask's table, about which the host knows nothing."""
+        own = self.table, self._kinds
+        self.table, self._kinds = table, [None] * self.domains
+        try:
+            yield
+        finally:
+            self.table, self._kinds = own
+
+    def weights(self, logits: Tensor, domain: int | Segments) -> Tensor:
         """[E, B] to [E, B]. The owned experts come last; any before them are never masked."""
-        if self._unmasked[domain] and self._form != "paper":
+        if not isinstance(domain, Segments):
+            domain = Segments([d == domain for d in range(self.domains)])
+        kinds = {self._kinds[d] for d in domain.domains}
+        shared = kinds.pop() if len(kinds) == 1 else None
+        if shared == (False, False):
             return logits.softmax(0)
-        scores = logits if self._form == "logit" else logits.softmax(0)
-        return self.hidden(scores, domain).softmax(0)
+        rows = domain.spread(self.table)
+        if shared is None:
+            logits = logits.lerp(logits.softmax(0), rows[:1])
+        elif shared[1]:
+            logits = logits.softmax(0)
+        return self._lowered(logits, rows[1:]).softmax(0)
 
     def hidden(self, scores: Tensor, domain: int) -> Tensor:
         """[E, B], with minus infinity for the experts that the domain may not use."""
+        return self._lowered(scores, self.table[domain, 1:])
+
+    def _lowered(self, scores: Tensor, by: Tensor) -> Tensor:
         private = len(scores) - len(self.owners)
-        return scores + torch.nn.functional.pad(self._penalties[domain], (0, 0, private, 0))
+        return scores + (torch.nn.functional.pad(by, (0, 0, private, 0)) if private else by)

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import nn
-
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, MaskableConfig, Output
 from sdsp.models.features import Inputs, Width
-from sdsp.models.layers import GatedExperts, Tower
+from sdsp.models.layers import GatedExperts, Towers
 from sdsp.models.mask import DomainMask
 
 
@@ -20,17 +17,15 @@ class MMOEConfig(MaskableConfig):
 
 class MMOE(Backbone, name="mmoe"):
     Config = MMOEConfig
+    stackable = True
 
     def __init__(
         self, config: MMOEConfig, inputs: Width, mask: DomainMask, private: int = 0
     ) -> None:
         super().__init__(config, inputs, mask)
         self.mix = GatedExperts(inputs, config.expert_width, private, mask)
-        self.towers = nn.ModuleList(
-            Tower(config.expert_width, config.tower_width) for _ in range(mask.domains)
-        )
+        self.towers = Towers(config.expert_width, config.tower_width, mask.domains)
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
-        hidden = {domain: self.mix(x, domain) for domain, x in inputs.items()}
-        logits = [self.towers[domain](h) for domain, h in hidden.items()]
-        return Output(torch.cat(logits), list(hidden.values()))
+    def forward(self, inputs: Inputs) -> Output:
+        h = self.mix.forward(inputs)
+        return Output(self.towers.forward(h, inputs.segments), inputs.segments.split(h))

@@ -10,8 +10,9 @@ from sdsp.config import Settings, section
 from sdsp.errors import PluginError
 from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
-from sdsp.models.features import Features
+from sdsp.models.features import Features, Inputs
 from sdsp.models.mask import DomainMask
+from sdsp.operators.segments import Segments
 from sdsp.plugins import without_hashes
 
 Weights = dict[str, Tensor]
@@ -37,13 +38,15 @@ class Network(nn.Module):
             shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
         )
         self.backbone = backbone(config, self.features.outputs, self.mask)
+        self.training_dtype = torch.float32  # scoring is always in float32
 
     @property
     def device(self) -> torch.device:
         return self.features.table.device
 
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
-        output: Output = self.backbone(self.features(ids, numbers, counts))
+        dtype = self.training_dtype if self.training else torch.float32
+        output: Output = self.backbone(Inputs(self.features, ids, numbers, Segments(counts), dtype))
         if not isinstance(output, Output) or output.logits.shape != (len(ids),):
             raise PluginError(
                 "A backbone must return an Output whose logits have the shape [rows]."

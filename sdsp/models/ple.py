@@ -15,6 +15,7 @@ class PLEConfig(MMOEConfig):
 
 class PLE(MMOE, name="ple"):
     Config = PLEConfig
+    stackable = True
 
     def __init__(self, config: PLEConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask, private=config.private_experts)

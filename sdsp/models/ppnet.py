@@ -43,7 +43,7 @@ class PPNet(Backbone, name="ppnet"):
         self.domains = domain_embeddings(mask.domains, config.embedding_width)
         self.towers = Each(mask.domains, lambda: _Tower(inputs + config.embedding_width))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         u = torch.cat([rows.x, rows.spread(self.domains)], 1)
         query = torch.cat([u[:, : self._ids], u[:, self._ids :].detach()], 1)

@@ -9,23 +9,14 @@ from sdsp.models.features import Inputs
 class Rows:
     """Nothing here reads a size when one domain is present, so a backbone can be traced."""
 
-    def __init__(self, inputs: dict[int, Inputs], numbers: bool = True) -> None:
-        self.domains = list(inputs)
-        self._inputs = inputs
-        parts = [
-            torch.cat([x.embeddings.T, x.numbers.T], 1) if numbers else x.embeddings.T
-            for x in inputs.values()
-        ]
-        self.x = torch.cat(parts)
-
-    @property
-    def counts(self) -> list[int]:
-        return [x.embeddings.shape[1] for x in self._inputs.values()]
+    def __init__(self, inputs: Inputs, numbers: bool = True) -> None:
+        self._segments = inputs.segments
+        self.domains, self.counts = inputs.segments.domains, inputs.segments.counts
+        self.x = inputs.rows(numbers)
 
     def split(self, every: Tensor) -> dict[int, Tensor]:
         """[B, ...] to each domain's rows."""
-        parts = every.split(self.counts) if len(self.domains) > 1 else [every]
-        return dict(zip(self.domains, parts, strict=True))
+        return dict(zip(self.domains, self._segments.split(every, 0), strict=True))
 
     def own(self, every: Tensor, domain: int) -> Tensor:
         return self.split(every)[domain]

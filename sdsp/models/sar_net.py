@@ -54,7 +54,7 @@ class SarNet(Backbone, name="sar-net"):
         self.gate = Linear(m, config.private_experts + len(mask.owners))
         self.head = head(width, [32, 32], norm=False)
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs, self._numbers)
         as_seen_by = {d: torch.addcmul(self.shift[d], rows.x, self.scale[d]) for d in inputs}
         t = torch.cat([rows.own(every, d) for d, every in as_seen_by.items()])

@@ -26,7 +26,7 @@ class SharedBottom(Backbone, name="shared-bottom"):
         self.bottom = mlp(inputs, [config.bottom_width])
         self.towers = Each(mask.domains, lambda: head(config.bottom_width, [config.tower_width]))
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         shared = self.bottom(rows.x)
         # A domain's batch norm sees every row, as in the benchmark that the paper's sizes match.

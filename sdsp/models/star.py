@@ -28,7 +28,7 @@ class Star(Backbone, name="star"):
         self.norms = Each(domains, lambda: nn.ModuleList(map(BatchNorm, _LAYERS)))
         self.auxiliary = head(n, [32])
 
-    def forward(self, inputs: dict[int, Inputs]) -> Output:
+    def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         u = torch.cat([self._standardised(x, d) for d, x in rows.split(rows.x).items()])
         # A domain's batch norm sees every row, as in the benchmark that the paper's sizes match.

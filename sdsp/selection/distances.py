@@ -44,6 +44,10 @@ class Measure(nn.Module):
         """Each domain's points [H, M], and a loss to train on."""
         return [h.mean(1, keepdim=True) for h in hidden], None
 
+    def learns_at(self, steps_left: int, exact: bool) -> bool:
+        """Whether it needs a batch whose points nothing will read."""
+        return type(self) is not Measure
+
     def distances(self, points: Tensor) -> Tensor:
         """[D, M, H] to [D, D], from each row's domain to each column's; NaN where undefined."""
         return nearest_point_distances(points)

@@ -6,7 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from sdsp.config import SelectionConfig
+from sdsp.operators.misses import total_miss
+from sdsp.operators.segments import Segments
 from sdsp.selection.distances import Measure
+
+_LEARNS_EVERY = 4  # batches, where that cannot change the network
 
 
 class Prototypes(Measure):
@@ -15,17 +19,30 @@ class Prototypes(Measure):
     ) -> None:
         """`signed` representations can be negative, so their decoder has no ReLU."""
         super().__init__(quotas)
-        self._output = nn.Identity() if signed else nn.ReLU(inplace=True)
+        self._signed = signed
         self._gamma, self._detach = config.gamma, config.detach
-        self.encoders = nn.ModuleList(nn.Linear(quota, config.prototypes) for quota in quotas)
-        self.decoders = nn.ModuleList(nn.Linear(config.prototypes, quota) for quota in quotas)
+        self._segments = Segments(quotas)
+        encoders = [nn.Linear(quota, config.prototypes) for quota in quotas]
+        decoders = [nn.Linear(config.prototypes, quota) for quota in quotas]
+        # The domains' layers side by side, with a column for each row of the batch.
+        self.encoder = nn.Parameter(torch.cat([own.weight for own in encoders], 1))  # [M, B]
+        self.encoder_bias = nn.Parameter(torch.stack([own.bias[None] for own in encoders]))
+        self.decoder = nn.Parameter(torch.cat([own.weight.T for own in decoders], 1).contiguous())
+        self.decoder_bias = nn.Parameter(torch.cat([own.bias for own in decoders]))  # [B]
         self.unreliable = [d for d, quota in enumerate(quotas) if quota < config.prototypes]
 
+    def learns_at(self, steps_left: int, exact: bool) -> bool:
+        return exact or not self._detach or steps_left % _LEARNS_EVERY == 0
+
     def forward(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor]:
-        points, errors = [], []
-        for encode, decode, attached in zip(self.encoders, self.decoders, hidden, strict=True):
-            h = attached.detach() if self._detach else attached
-            points.append(encode(h).relu_())
-            # The plain norm, not Eq. 8's square: the published values of gamma are on this scale.
-            errors.append(torch.linalg.vector_norm(self._output(decode(points[-1])) - h))
-        return points, self._gamma * torch.stack(errors).sum()
+        points, error = self.rebuilt(hidden)
+        return points, self._gamma * error
+
+    def rebuilt(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor]:
+        """The prototypes, and the error of rebuilding the batch from them."""
+        h = torch.cat([own.detach() if self._detach else own for own in hidden], 1)
+        points = (self._segments.outer(h, self.encoder) + self.encoder_bias).relu_()
+        decoded = self._segments.product(points, self.decoder)
+        # The plain norm, not Eq. 8's square: the published values of gamma are on this scale.
+        error = total_miss(decoded, self.decoder_bias, not self._signed, h, self._segments)
+        return list(points.unbind()), error

@@ -19,6 +19,7 @@ class Selector(nn.Module):
     """The methods `none` and `fixed`: the mask stays as it began."""
 
     selects = False
+    remembered = 0  # the batches before a validation that its distances come from
 
     @property
     def epsilon(self) -> float | None:
@@ -28,9 +29,16 @@ class Selector(nn.Module):
     def unreliable(self) -> Sequence[int]:
         return ()
 
-    def observe(self, hidden: Sequence[Tensor]) -> Tensor | None:
-        """See a training batch's representations; maybe return a term for its loss."""
-        return None
+    def observes(self, steps_left: int, exact: bool) -> bool:
+        """Whether it needs the batch after which so many are left until the next validation."""
+        return False
+
+    def summarise(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor | None]:
+        """A training batch's representations as points, and maybe a term for its loss."""
+        return [], None
+
+    def remember(self, points: Sequence[Tensor]) -> None:
+        """Keep a batch's points for `distances`."""
 
     def distances(self) -> np.ndarray | None:
         return None
@@ -63,6 +71,7 @@ class NearestSelector(Selector):
         super().__init__()
         self.measure, self._bandit, self._quotas = measure, bandit, quotas
         self._recent: deque[list[Tensor]] = deque(maxlen=batches)
+        self.remembered = batches
 
     @property
     def epsilon(self) -> float:
@@ -72,7 +81,10 @@ class NearestSelector(Selector):
     def unreliable(self) -> Sequence[int]:
         return self.measure.unreliable
 
-    def observe(self, hidden: Sequence[Tensor]) -> Tensor | None:
+    def observes(self, steps_left: int, exact: bool) -> bool:
+        return steps_left < self.remembered or self.measure.learns_at(steps_left, exact)
+
+    def summarise(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor | None]:
         if [h.shape[1:] for h in hidden] != [(quota,) for quota in self._quotas]:
             raise PluginError(
                 "To select, a backbone must return each domain's mix, [units, rows], as `hidden`."
@@ -80,9 +92,10 @@ class NearestSelector(Selector):
         summary = self.measure.forward(hidden)
         if not (isinstance(summary, tuple) and len(summary) == 2):
             raise PluginError("A measure must return a pair: its points, and a loss or None.")
-        points, loss = summary
+        return summary
+
+    def remember(self, points: Sequence[Tensor]) -> None:
         self._recent.append([p.detach() for p in points])
-        return loss
 
     @torch.no_grad()
     def distances(self) -> np.ndarray:

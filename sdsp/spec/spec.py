@@ -63,6 +63,8 @@ class Spec:
             config["training.domains"] = subset
         if config["training.objective"] == "auc":
             del config["training.objective"]  # as in trials from before there was a choice
+        if config["training.exact"]:
+            del config["training.exact"]  # likewise
         if config["training.batch_size"] < len(domains):
             raise InputError(
                 f"training.batch_size: {config['training.batch_size']} cannot hold a row from "

@@ -13,8 +13,9 @@ from typing import Any
 
 from ray.tune.experiment import Trial as TuneTrial
 
+from sdsp.config import ResourcesConfig
 from sdsp.errors import SdspError
-from sdsp.sweep.execution import Failure, Message
+from sdsp.sweep.execution import Failure, Messages
 from sdsp.sweep.plan import Plan
 
 _CANNOT_START = re.compile("creation task|runtime.?env", re.IGNORECASE)
@@ -25,17 +26,18 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, plan: Plan, expected: int, spare: int, most: int | None) -> None:
+    def __init__(self, plan: Plan, expected: int, spare: int, wanted: ResourcesConfig) -> None:
         """It claims the `expected` slots and, for nodes yet to come, a `spare` few beyond."""
-        self._plan, self._expected, self._spare, self._most = plan, expected, spare, most
+        self._plan, self._expected, self._spare = plan, expected, spare
+        self._most, self._stack = wanted.slots, wanted.stack
         self._claims: dict[str, TuneTrial] = {}
-        self._numbers: dict[str, int] = {}
+        self._busy: dict[str, tuple[TuneTrial, set[int]]] = {}  # with the trials that each trains
         self._false_starts = 0
         self._impatient_at = time.monotonic() + _PATIENCE_SECONDS
         self.error: Exception | None = None  # Tune would bury it in one of its own
 
     def wants_claim(self) -> bool:
-        running = self._plan.running
+        running = len(self._busy)
         if len(self._claims) + running == self._most:
             return False
         room = max(self._expected - running, 0) + self._spare
@@ -49,23 +51,32 @@ class Dispatcher:
         newest_first = reversed(self._claims.values())
         return next((claim for claim in newest_first if claim.status == TuneTrial.PENDING), None)
 
-    def receive(self, tune_id: str, message: Message | None) -> bool:
+    def receive(self, tune_id: str, messages: Messages | None) -> bool:
         """Returns whether that Tune trial goes on."""
         self._impatient_at = time.monotonic() + _PATIENCE_SECONDS
         try:
-            if message is None:
+            if messages is None:
                 return self._assign(self._claims.pop(tune_id))
-            if not (goes_on := self._plan.receive(self._numbers[tune_id], message)):
-                del self._numbers[tune_id]
-            return goes_on
+            claim, numbers = self._busy[tune_id]
+            ended = {number for number, own in messages if not self._plan.receive(number, own)}
+            numbers -= ended
+            if not numbers:
+                del self._busy[tune_id]
+                return False
+            for number in ended:
+                claim.temporary_state.ray_actor.drop.remote(number)
+            return True
         except Exception as error:
             self.error = self.error or error
             return False
 
     def lose(self, lost: TuneTrial) -> None:
         cause = Path(lost.error_file).read_text()
-        if not self._claims.pop(lost.trial_id, None):
-            self.receive(lost.trial_id, Failure(f"The worker was lost.\n\n{cause}", lost=True))
+        self._claims.pop(lost.trial_id, None)
+        if lost.trial_id in self._busy:
+            failure = Failure(f"The worker was lost.\n\n{cause}", lost=True)
+            _, numbers = self._busy[lost.trial_id]
+            self.receive(lost.trial_id, [(number, failure) for number in sorted(numbers)])
         elif _CANNOT_START.search(cause):
             self._false_starts += 1
             problem = f"A worker cannot start; `sdsp cluster check` says why. {_last_line(cause)}"
@@ -86,9 +97,11 @@ class Dispatcher:
     def _assign(self, claim: TuneTrial) -> bool:
         if not self._plan.has_work():
             return False
-        trial = self._plan.start()
-        self._numbers[claim.trial_id] = trial.number
-        claim.temporary_state.ray_actor.begin.remote(trial)  # Ray runs it before the next step
+        # No more than its share, so that a short plan still uses every slot.
+        share = -(-self._plan.remaining // max(self._expected - len(self._busy), 1))
+        trials = self._plan.start_stack(min(self._stack, share))
+        self._busy[claim.trial_id] = claim, {trial.number for trial in trials}
+        claim.temporary_state.ray_actor.begin.remote(trials)  # Ray runs it before the next step
         return True
 
     def __getstate__(self) -> dict[str, Any]:

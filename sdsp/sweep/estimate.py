@@ -2,18 +2,15 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from statistics import median
 
 import torch
 
 from sdsp.config import Settings
 from sdsp.data.dataset import Dataset
-from sdsp.errors import DivergedError
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 
-_WARM_UP_STEPS, _TIMED_STEPS = 2, 8
+_TIMED_STEPS, _TIMED_SECONDS = (1, 1, 8, 64), 0.1
 _NOT_TIMED = ("training.domains", "training.learning_rate")
 _EPOCHS_TO_PEAK_BY_PATIENCE = 2.5  # as on MovieLens
 
@@ -49,10 +46,14 @@ class Estimator:
 def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:
     cpu = torch.device("cpu")
     with torch_runtime(threads, cpu):
-        training, each = Training(config, data, cpu), []
-        for _ in range(_WARM_UP_STEPS + _TIMED_STEPS):
+        training = Training(config, data, cpu)
+        # A call has a cost of its own, which an epoch pays once. The first one also warms up.
+        times = []
+        for steps in _TIMED_STEPS:
             start = time.perf_counter()
-            with suppress(DivergedError):  # the trials will say so
-                training.train_steps(1)
-            each.append(time.perf_counter() - start)
-    return median(each[_WARM_UP_STEPS:]) * training.task.sampler.steps_per_epoch
+            training.train_steps(steps)
+            times.append(time.perf_counter() - start)
+            if steps > 1 and times[-1] - times[1] > _TIMED_SECONDS:
+                break
+    each = max(times[-1] - times[1], times[-1] / 10) / (steps - 1)
+    return times[1] + each * training.task.sampler.steps_per_epoch

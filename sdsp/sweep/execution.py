@@ -5,6 +5,7 @@ import platform
 import socket
 import traceback
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ import torch
 
 from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
-from sdsp.errors import DivergedError, PluginError
+from sdsp.errors import DivergedError, SdspError
 from sdsp.plugins import Plugin, run_plugin
-from sdsp.training.loop import Report, run_training
+from sdsp.training.loop import Report, Training, run_training
+from sdsp.training.runtime import torch_runtime
+from sdsp.training.stack import can_stack, run_stacked
 from sdsp.version import __version__
 
 
@@ -38,11 +41,68 @@ class Failure(NamedTuple):
 
 
 Message = Progress | Failure
+Messages = list[tuple[int, Message]]  # each with its trial's number
 
 
 def run_trial(
     trial: Assignment, data: Dataset, device: str, resources: ResourcesConfig
 ) -> Generator[Message]:
+    worker = _worker(device, resources)
+    try:
+        _check(device)
+        for plugin in trial.plugins:
+            run_plugin(plugin)
+        for report in run_training(
+            trial.config,
+            data,
+            device,
+            resources.cpus,
+            resources.checkpoint_seconds,
+            trial.checkpoint,
+        ):
+            yield Progress(report, worker)
+    except Exception as error:
+        yield _failure(error, worker)
+
+
+def run_trials(
+    trials: dict[int, Assignment], data: Dataset, device: str, resources: ResourcesConfig
+) -> Generator[Messages]:
+    """Trials of one shape, by number. Remove one between two messages to stop it."""
+    first = next(iter(trials.values()))
+    if resources.stack == 1 or not can_stack(first.config):
+        with closing(run_trial(first, data, device, resources)) as messages:
+            yield from ([(first.number, message)] for message in messages)
+        return
+    worker = _worker(device, resources) | {"stack": str(len(trials))}
+    try:
+        _check(device)
+        with torch_runtime(resources.cpus, torch.device(device)):
+            going = {n: _to_stack(own, data, device, resources) for n, own in trials.items()}
+            for reports in run_stacked(going):
+                yield [
+                    (n, Progress(own, worker) if isinstance(own, Report) else _failure(own, worker))
+                    for n, own in reports
+                ]
+                for number in going.keys() - trials.keys():
+                    del going[number]
+    except Exception as error:
+        yield [(number, _failure(error, worker)) for number in trials]
+
+
+def _to_stack(
+    trial: Assignment, data: Dataset, device: str, resources: ResourcesConfig
+) -> Training:
+    for plugin in trial.plugins:
+        run_plugin(plugin)
+    training = Training(trial.config, data, torch.device(device), stacked=True)
+    training.checkpoint_seconds = resources.checkpoint_seconds
+    if trial.checkpoint:
+        training.restore(trial.checkpoint)
+    return training
+
+
+def _worker(device: str, resources: ResourcesConfig) -> dict[str, str]:
     worker = {
         "device": device,
         "threads": str(resources.cpus),
@@ -55,28 +115,22 @@ def run_trial(
     }
     if device != "cpu":
         worker["gpu"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-        if not torch.cuda.is_available():
-            advice = "See `sdsp cluster check`, or set resources.gpus=0."
-            yield Failure(f"Ray gave it a GPU, but torch finds no CUDA. {advice}", worker=worker)
-            return
-    try:
-        for plugin in trial.plugins:
-            run_plugin(plugin)
-        for report in run_training(
-            trial.config,
-            data,
-            device,
-            resources.cpus,
-            resources.checkpoint_seconds,
-            trial.checkpoint,
-        ):
-            yield Progress(report, worker)
-    except DivergedError as error:
-        yield Failure(f"{error} Try a lower training.learning_rate.", diverged=True, worker=worker)
-    except PluginError as error:
-        yield Failure(str(error), worker=worker)
-    except torch.OutOfMemoryError as error:
-        advice = "Raise resources.gpus, or lower training.batch_size."
-        yield Failure(f"Out of memory on the GPU. {advice}\n\n{error}", worker=worker)
-    except Exception as error:
-        yield Failure(f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}", worker=worker)
+    return worker
+
+
+def _check(device: str) -> None:
+    if device != "cpu" and not torch.cuda.is_available():
+        advice = "See `sdsp cluster check`, or set resources.gpus=0."
+        raise SdspError(f"Ray gave it a GPU, but torch finds no CUDA. {advice}")
+
+
+def _failure(error: Exception, worker: dict[str, str]) -> Failure:
+    if isinstance(error, DivergedError):
+        return Failure(f"{error} Try a lower training.learning_rate.", diverged=True, worker=worker)
+    if isinstance(error, torch.OutOfMemoryError):
+        advice = "Raise resources.gpus, or lower training.batch_size or resources.stack."
+        return Failure(f"Out of memory on the GPU. {advice}\n\n{error}", worker=worker)
+    if isinstance(error, SdspError):
+        return Failure(str(error), worker=worker)
+    trace = "".join(traceback.format_exception(error))
+    return Failure(f"{type(error).__name__}: {error}\n\n{trace}", worker=worker)

@@ -21,7 +21,8 @@ def trial_bytes(spec: Spec, data: Dataset) -> int:
     rows = {name: len(split.labels) for name, split in data.splits.items()}
     weights = sum(data.encoder.table_sizes) * int(width) * 4 * _COPIES_OF_WEIGHTS
     scored = max(rows["validation"], rows["test"]) * _BYTES_TO_SCORE_A_ROW
-    return _PROCESS + weights + rows["train"] * _BYTES_TO_SHUFFLE_A_ROW + scored
+    each = weights + rows["train"] * _BYTES_TO_SHUFFLE_A_ROW
+    return _PROCESS + spec.resources.stack * each + scored
 
 
 def within_memory(spec: Spec, data: Dataset) -> ResourcesConfig:

@@ -24,6 +24,7 @@ from sdsp.sweep.records import (
     with_weights,
 )
 from sdsp.training.loop import Report
+from sdsp.training.stack import can_stack, same_shape
 
 MOST_LOSSES = 3  # in a row with no new checkpoint; past that, the trial itself is the suspect
 
@@ -63,6 +64,10 @@ class Plan(ABC):
     def _lacking_files(self) -> list[Trial]:
         """Trials that were completed for a plan which did not keep what this one needs."""
 
+    def _propose_like(self, other: Proposal) -> Trial | None:
+        """`_add` one more trial of the same shape, if the plan has one."""
+        return None
+
     def _drop_files(self) -> None:  # noqa: B027
         """A complete record has been stored."""
 
@@ -91,11 +96,7 @@ class Plan(ABC):
     def has_work(self) -> bool:
         """Whether a trial could start now."""
         while not self._waiting and len(self.trials) < self.size and (trial := self._propose()):
-            if trial.record.state == "complete":
-                self._on_end(trial)
-                self.on_change(trial)
-            else:
-                self._waiting.append(trial)
+            self._enter(trial)
         if not self._waiting and not self._running:
             for trial in self._lacking_files():
                 if trial.number not in self._started:
@@ -117,6 +118,22 @@ class Plan(ABC):
         self._save(trial)
         config = trial.proposal.config
         return Assignment(trial.number, config, training, list(plugins_of(config).values()))
+
+    def start_stack(self, most: int) -> list[Assignment]:
+        """The next trial, and others of its shape that can train stacked with it."""
+        first = self._waiting[0].proposal
+        stack = [self.start()]
+        while len(stack) < most and can_stack(first.config):
+            alike = (t for t in self._waiting if same_shape(t.proposal.config, first.config))
+            if trial := next(alike, None):
+                self._waiting.remove(trial)
+                self._waiting.appendleft(trial)
+                stack.append(self.start())
+            elif len(self.trials) < self.size and (trial := self._propose_like(first)):
+                self._enter(trial)
+            else:
+                break
+        return stack
 
     def receive(self, number: int, message: Message) -> bool:
         """Record a running trial's message. Returns whether the trial should go on."""
@@ -142,6 +159,13 @@ class Plan(ABC):
                 self._ledger.write_checkpoint(self.record.name, trial.proposal.trial, checkpoint)
                 self._losses.pop(number, None)
         return record.state == "running"
+
+    def _enter(self, proposed: Trial) -> None:
+        if proposed.record.state == "complete":
+            self._on_end(proposed)
+            self.on_change(proposed)
+        else:
+            self._waiting.append(proposed)
 
     def _requeue(self, trial: Trial) -> None:
         log.warning("Trial %d lost its worker, and goes to the next free one.", trial.number)

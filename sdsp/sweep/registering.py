@@ -17,6 +17,16 @@ from sdsp.spec.spec import Spec, plugins_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import NUMERICS_VERSION, PlanKind, PlanRecord
 
+_EXACT = "training.exact"
+
+
+def as_begun(spec: Spec, ledger: Ledger, name: str) -> Spec:
+    """A plan that began exact stays so, unless the spec says otherwise."""
+    earlier = next((plan for plan in ledger.plans() if plan.name == name), None)
+    if earlier and _definition(earlier)[_EXACT] is True:
+        return replace(spec, given={_EXACT: True} | spec.given)
+    return spec
+
 
 def register_plan(
     ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary, **more: Any
@@ -84,4 +94,5 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
         plain["model.experts"] = len(plan.data.domains)
     if plan.kind == "oracle":
         plain["oracle.kind"] = plan.settings["oracle.kind"]
-    return {"training.domains": None, "training.objective": "auc"} | plain | plan.space
+    unsaid = {"training.domains": None, "training.objective": "auc", _EXACT: True}
+    return unsaid | plain | plan.space

@@ -46,7 +46,7 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
         if not private:
             log.info(describe(each, nodes))
         expected, spare = fitting(each, nodes), 0 if private else _SPARE_CLAIMS
-        dispatcher = Dispatcher(plan, expected, spare, wanted.slots)
+        dispatcher = Dispatcher(plan, expected, spare, wanted)
         # One object in Ray's store, which each node fetches once and its workers share.
         worker = tune.with_parameters(TrialWorker, data=data, resources=each)
         with _quiet_tune(expected + spare), signals_held() as release_signals:
@@ -130,7 +130,7 @@ class _Stopper(tune.Stopper):
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Popped, or Tune would hold on to every trial's weights.
-        return not self._dispatcher.receive(trial_id, result.pop("message"))
+        return not self._dispatcher.receive(trial_id, result.pop("messages"))
 
     def stop_all(self) -> bool:
         self._release_signals()  # Tune asks this ten times a second

@@ -14,7 +14,7 @@ from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Contest
-from sdsp.sweep.records import FINAL, PlanRecord, Trial
+from sdsp.sweep.records import FINAL, PlanRecord, Proposal, Trial
 from sdsp.sweep.study import (
     GuidedSampler,
     as_optuna_trial,
@@ -23,6 +23,7 @@ from sdsp.sweep.study import (
     step_at,
     suggest,
 )
+from sdsp.training.stack import FREE_KEYS
 
 _COMPLETE_TRIALS_BEFORE_PRUNING = 3
 _GUIDED_DRAWS = 3
@@ -57,6 +58,14 @@ class SearchPlan(Contest):
                     params[_METHOD] = config[_METHOD]
                 return self._add(config, params)
         self._size = len(self.trials)
+        return None
+
+    def _propose_like(self, other: Proposal) -> Trial | None:
+        """Only the keys that leave its shape alone are drawn afresh."""
+        for drawn in self._draws():
+            params = other.params | {k: drawn[k] for k in FREE_KEYS & {*drawn} & {*other.params}}
+            if self._is_new(config := self._spec.trial_config(self.record.data.domains, params)):
+                return self._add(config, params)
         return None
 
     def _plain_values(self) -> Iterator[Settings]:

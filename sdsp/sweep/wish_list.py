@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 from sdsp.config import Settings
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import UNFINISHED, PlanRecord, Trial
+from sdsp.sweep.records import UNFINISHED, PlanRecord, Proposal, Trial
+from sdsp.training.stack import same_shape
 
 K = TypeVar("K", bound=Hashable)
 
@@ -45,6 +46,13 @@ class WishListPlan(Plan, Generic[K]):
                 self._waiting.append(self._known[key])
 
     def _propose(self) -> Trial:
-        key = self._new.popleft()
+        return self._take(self._new[0])
+
+    def _propose_like(self, other: Proposal) -> Trial | None:
+        alike = (key for key in self._new if same_shape(self._config(key), other.config))
+        return None if (key := next(alike, None)) is None else self._take(key)
+
+    def _take(self, key: K) -> Trial:
+        self._new.remove(key)
         self._known[key] = self._add(self._config(key), {})
         return self._known[key]

@@ -9,11 +9,11 @@ from ray import tune
 
 from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
-from sdsp.sweep.execution import Assignment, Failure, Message, run_trial
+from sdsp.sweep.execution import Assignment, Failure, Messages, run_trials
 
 
 class TrialWorker(tune.Trainable):
-    """Reports None until it is given a trial to `begin`."""
+    """Reports None until it is given trials to `begin`."""
 
     def setup(self, config: dict[str, Any], data: Dataset, resources: ResourcesConfig) -> None:
         self._data, self._resources = data, resources
@@ -22,19 +22,25 @@ class TrialWorker(tune.Trainable):
         if self._device != "cpu" and resources.gpus and torch.cuda.is_available():
             # Ray only counts shares. This makes a greedy trial fail, and not its neighbours.
             torch.cuda.set_per_process_memory_fraction(float(resources.gpus))
-        self._messages: Generator[Message] | None = None
+        self._messages: Generator[Messages] | None = None
+        self._trials: dict[int, Assignment] = {}
         self._spoiled = False
 
-    def begin(self, trial: Assignment) -> None:
-        self._messages = run_trial(trial, self._data, self._device, self._resources)
+    def begin(self, trials: list[Assignment]) -> None:
+        self._trials = {trial.number: trial for trial in trials}
+        self._messages = run_trials(self._trials, self._data, self._device, self._resources)
+
+    def drop(self, number: int) -> None:
+        """One trial of a stack has ended, and the others go on."""
+        del self._trials[number]
 
     def step(self) -> dict[str, Any]:
         if self._spoiled:
             raise RuntimeError("After an error on a GPU, only a new process can use it again.")
-        message = next(self._messages) if self._messages else None
-        if isinstance(message, Failure) and not message.diverged:
+        messages = next(self._messages) if self._messages else None
+        if any(isinstance(own, Failure) and not own.diverged for _, own in messages or ()):
             self._spoiled = self._device != "cpu"
-        return {"message": message}
+        return {"messages": messages}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         if self._messages:

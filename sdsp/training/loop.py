@@ -2,29 +2,35 @@
 
 import math
 import time
-from collections.abc import Generator
-from itertools import dropwhile
+from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sdsp.config import SelectionConfig, Settings, TrainingConfig, section
 from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError
-from sdsp.models.network import Network
+from sdsp.models.network import Network, Weights
+from sdsp.operators.compiling import can_compile, compiled, has_bfloat16
 from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
+from sdsp.training.lazy_rows import LazyRows, is_large
 from sdsp.training.optimizer import Adam
-from sdsp.training.results import Matrix, Outcome, Validation
+from sdsp.training.results import Matrix, Outcome, Scores, Validation
 from sdsp.training.runtime import random_state, restore_random_state, torch_runtime
 from sdsp.training.saved import model_files
 from sdsp.training.schedule import pauses, stretched
 from sdsp.training.scoring import shape_of
 from sdsp.training.task import ClickTask
+from sdsp.training.upgrades import upgraded_checkpoint
+
+ROWS_WORTH_COMPILING = 100_000  # on fewer, a training is over before Numba has repaid its start
 
 
 class Report(NamedTuple):
@@ -48,55 +54,68 @@ def run_training(
     """Train one model, or go on from a report's `checkpoint`. Close the generator to abandon it."""
     with torch_runtime(threads, torch.device(device)):
         training = Training(settings, data, torch.device(device))
+        training.checkpoint_seconds = checkpoint_seconds
         if checkpoint:
             training.restore(checkpoint)
-        saved = time.monotonic()
-        for report in training.run():
-            if not report.outcome and time.monotonic() - saved >= checkpoint_seconds:
-                report, saved = report._replace(checkpoint=training.checkpoint()), time.monotonic()
-            yield report
+        yield from training.run()
 
 
 class Training:
-    def __init__(self, settings: Settings, data: Dataset, device: torch.device) -> None:
+    checkpoint_seconds = math.inf
+
+    def __init__(
+        self, settings: Settings, data: Dataset, device: torch.device, stacked: bool = False
+    ) -> None:
         self._settings, self._encoder = settings, data.encoder
-        config, domains = TrainingConfig(**section(settings, "training")), data.encoder.domains
-        self._selection = SelectionConfig(**section(without_hashes(settings), "selection"))
+        config = TrainingConfig(**{"exact": True} | section(settings, "training"))
+        domains, rows = data.encoder.domains, len(data.splits["train"].labels)
+        self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
         self._included = [domain in (config.domains or domains) for domain in domains]
         self.task = ClickTask(
             data, self._included, config.batch_size, batch_seed, device, config.objective
         )
         # A subset has shorter epochs, and must not be stopped sooner for that.
-        all_steps = steps_for(len(data.splits["train"].labels), config.batch_size)
-        self._stretch = all_steps / self.task.sampler.steps_per_epoch
-        self._config = stretched(config, self._stretch)
+        steps_per_epoch = self.task.sampler.steps_per_epoch
+        stretch = steps_for(rows, config.batch_size) / steps_per_epoch
+        self._config = stretched(config, stretch)
         # Drawn on the CPU and before the prototypes: one seed starts every method and every
         # device from the same network.
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
-        self.network.mask.select(first_mask(self._selection, domains), device)
+        self.network.mask.select(first_mask(self.selection, domains), device)
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
         self._trained = np.flatnonzero(self._included).tolist()
         quotas = [self.task.sampler.quotas[d] for d in self._trained]
         signed = self.network.backbone.signed_mix
-        self.selector = make_selector(self._selection, quotas, signed, self._random)
+        self.selector = make_selector(self.selection, quotas, signed, self._random)
         self.selector.to(device)
-        self._parameters = [*self.network.parameters(), *self.selector.parameters()]
-        self._optimizer = Adam(self._parameters, self._config.learning_rate, self._config.l2)
+        self._network_parameters = len(list(self.network.parameters()))
+        parameters = [*self.network.parameters(), *self.selector.parameters()]
+        self.optimizer = Adam(parameters, config.learning_rate, config.l2)
+        alone_on_a_cpu = device.type == "cpu" and not stacked
+        self._compiled = alone_on_a_cpu and rows >= ROWS_WORTH_COMPILING and can_compile()
+        self._exact = config.exact or not self._compiled
+        features, self._lazy = self.network.features, None
+        if not self._exact and has_bfloat16():
+            self.network.training_dtype = torch.bfloat16
+        if not self._exact and is_large(features.table, config.batch_size):
+            self._lazy = LazyRows(features, self.optimizer)
         self._best = BestPoints(self._config.patience)
         self._steps = self._selections = 0
+        selection = self.selection if self.selector.selects else None
+        self._pauses = pauses(self._config, selection, steps_per_epoch, int(stretch))
+        self._pause, self._saved = next(self._pauses), time.monotonic()
 
-    def checkpoint(self) -> bytes:
-        """Valid while `run` waits at a report."""
+    def _checkpoint(self) -> bytes:
         return pack(
             {
                 "steps": self._steps,
                 "selections": self._selections,
                 "network": self.network.snapshot(),
                 "selector": self.selector.state_dict(),
-                "optimizer": self._optimizer.state(),
+                "optimizer": self.optimizer.state(),
                 "best": self._best.state(),
                 "selection_random": self._random.bit_generator.state,
                 "torch_random": random_state(self.network.device),
@@ -104,60 +123,89 @@ class Training:
         )
 
     def restore(self, checkpoint: bytes) -> None:
-        state = unpack(checkpoint, self.network.device)
+        state = upgraded_checkpoint(unpack(checkpoint, self.network.device))
         self._steps, self._selections = state["steps"], state["selections"]
         self.task.sampler.skip(self._steps)
+        while self._pause.step <= self._steps:
+            self._pause = next(self._pauses)
         self.network.restore(state["network"])
         self.selector.load_state_dict(state["selector"])
-        self._optimizer.restore(state["optimizer"])
+        self.optimizer.restore(state["optimizer"])
         self._best.restore(state["best"])
         self._random.bit_generator.state = state["selection_random"]
         restore_random_state(state["torch_random"], self.network.device)
 
-    def run(self) -> Generator[Report]:
-        mask, steps_per_epoch = self.network.mask, self.task.sampler.steps_per_epoch
-        selection = self._selection if self.selector.selects else None
-        every = pauses(self._config, selection, steps_per_epoch, int(self._stretch))
-        for pause in dropwhile(lambda pause: pause.step <= self._steps, every):
-            start = time.perf_counter()
-            train_loss = self.train_steps(pause.step - self._steps)
-            self._steps = pause.step
-            scores, _ = self.task.evaluate(self.network, "validation")
-            objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
-            self._track_best(objective, rewards, pause.epoch)
-            validation = Validation(
-                epoch=pause.epoch,
-                objective=objective,
-                train_loss=train_loss,
-                scores=scores,
-                selected=(mask.selected & np.outer(self._included, self._included)).tolist(),
-                selections=self._selections,
-                distances=self._distances(),
-                epsilon=self.selector.epsilon,
-                seconds=time.perf_counter() - start,
-                time=time.time(),
-            )
-            if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
-                yield self._finish(validation)
-                return
-            if pause.selects:
-                self._select(rewards)
-            yield Report(validation)
+    @property
+    def steps_to_pause(self) -> int:
+        return self._pause.step - self._steps
 
-    def train_steps(self, steps: int) -> float:
-        """Returns the task's mean loss."""
+    def run(self) -> Generator[Report]:
+        while True:
+            self.begin()
+            steps = self.steps_to_pause
+            self.count(steps, self.train_steps(steps))
+            yield (report := self.validate())
+            if report.outcome:
+                return
+
+    def train_steps(self, steps: int) -> Tensor:
+        """Returns the sum of the task's losses: reading each would make a GPU wait."""
         self.network.train()
-        # Summed on the device: reading each loss would make a GPU wait at every step.
         total = torch.zeros((), device=self.network.device)
-        for batch in self.task.batches(steps):
-            loss, hidden = self.task.loss(self.network, batch)
-            total += loss.detach()
-            selection_loss = self.selector.observe(hidden)
-            self._optimizer.descend(loss if selection_loss is None else loss + selection_loss)
-        finite = torch.stack([total, *(p.detach().sum() for p in self._parameters)]).isfinite()
-        if not finite.all():
+        with compiled(self._compiled), self._lazy.training() if self._lazy else nullcontext():
+            for left, batch in zip(reversed(range(steps)), self.task.batches(steps), strict=True):
+                loss, hidden = self.task.loss(self.network, batch)
+                total += loss.detach()
+                if self.selector.observes(left, self._exact):
+                    points, own_loss = self.selector.summarise(hidden)
+                    self.selector.remember(points)
+                    self.optimizer.descend(loss if own_loss is None else loss + own_loss)
+                else:
+                    self.optimizer.descend(loss, self._network_parameters)
+        return total
+
+    def begin(self) -> None:
+        """The steps up to the next pause start now."""
+        self._began, self._begun_at, self._loss = time.perf_counter(), self._steps, 0.0
+
+    def count(self, steps: int, loss: Tensor) -> None:
+        self._steps += steps
+        self._loss += loss.item()
+
+    def validate(self) -> Report:
+        """At a pause. Selects if that is due, and finishes if the training is over."""
+        sums = torch.stack([parameter.detach().sum() for parameter in self.optimizer.parameters])
+        if not (math.isfinite(self._loss) and sums.isfinite().all()):
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
-        return total.item() / steps
+        pause, mask = self._pause, self.network.mask
+        scores, _ = self._evaluate("validation")
+        objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
+        self._track_best(objective, rewards, pause.epoch)
+        validation = Validation(
+            epoch=pause.epoch,
+            objective=objective,
+            train_loss=self._loss / (self._steps - self._begun_at),
+            scores=scores,
+            selected=(mask.selected & np.outer(self._included, self._included)).tolist(),
+            selections=self._selections,
+            distances=self._distances(),
+            epsilon=self.selector.epsilon,
+            seconds=time.perf_counter() - self._began,
+            time=time.time(),
+        )
+        if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
+            return self._finish(validation)
+        if pause.selects:
+            self._select(rewards)
+        self._pause = next(self._pauses)
+        if time.monotonic() - self._saved < self.checkpoint_seconds:
+            return Report(validation)
+        report, self._saved = Report(validation, checkpoint=self._checkpoint()), time.monotonic()
+        return report
+
+    def _evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
+        with compiled(self._compiled):
+            return self.task.evaluate(self.network, split, weights)
 
     def _select(self, rewards: list[float | None]) -> None:
         selected, among = self.network.mask.selected.copy(), np.ix_(self._trained, self._trained)
@@ -186,15 +234,15 @@ class Training:
 
     def _finish(self, last: Validation) -> Report:
         weights = [point.weights for point in self._best.points]
-        validation, _ = self.task.evaluate(self.network, "validation", weights)
-        test, test_logits = self.task.evaluate(self.network, "test", weights)
+        validation, _ = self._evaluate("validation", weights)
+        test, test_logits = self._evaluate("test", weights)
         outcome = Outcome(
             objective=self.task.objective(validation),
             validation=validation,
             test=test,
             best_points=[point.position for point in self._best.points],
             unreliable=[self._trained[index] for index in self.selector.unreliable],
-            parameters=sum(parameter.numel() for parameter in self._parameters),
+            parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
             out_of_epochs=not self._best.out_of_patience(last.epoch),
         )
         files = model_files(self._settings, self._encoder, weights)

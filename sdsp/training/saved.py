@@ -22,8 +22,9 @@ from sdsp.models.network import Network, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
+from sdsp.training.upgrades import upgraded
 
-FORMAT = 2  # adds the encoder's quantiles, bags and recipe
+FORMAT = 3
 _ENCODER_FILE = "encoder.json"
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 
@@ -61,7 +62,7 @@ class Model:
                 raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
             self.encoder = Encoder.from_json((folder / _ENCODER_FILE).read_bytes())
             names = [description["weights"][domain] for domain in self.encoder.domains]
-            loaded = {name: safetensors.torch.load_file(folder / name) for name in set(names)}
+            loaded = {n: upgraded(safetensors.torch.load_file(folder / n)) for n in set(names)}
         except (OSError, json.JSONDecodeError, SafetensorError) as error:
             raise InputError(f"Cannot open the model in {folder}: {error}") from error
         self.folder = folder

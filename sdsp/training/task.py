@@ -1,6 +1,7 @@
 """Click prediction: the batches, loss, metrics and objective that the loop works with."""
 
 from collections.abc import Iterator, Sequence
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -15,6 +16,14 @@ from sdsp.training.results import Scores, merit
 from sdsp.training.scoring import as_tensor, logits_for
 
 _ROWS_DRAWN_AT_ONCE = 2**20
+_ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
+
+
+def _resident(array: np.ndarray, device: torch.device) -> Tensor:
+    """Stacked trainings share one copy."""
+    if (tensor := _ON_DEVICE.get((id(array), device))) is None:
+        tensor = _ON_DEVICE[id(array), device] = as_tensor(array, device)
+    return tensor
 
 
 class ClickTask:
@@ -33,9 +42,8 @@ class ClickTask:
         # Always for users' own data. The built-in sets have no need to pay for it.
         self._by_user = metric == "gauc" or data.encoder.recipe is not None
         self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
-        self._columns = [
-            as_tensor(array, device) for array in (train.rows.ids, train.rows.numbers, train.labels)
-        ]
+        self._arrays = train.rows.ids, train.rows.numbers, train.labels  # held, for their ids
+        self._columns = [_resident(array, device) for array in self._arrays]
 
     def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
         batch_size = sum(self.sampler.quotas)

@@ -14,7 +14,7 @@ from sdsp.api.export import export
 from sdsp.export import onnx_file
 from sdsp.export.onnx_inputs import onnx_inputs
 from sdsp.models import backbones
-from sdsp.models.layers import Tower
+from sdsp.models.layers import Towers
 from sdsp.spec.keys import is_maskable
 
 NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.joins": [], "data.aliases": {}}
@@ -97,8 +97,8 @@ def test_weights_too_large_for_one_file_go_beside_it(trained, tmp_path, monkeypa
     "addition", [lambda h: torch.zeros(len(h.T)), lambda h: float(h.shape[1] > 4)]
 )
 def test_a_backbone_that_traces_wrongly_is_refused(trained, tmp_path, monkeypatch, addition):
-    forward = Tower.forward
-    monkeypatch.setattr(Tower, "forward", lambda self, h: forward(self, h) + addition(h))
+    forward = Towers.forward
+    monkeypatch.setattr(Towers, "forward", lambda self, h, by: forward(self, h, by) + addition(h))
     with pytest.raises(sdsp.SdspError, match="ple cannot be traced for ONNX"):
         export(trained.result.ledger.folder, out=tmp_path)
 

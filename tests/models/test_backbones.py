@@ -170,7 +170,9 @@ def experts_of_domain_1(backbone, name):
         return [
             own[1].bias for own in (backbone.shared[1], backbone.shared[2], backbone.specific[1])
         ]
-    layer = {"sar-net": "shared.affine", "m2m": "experts.1"}.get(name, "mix.shared")
+    if name in ("mmoe", "ple"):
+        return [backbone.mix.shared.detach()[16:48, -1]]
+    layer = {"sar-net": "shared.affine", "m2m": "experts.1"}[name]
     return [backbone.get_submodule(layer).bias[16:48]]
 
 
@@ -192,7 +194,7 @@ def test_scores_and_gradients_match_the_equations_row_by_row(name, private):
     mix, table = network.backbone.mix, network.features.table
 
     def affine(layer, x):
-        return layer.weight @ x + layer.bias[:, 0]
+        return layer[:, :-1] @ x + layer[:, -1]
 
     def plain(row, d):
         x = torch.cat([table[ids[row, 0]], table[7 + ids[row, 1]], numbers[row]])
@@ -202,8 +204,8 @@ def test_scores_and_gradients_match_the_equations_row_by_row(name, private):
         if not SELECTED[d].all():
             allowed = torch.tensor([True] * private + SELECTED[d].tolist())
             gate = gate.masked_fill(~allowed, -torch.inf).softmax(0)
-        tower = network.backbone.towers[d]
-        return affine(tower.output, affine(tower.hidden, gate @ experts).relu())
+        towers = network.backbone.towers
+        return affine(towers.output[d], affine(towers.hidden[d], gate @ experts).relu())
 
     expected = torch.cat([plain(row, d) for row, d in enumerate(np.repeat(range(3), COUNTS))])
     logits = network(ids, numbers, COUNTS).logits

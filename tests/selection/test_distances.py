@@ -35,7 +35,8 @@ def test_average_measures_between_means_over_the_last_batches(batches, expected)
     config = SelectionConfig(method="average", distance_batches=batches)
     selector = make_selector(config, [2, 1], False, np.random.default_rng(0))
     for gap in (1.0, 5.0, 7.0):
-        selector.observe([torch.tensor([[0.0, 2], [0, 0]]), torch.tensor([[1 + gap], [0]])])
+        hidden = [torch.tensor([[0.0, 2], [0, 0]]), torch.tensor([[1 + gap], [0]])]
+        selector.remember(selector.summarise(hidden)[0])
     np.testing.assert_allclose(selector.distances(), [[0, expected], [expected, 0]], rtol=1e-6)
 
 
@@ -43,7 +44,7 @@ def test_average_measures_between_means_over_the_last_batches(batches, expected)
 def test_the_reconstruction_loss_by_hand(detach):
     prototypes = Prototypes(SelectionConfig(gamma=0.5, prototypes=1, detach=detach), [2, 2])
     for name, parameter in prototypes.named_parameters():
-        torch.nn.init.constant_(parameter, "weight" in name)
+        torch.nn.init.constant_(parameter, "bias" not in name)
     h = torch.tensor([[3.0, 4]], requires_grad=True)
     points, loss = prototypes([h, 2 * h])
     # The prototype is 7, both rows are rebuilt as 7, and the errors (4, 3) have the norm 5.

@@ -71,7 +71,7 @@ def test_the_next_launch_goes_on_from_a_checkpoint_unless_it_is_damaged(
 )
 def test_a_checkpoint_of_each_released_format_goes_on(tmp_path, example):
     folder = shutil.copytree(example, tmp_path / "copy")
-    spec = sdsp.status(folder).plan.settings
+    spec = {"training.exact": True} | sdsp.status(folder).plan.settings
     (resumed,), (whole,) = (sdsp.train(spec, out=out).records for out in (folder, tmp_path / "new"))
     assert resumed.record.history[0].time < resumed.record.started
     for ours, theirs in zip(resumed.record.history, whole.record.history, strict=True):

@@ -31,8 +31,7 @@ def test_a_backbone_that_draws_random_numbers_goes_on_with_the_same_ones(data, m
     plain = Features.forward
 
     def with_dropout(self, *inputs):
-        parts = plain(self, *inputs).items()
-        return {d: type(x)(torch.dropout(x[0], 0.2, self.training), x[1]) for d, x in parts}
+        return torch.dropout(plain(self, *inputs), 0.2, self.training)
 
     monkeypatch.setattr(Features, "forward", with_dropout)
     whole = reports_of(data, checkpoint_seconds=0)

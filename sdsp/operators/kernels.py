@@ -1,0 +1,182 @@
+"""The compiled loops. The long axis is innermost in each, so that LLVM vectorises it.
+
+Indices are unsigned where it matters: Numba's check for negative ones stops vectorisation.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+from numpy import float32, ndarray, uint32, uint64
+
+# Sums may be reordered. NaN and infinity keep their meaning, so divergence still shows.
+kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+_ZERO = float32(0)
+
+
+def _widened(value: Any) -> Any:
+    """A float32, or a bfloat16's bits, as a float32."""
+
+
+def _narrowed(value: Any, like: ndarray) -> Any:
+    """A float32 as an element of `like`."""
+
+
+@overload(_widened)
+def _widened_for(value):  # type: ignore[no-untyped-def]
+    if value == numba.float32:
+        return lambda value: value
+    return lambda value: np.uint32(uint32(value) << uint32(16)).view(np.float32)
+
+
+@overload(_narrowed)
+def _narrowed_for(value, like):  # type: ignore[no-untyped-def]
+    if like.dtype == numba.float32:
+        return lambda value, like: value
+    return lambda value, like: np.uint32(np.float32(value).view(np.uint32) + uint32(0x8000)) >> 16
+
+
+@kernel
+def gather(table: ndarray, ids: ndarray, numbers: ndarray, out: ndarray) -> None:
+    width, after = table.shape[1], uint64(ids.shape[1] * table.shape[1])
+    for row in range(len(ids)):
+        for column in range(ids.shape[1]):
+            found, start = uint64(ids[row, column]), uint64(column * width)
+            for k in range(width):
+                out[row, start + uint64(k)] = _narrowed(table[found, k], out)
+        for k in range(numbers.shape[1]):
+            out[row, after + uint64(k)] = _narrowed(numbers[row, k], out)
+
+
+@kernel
+def scatter(gradient: ndarray, ids: ndarray, table: ndarray) -> None:
+    width = table.shape[1]
+    for row in range(len(ids)):
+        for column in range(ids.shape[1]):
+            found, start = uint64(ids[row, column]), uint64(column * width)
+            for k in range(width):
+                table[found, k] += _widened(gradient[row, start + uint64(k)])
+
+
+@kernel
+def product(weights: ndarray, x: ndarray, edges: ndarray, out: ndarray) -> None:
+    """Four inputs at a pass, since loading and storing `out` is what takes the time."""
+    inputs, by_four = len(x), len(x) // 4 * 4
+    for domain in range(len(weights)):
+        start, end = uint64(edges[domain]), uint64(edges[domain + 1])
+        for o in range(len(out)):
+            w, y = weights[domain, o], out[o]
+            bias = w[inputs] if len(w) > inputs else _ZERO
+            for row in range(start, end):
+                y[row] = bias
+            for k in range(0, by_four, 4):
+                a, b, c, d = w[k], w[k + 1], w[k + 2], w[k + 3]
+                for row in range(start, end):
+                    y[row] += (
+                        a * x[k, row] + b * x[k + 1, row] + c * x[k + 2, row] + d * x[k + 3, row]
+                    )
+            for k in range(by_four, inputs):
+                a = w[k]
+                for row in range(start, end):
+                    y[row] += a * x[k, row]
+
+
+@kernel
+def outer(a: ndarray, b: ndarray, edges: ndarray, out: ndarray) -> None:
+    for domain in range(len(out)):
+        start, end = uint64(edges[domain]), uint64(edges[domain + 1])
+        for o in range(len(a)):
+            for k in range(out.shape[2]):
+                total = _ZERO
+                if k < len(b):
+                    for row in range(start, end):
+                        total += a[o, row] * b[k, row]
+                else:
+                    for row in range(start, end):
+                        total += a[o, row]
+                out[domain, o, k] = total
+
+
+@kernel
+def mix(experts: ndarray, weights: ndarray, out: ndarray) -> None:
+    width, rows = out.shape
+    for unit in range(width):
+        for row in range(rows):
+            out[unit, row] = 0
+        for e in range(len(weights)):
+            own = uint64(e * width + unit)
+            for row in range(rows):
+                value = _widened(experts[own, row])
+                out[unit, row] += (_ZERO if value < 0 else value) * weights[e, row]
+
+
+@kernel
+def unmix(
+    gradient: ndarray, experts: ndarray, weights: ndarray, of_experts: ndarray, of_weights: ndarray
+) -> None:
+    width, rows = gradient.shape
+    for e in range(len(weights)):
+        for unit in range(width):
+            own = uint64(e * width + unit)
+            for row in range(rows):
+                value, passed = _widened(experts[own, row]), gradient[unit, row]
+                passed = passed if value > 0 else _ZERO
+                of_weights[e, row] += passed * value
+                of_experts[own, row] = _narrowed(passed * weights[e, row], of_experts)
+
+
+@kernel
+def misses(
+    guess: ndarray, bias: ndarray, floor: float32, truth: ndarray, edges: ndarray, out: ndarray
+) -> None:
+    """`out` gets each domain's distance, and `guess` becomes that distance's gradient."""
+    for domain in range(len(out)):
+        start, end = uint64(edges[domain]), uint64(edges[domain + 1])
+        total = 0.0
+        for unit in range(len(guess)):
+            squares = _ZERO
+            for row in range(start, end):
+                value = guess[unit, row] + bias[row]
+                miss = (floor if value < floor else value) - truth[unit, row]
+                squares += miss * miss
+                guess[unit, row] = miss if value > floor else _ZERO
+            total += squares
+        out[domain] = np.sqrt(total)
+        scale = float32(1 / out[domain] if total else 0)
+        for unit in range(len(guess)):
+            for row in range(start, end):
+                guess[unit, row] *= scale
+
+
+@kernel
+def distinct(rows: ndarray, marks: ndarray, step: int, places: ndarray, found: ndarray) -> int:
+    """Lists `rows` once each in `found`, with the steps each has missed, and says where they are.
+
+    `marks` [table rows, 2] has the last step that used a row, and its place then.
+    """
+    count = 0
+    for index in range(len(rows)):
+        row = uint64(rows[index])
+        if marks[row, 0] != step:
+            found[0, count], found[1, count] = row, step - 1 - marks[row, 0]
+            marks[row, 0], marks[row, 1] = step, count
+            count += 1
+        places[index] = marks[row, 1]
+    return count
+
+
+@kernel
+def take(table: ndarray, rows: ndarray, out: ndarray) -> None:
+    for index in range(len(rows)):
+        row = uint64(rows[index])
+        for k in range(out.shape[1]):
+            out[index, k] = table[row, k]
+
+
+@kernel
+def put(table: ndarray, rows: ndarray, values: ndarray) -> None:
+    for index in range(len(rows)):
+        row = uint64(rows[index])
+        for k in range(values.shape[1]):
+            table[row, k] = values[index, k]

@@ -1,0 +1,105 @@
+"""What a large training does to save time, tried on small ones."""
+
+import numpy as np
+import pytest
+import torch
+from support import reports_of, tiny_data, untimed
+
+from sdsp.models import backbones
+from sdsp.models.network import Network, Shape
+from sdsp.operators.compiling import compiled
+from sdsp.selection.prototypes import Prototypes
+from sdsp.training import lazy_rows, loop
+from sdsp.training.optimizer import Adam
+
+pytest.importorskip("numba")
+APPROXIMATE = {"training.exact": False}
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(loop, "ROWS_WORTH_COMPILING", 0)
+    monkeypatch.setattr(loop, "is_large", lambda *_: True)
+    monkeypatch.setattr(loop, "has_bfloat16", lambda: True)
+
+
+@pytest.mark.parametrize("name", backbones())
+@pytest.mark.parametrize("slots", [(), (2,)])
+def test_a_compiled_step_agrees_with_a_plain_one(name, slots):
+    torch.manual_seed(0)
+    settings = {"model.backbone": name, "selection.gate": "released"}
+    network = Network(settings, Shape([7, 5, 6], 1, 3, slots))
+    torch.nn.init.normal_(network.features.table)
+    network.mask.select(np.tri(3, dtype=bool), torch.device("cpu"))
+    ids, numbers = torch.randint(5, (90, 3 + len(slots))).int(), torch.rand(90, 1)
+    ids[::2, 3:] = -1
+    start, results = network.snapshot(), []
+    for wanted in (False, True):
+        network.restore(start)
+        torch.manual_seed(1)
+        with compiled(wanted):
+            logits = network(ids, numbers, [20, 30, 40]).logits
+        parameters = list(network.parameters())
+        gradients = torch.autograd.grad(logits.square().mean(), parameters, materialize_grads=True)
+        results.append((logits, *gradients))
+    torch.testing.assert_close(*results, rtol=1e-5, atol=1e-5)
+
+
+def test_exact_takes_no_shortcut(data, request):
+    (plain, *_) = reports_of(data, {"training.max_epochs": 2})
+    request.getfixturevalue("large")
+    (exact, *_) = reports_of(data, {"training.max_epochs": 2})
+    (quick, *_) = reports_of(data, {"training.max_epochs": 2} | APPROXIMATE)
+    loss = pytest.approx(plain.validation.train_loss, rel=1e-6)
+    assert exact.validation.train_loss == loss != quick.validation.train_loss
+    np.testing.assert_allclose(exact.validation.distances, plain.validation.distances, rtol=1e-3)
+
+
+@pytest.mark.parametrize("changes", [{}, {"model.backbone": "star", "selection.method": "none"}])
+def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, changes):
+    data = tiny_data(users=500)
+    changes = changes | {"training.batch_size": 128, "training.learning_rate": 0.01}
+    exact = reports_of(data, changes)[-1]
+    quick = reports_of(data, changes | APPROXIMATE, checkpoint_seconds=0)
+    assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.02)
+    rest = reports_of(data, changes | APPROXIMATE, checkpoint=quick[1].checkpoint)
+    assert untimed(r.validation for r in rest) == untimed(r.validation for r in quick[2:])
+    assert rest[-1].model == quick[-1].model
+
+
+@pytest.mark.parametrize(("detach", "expected"), [(True, 10 + 12), (False, 57)])
+def test_prototypes_skip_batches_only_if_the_network_cannot_tell(
+    data, large, monkeypatch, detach, expected
+):
+    calls, rebuilt = [], Prototypes.rebuilt
+    monkeypatch.setattr(Prototypes, "rebuilt", lambda *given: calls.append(1) or rebuilt(*given))
+    changes = {"training.batch_size": 128, "training.max_epochs": 1, "selection.detach": detach}
+    reports_of(data, changes | APPROXIMATE)
+    assert len(calls) == expected
+
+
+def trained_table(lazily, rate, l2, steps=600):
+    """Rows that are pulled towards targets: the first ones at most steps, the last ones rarely."""
+    torch.manual_seed(0)
+    features = Network({"model.backbone": "mmoe"}, Shape([300], 0, 1)).features
+    targets, adam = torch.randn(300, 16) * 0.3, Adam([features.table], rate, l2)
+    batches = torch.multinomial(1 / torch.arange(1.0, 301), steps * 8, True).int().view(-1, 8, 1)
+    lazy = lazy_rows.LazyRows(features, adam) if lazily else None
+    for half in batches.chunk(2):
+        with lazy.training() if lazy else compiled():
+            for ids in half:
+                misses = features(ids, torch.empty(8, 0)) - targets[ids.flatten().long()]
+                adam.descend(misses.square().sum() * 1e-4)
+    return features.table.detach()
+
+
+@pytest.mark.parametrize("rate", [1e-4, 1e-3, 1e-2])
+def test_lazy_rows_keep_the_effect_of_l2(rate):
+    dense, lazy = (trained_table(lazily, rate, 1e-5) for lazily in (False, True))
+    effect = (dense - trained_table(False, rate, 0)).norm()
+    assert (lazy - dense).norm() < 0.1 * effect
+
+
+def test_without_l2_lazy_rows_coast_on_their_momentum():
+    dense, lazy = (trained_table(lazily, 1e-3, 0) for lazily in (False, True))
+    assert (lazy - dense).norm() < 0.1 * dense.norm()
