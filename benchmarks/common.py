@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -19,3 +20,17 @@ def json_from(command: list) -> dict:
     """Run a command in a fresh process, and read the JSON on its last line."""
     done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def epoch_seconds(spec: dict, data, epochs: int = 8) -> float:
+    """The median epoch with its validation, on one thread in this process."""
+    from sdsp.spec.loading import load_spec
+    from sdsp.training.loop import run_training
+
+    changes = {"training.max_epochs": epochs, "training.patience": epochs}
+    config = load_spec(spec | changes).trial_config(data.encoder.domains)
+    return statistics.median(report.validation.seconds for report in run_training(config, data))
+
+
+def spread(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f}x to {max(ratios):.2f}x)"

@@ -3,6 +3,8 @@
 The last column of every weight is its bias.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,9 @@ from sdsp.models.features import Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.operators.mixing import mix
 from sdsp.operators.segments import Segments
+
+# Up to so many experts, every domain's gate for every row costs less than a product per domain.
+_FEW_GATES = 6
 
 
 def _drawn(inputs: int, outputs: int) -> Tensor:
@@ -43,12 +48,19 @@ class GatedExperts(nn.Module):
         self.own = nn.Parameter(torch.stack(own))
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """The mix [H, B], with a domain's gate and all its experts in a single product."""
-        x, segments = inputs.with_ones(), inputs.segments
-        own = self.own.to(x.dtype)
-        if len(segments.counts) == 1:  # as in scoring, which need not copy the other domains'
-            own, segments = own[segments.domains[0], None], Segments(segments.counts)
-        weights = torch.cat([own, self.shared.to(x.dtype).expand(len(own), -1, -1)], 1)
-        sizes = [self.experts, self.experts * self.width]
-        gate, experts = segments.product(weights, x).split_with_sizes(sizes)
+        """The mix [H, B]."""
+        gate, experts = self._gate_and_experts(inputs.with_ones(), inputs.segments)
         return mix(experts, self.mask.weights(gate.float(), inputs.segments), self.width)
+
+    def _gate_and_experts(self, x: Tensor, segments: Segments) -> Sequence[Tensor]:
+        """A single product gives both, since reading x takes much of the time."""
+        own, shared = self.own.to(x.dtype), self.shared.to(x.dtype)
+        sizes = [self.experts, self.experts * self.width]
+        if len(segments.domains) == 1:
+            return (torch.cat([own[segments.domains[0]], shared]) @ x).split_with_sizes(sizes)
+        if x.is_cpu and own.shape[1] == self.experts <= _FEW_GATES:
+            every = torch.cat([own.flatten(0, 1), shared]) @ x
+            gates, experts = every.split_with_sizes([len(own) * self.experts, len(shared)])
+            return segments.own(gates.view(len(own), self.experts, -1)), experts
+        weights = torch.cat([own, shared.expand(len(own), -1, -1)], 1)
+        return segments.product(weights, x).split_with_sizes(sizes)

@@ -25,7 +25,7 @@ class DomainMask:
     def select(self, selected: np.ndarray, device: torch.device) -> None:
         """`selected[d, j]` says whether domain d may use the experts that j owns."""
         self.selected = selected.copy()
-        masked = ~selected.all(1)
+        masked = np.array([not all(row) for row in selected])
         twice = (masked | (self._form == "paper")) & (self._form != "logit")
         # [D, 1 + E, 1]: whether a domain's softmax is taken twice, and what each expert loses.
         table = np.column_stack([twice, np.where(selected[:, self.owners], 0, -np.inf)])

@@ -43,6 +43,6 @@ def kernels() -> ModuleType:
 
 
 def array(tensor: Tensor) -> np.ndarray:
-    """Without a copy, where no gradient is recorded. NumPy has no bfloat16, so those come as their bits."""
+    """For use where no gradient is recorded. NumPy has no bfloat16, so those come as bits."""
     tensor = tensor.contiguous()
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

@@ -3,6 +3,8 @@
 Indices are unsigned where it matters: Numba's check for negative ones stops vectorisation.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -10,9 +12,15 @@ import numpy as np
 from numba.extending import overload
 from numpy import float32, ndarray, uint32, uint64
 
-# Sums may be reordered. NaN and infinity keep their meaning, so divergence still shows.
-kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 _ZERO = float32(0)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Sums may be reordered. NaN and infinity keep their meaning, so divergence still shows."""
+    compiled = numba.njit(function, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
 
 
 def _widened(value: Any) -> Any:
@@ -133,7 +141,7 @@ def misses(
     """`out` gets each domain's distance, and `guess` becomes that distance's gradient."""
     for domain in range(len(out)):
         start, end = uint64(edges[domain]), uint64(edges[domain + 1])
-        total = 0.0
+        total = np.float64(0)
         for unit in range(len(guess)):
             squares = _ZERO
             for row in range(start, end):
@@ -147,36 +155,3 @@ def misses(
         for unit in range(len(guess)):
             for row in range(start, end):
                 guess[unit, row] *= scale
-
-
-@kernel
-def distinct(rows: ndarray, marks: ndarray, step: int, places: ndarray, found: ndarray) -> int:
-    """Lists `rows` once each in `found`, with the steps each has missed, and says where they are.
-
-    `marks` [table rows, 2] has the last step that used a row, and its place then.
-    """
-    count = 0
-    for index in range(len(rows)):
-        row = uint64(rows[index])
-        if marks[row, 0] != step:
-            found[0, count], found[1, count] = row, step - 1 - marks[row, 0]
-            marks[row, 0], marks[row, 1] = step, count
-            count += 1
-        places[index] = marks[row, 1]
-    return count
-
-
-@kernel
-def take(table: ndarray, rows: ndarray, out: ndarray) -> None:
-    for index in range(len(rows)):
-        row = uint64(rows[index])
-        for k in range(out.shape[1]):
-            out[index, k] = table[row, k]
-
-
-@kernel
-def put(table: ndarray, rows: ndarray, values: ndarray) -> None:
-    for index in range(len(rows)):
-        row = uint64(rows[index])
-        for k in range(values.shape[1]):
-            table[row, k] = values[index, k]

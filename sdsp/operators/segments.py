@@ -35,6 +35,11 @@ class Segments:
         own = zip(self.domains, self.counts, strict=True)
         return torch.cat([by_domain[domain].expand(-1, count) for domain, count in own], 1)
 
+    def own(self, every: Tensor) -> Tensor:
+        """[D, k, B] on the CPU to [k, B]: of each row, its own domain's."""
+        index = torch.from_numpy(np.repeat(self.domains, self.counts))
+        return every.gather(0, index.expand(1, every.shape[1], -1)).squeeze(0)
+
     def product(self, weights: Tensor, x: Tensor) -> Tensor:
         """[D, O, K] and [K, B] to [O, B]. A further column of `weights` is a bias."""
         if is_compiled() and x.is_contiguous() and _is_small(x, *weights.shape[1:]):
@@ -92,7 +97,7 @@ class _Outer(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, a: Tensor, b: Tensor, edges: np.ndarray) -> Tensor:
         context.arrays = array(a), array(b), edges
-        return _outer(*context.arrays, len(b))
+        return _outer(array(a), array(b), edges, len(b))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

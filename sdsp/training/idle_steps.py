@@ -1,4 +1,4 @@
-"""What Adam with L2 does to a weight over k steps in which it gets no gradient, without taking them.
+"""What Adam with L2 does to a weight over k steps without a gradient, in closed form.
 
 L2 is then its only gradient, and with Adam's divisor held still, weight and momentum follow
 

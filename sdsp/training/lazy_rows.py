@@ -8,25 +8,17 @@ import torch
 from torch import Tensor
 
 from sdsp.models.features import Features
-from sdsp.operators.compiling import kernels
+from sdsp.operators import excerpts
+from sdsp.training.idle_steps import catch_up
 from sdsp.training.optimizer import Adam
-
-_FEWEST_ROWS, _ROWS_PER_EXAMPLE = 2**15, 12
-
-
-def is_large(table: Tensor, batch_size: int) -> bool:
-    """Whether updating every row at every step would cost more."""
-    return len(table) > max(_FEWEST_ROWS, _ROWS_PER_EXAMPLE * batch_size)
 
 
 class LazyRows:
-    """Each step trains an excerpt of the table, whose rows first make up for the steps they missed."""
+    """Each step trains an excerpt of the table, whose rows first make up for missed steps."""
 
     def __init__(self, features: Features, adam: Adam) -> None:
         """The table is the first of Adam's parameters."""
-        from sdsp.training.idle_steps import catch_up  # needs Numba
-
-        self._features, self._adam, self._catch_up = features, adam, catch_up
+        self._features, self._adam = features, adam
         self._groups = adam.parameters, adam.means, adam.squares
         self._whole = [group[0] for group in self._groups]
         for tensor in self._whole:
@@ -55,11 +47,11 @@ class LazyRows:
         self._put_back()
         wanted = rows.numpy().ravel()
         places, found = np.empty_like(wanted), np.empty((2, len(wanted)), np.int32)
-        count = kernels().distinct(wanted, self._marks, self._step + 1, places, found)
+        count = excerpts.distinct(wanted, self._marks, self._step + 1, places, found)
         self._rows, missed = found[:, :count]
         self._excerpt = torch.empty(3, count, self._excerpt.shape[2]).numpy()
         for whole, part in zip(self._arrays, self._excerpt, strict=True):
-            kernels().take(whole, self._rows, part)
+            excerpts.take(whole, self._rows, part)
         self._advance(list(self._excerpt), missed)
         self._step += 1
         for group, part in zip(self._groups, self._excerpt, strict=True):
@@ -68,16 +60,16 @@ class LazyRows:
 
     def _put_back(self) -> None:
         for whole, part in zip(self._arrays, self._excerpt, strict=True):
-            kernels().put(whole, self._rows, part)
+            excerpts.put(whole, self._rows, part)
         self._rows = self._rows[:0]
 
     def _advance(self, arrays: list[np.ndarray], missed: np.ndarray) -> None:
         now, adam = self._earlier + self._step, self._adam
-        self._catch_up(*arrays, missed, now, adam.learning_rate, float(adam.l2))
+        catch_up(*arrays, missed, now, adam.learning_rate, float(adam.l2))
 
 
 def _on_huge_pages(tensor: Tensor) -> Tensor:
-    """NumPy asks Linux for them and torch does not. Scattered rows are then far quicker to reach."""
+    """NumPy asks Linux for them and torch does not. Scattered rows are then quicker to reach."""
     room = np.empty(tensor.numel() + 16, np.float32)
     aligned = room[-room.ctypes.data % 64 // 4 :][: tensor.numel()]  # on a cache line
     return torch.from_numpy(aligned).view(tensor.shape).copy_(tensor)

@@ -20,7 +20,6 @@ from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
-from sdsp.training.lazy_rows import LazyRows, is_large
 from sdsp.training.optimizer import Adam
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 from sdsp.training.runtime import random_state, restore_random_state, torch_runtime
@@ -31,6 +30,7 @@ from sdsp.training.task import ClickTask
 from sdsp.training.upgrades import upgraded_checkpoint
 
 ROWS_WORTH_COMPILING = 100_000  # on fewer, a training is over before Numba has repaid its start
+LARGE_TABLE = 2**15  # rows. In a smaller one, or one that a batch mostly covers, all are updated
 
 
 class Report(NamedTuple):
@@ -67,7 +67,8 @@ class Training:
         self, settings: Settings, data: Dataset, device: torch.device, stacked: bool = False
     ) -> None:
         self._settings, self._encoder = settings, data.encoder
-        config = TrainingConfig(**{"exact": True} | section(settings, "training"))
+        # A trial's config names this key only if it is false.
+        config = TrainingConfig(**section({"training.exact": True} | settings, "training"))
         domains, rows = data.encoder.domains, len(data.splits["train"].labels)
         self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
@@ -100,7 +101,9 @@ class Training:
         features, self._lazy = self.network.features, None
         if not self._exact and has_bfloat16():
             self.network.training_dtype = torch.bfloat16
-        if not self._exact and is_large(features.table, config.batch_size):
+        if not self._exact and len(features.table) > max(LARGE_TABLE, 12 * config.batch_size):
+            from sdsp.training.lazy_rows import LazyRows  # which loads Numba
+
             self._lazy = LazyRows(features, self.optimizer)
         self._best = BestPoints(self._config.patience)
         self._steps = self._selections = 0

@@ -17,11 +17,12 @@ from sdsp.selection.prototypes import Prototypes
 from sdsp.training.loop import Report, Training
 
 # These change no tensor's shape, and no operator.
-_FREE = {
-    "training": "seed learning_rate l2 max_epochs patience validation_interval objective checkpoint",
-    "selection": "gamma epsilon epsilon_decay epsilon_floor warmup interval mask",
+FREE_KEYS = {
+    *(f"training.{key}" for key in ("seed", "learning_rate", "l2", "max_epochs", "patience")),
+    *(f"training.{key}" for key in ("validation_interval", "objective", "checkpoint")),
+    *(f"selection.{key}" for key in ("gamma", "warmup", "interval", "mask")),
+    *(f"selection.{key}" for key in ("epsilon", "epsilon_decay", "epsilon_floor")),
 }
-FREE_KEYS = {f"{section}.{key}" for section, keys in _FREE.items() for key in keys.split()}
 _STEPS_BEFORE_CAPTURE = 3
 
 
@@ -107,7 +108,7 @@ class Stack:
 def run_stacked(
     trainings: dict[int, Training],
 ) -> Generator[list[tuple[int, Report | DivergedError]]]:
-    """The reports of each pause, by key. One that is over leaves `trainings`; remove any to stop it."""
+    """Each pause's reports. One that is over leaves `trainings`; remove any other to stop it."""
     stack = None
     for training in trainings.values():
         training.begin()

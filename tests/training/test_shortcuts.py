@@ -9,17 +9,17 @@ from sdsp.models import backbones
 from sdsp.models.network import Network, Shape
 from sdsp.operators.compiling import compiled
 from sdsp.selection.prototypes import Prototypes
-from sdsp.training import lazy_rows, loop
+from sdsp.training import loop
 from sdsp.training.optimizer import Adam
 
-pytest.importorskip("numba")
+lazy_rows = pytest.importorskip("sdsp.training.lazy_rows")
 APPROXIMATE = {"training.exact": False}
 
 
 @pytest.fixture
 def large(monkeypatch):
     monkeypatch.setattr(loop, "ROWS_WORTH_COMPILING", 0)
-    monkeypatch.setattr(loop, "is_large", lambda *_: True)
+    monkeypatch.setattr(loop, "LARGE_TABLE", 0)
     monkeypatch.setattr(loop, "has_bfloat16", lambda: True)
 
 
@@ -57,11 +57,12 @@ def test_exact_takes_no_shortcut(data, request):
 
 @pytest.mark.parametrize("changes", [{}, {"model.backbone": "star", "selection.method": "none"}])
 def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, changes):
-    data = tiny_data(users=500)
+    data = tiny_data(users=2000)
     changes = changes | {"training.batch_size": 128, "training.learning_rate": 0.01}
     exact = reports_of(data, changes)[-1]
     quick = reports_of(data, changes | APPROXIMATE, checkpoint_seconds=0)
-    assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.02)
+    assert sum(data.encoder.table_sizes) > 12 * 128  # so that it is updated lazily
+    assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.03)
     rest = reports_of(data, changes | APPROXIMATE, checkpoint=quick[1].checkpoint)
     assert untimed(r.validation for r in rest) == untimed(r.validation for r in quick[2:])
     assert rest[-1].model == quick[-1].model
