@@ -36,7 +36,7 @@ class SearchConfig:
     seed: int = setting(1, ge=0, lt=2**32)
     random_trials: int = setting(8, ge=1)
     prune: bool = True
-    prune_after: float = setting(5.0, ge=0)
+    prune_after: float = setting(3.0, ge=0)
 
 
 @dataclass(frozen=True)

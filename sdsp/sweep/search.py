@@ -1,4 +1,4 @@
-"""A search: Optuna proposes and prunes, from a study rebuilt out of the ledger."""
+"""A search: Optuna proposes, from a study rebuilt out of the ledger."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, product
@@ -14,18 +14,17 @@ from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Contest
+from sdsp.sweep.pruning import Pruner
 from sdsp.sweep.records import FINAL, PlanRecord, Proposal, Trial
 from sdsp.sweep.study import (
     GuidedSampler,
     as_optuna_trial,
     new_study,
     optuna_params,
-    step_at,
     suggest,
 )
 from sdsp.training.stack import FREE_KEYS
 
-_COMPLETE_TRIALS_BEFORE_PRUNING = 3
 _GUIDED_DRAWS = 3
 _METHOD = "selection.method"
 _RANDOM_DRAWS = 20
@@ -37,13 +36,11 @@ class SearchPlan(Contest):
         self._spec, self._config = spec, spec.search
         self._size = self._config.trials if spec.space else 1
         self._in_study: dict[int, optuna.Trial] = {}
-        self._pruner = optuna.pruners.MedianPruner(
-            _COMPLETE_TRIALS_BEFORE_PRUNING, n_warmup_steps=step_at(self._config.prune_after)
-        )
+        self._pruner = Pruner(self._config.prune_after)
         self.study, self._shared_keys = new_study(), IntersectionSearchSpace(include_pruned=True)
         for trial in self.trials:
             if trial.record.state in FINAL:
-                self.study.add_trial(as_optuna_trial(trial, spec.space))
+                self._on_end(trial)
 
     @property
     def size(self) -> int:
@@ -112,10 +109,11 @@ class SearchPlan(Contest):
             suggest(running, name, self._spec.space[name])
 
     def _should_prune(self, trial: Trial) -> bool:
-        so_far = as_optuna_trial(trial, self._spec.space)
-        return self._config.prune and bool(self._pruner.prune(self.study, so_far))
+        return self._config.prune and self._pruner.gives_up(trial)
 
     def _on_end(self, trial: Trial) -> None:
+        if trial.record.state == "complete":
+            self._pruner.learn(trial)
         ended = as_optuna_trial(trial, self._spec.space)
         if running := self._in_study.pop(trial.number, None):
             for step, value in ended.intermediate_values.items():

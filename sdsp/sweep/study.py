@@ -39,6 +39,8 @@ class GuidedSampler(TPESampler):
 
 
 def distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choices) and (ordered := _in_order(dimension)):
+        return IntDistribution(0, len(ordered) - 1)
     if isinstance(dimension, Choices):
         return CategoricalDistribution(_as_text(dimension))
     if isinstance(dimension.low, int):
@@ -47,6 +49,8 @@ def distribution(dimension: Dimension) -> BaseDistribution:
 
 
 def suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
+    if isinstance(dimension, Choices) and (ordered := _in_order(dimension)):
+        return ordered[trial.suggest_int(name, 0, len(ordered) - 1)]
     if isinstance(dimension, Choices):
         return json.loads(trial.suggest_categorical(name, _as_text(dimension)))
     if isinstance(dimension.low, int):
@@ -55,25 +59,36 @@ def suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
     return dimension.rounded(drawn)
 
 
+def _in_order(dimension: Choices) -> list[Any]:
+    """Numbers go by rank, so that a good batch size also speaks for its neighbours."""
+    numeric = all(type(choice) in (int, float) for choice in dimension.choices)
+    return sorted(dimension.choices) if numeric else []
+
+
 def _as_text(dimension: Choices) -> list[str]:
     """Optuna takes only scalars, and a choice can be a list."""
     return [json.dumps(choice) for choice in dimension.choices]
 
 
-def step_at(epoch: float) -> int:
+def _step_at(epoch: float) -> int:
     """Optuna's steps are integers, and validations can come within an epoch."""
     return round(epoch * 1000)
 
 
 def optuna_params(params: Settings, space: Space) -> Settings:
-    return {k: json.dumps(v) if isinstance(space[k], Choices) else v for k, v in params.items()}
+    def encoded(value: Any, dimension: Dimension) -> Any:
+        if not isinstance(dimension, Choices):
+            return value
+        return ordered.index(value) if (ordered := _in_order(dimension)) else json.dumps(value)
+
+    return {name: encoded(value, space[name]) for name, value in params.items()}
 
 
 def as_optuna_trial(trial: Trial, space: Space) -> FrozenTrial:
     """Its curve is the best objective so far, since a trial is judged by its best point."""
     curve, best = {}, -float("inf")
     for point in trial.record.history:
-        curve[step_at(point.epoch)] = best = max(best, point.objective)
+        curve[_step_at(point.epoch)] = best = max(best, point.objective)
     state = _STATES.get(trial.record.state, TrialState.FAIL)
     return optuna.trial.create_trial(
         state=state,
