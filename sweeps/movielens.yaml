@@ -22,6 +22,7 @@ reproduce:
 
 search:
   trials: 24
+  prune_after: 2
   space:
     selection.gamma: {low: 1e-5, high: 1e-3, log: true}
     training.learning_rate: {low: 1e-4, high: 1e-2, log: true}

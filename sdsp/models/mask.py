@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ class DomainMask:
         self.domains = len(experts_per_domain)
         self.owners = np.repeat(np.arange(self.domains), experts_per_domain)
         self._form = form
+        self._spread: tuple[Any, ...] = None, None  # the last batch's rows of the table
         self.select(np.ones((self.domains, self.domains), bool), torch.device("cpu"))
 
     def select(self, selected: np.ndarray, device: torch.device) -> None:
@@ -42,6 +44,7 @@ class DomainMask:
             yield
         finally:
             self.table, self._kinds = own
+            self._spread = None, None
 
     def weights(self, logits: Tensor, domain: int | Segments) -> Tensor:
         """[E, B] to [E, B]. The owned experts come last; any before them are never masked."""
@@ -51,7 +54,9 @@ class DomainMask:
         shared = kinds.pop() if len(kinds) == 1 else None
         if shared == (False, False):
             return logits.softmax(0)
-        rows = domain.spread(self.table)
+        if self._spread[0] is not domain or self._spread[1] is not self.table:
+            self._spread = domain, self.table, domain.spread(self.table)
+        rows = self._spread[2]
         if shared is None:
             logits = logits.lerp(logits.softmax(0), rows[:1])
         elif shared[1]:

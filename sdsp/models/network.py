@@ -39,14 +39,17 @@ class Network(nn.Module):
         )
         self.backbone = backbone(config, self.features.outputs, self.mask)
         self.training_dtype = torch.float32  # scoring is always in float32
+        self._segments = Segments([])
 
     @property
     def device(self) -> torch.device:
         return self.features.table.device
 
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
+        if self._segments.sizes != counts:  # every training batch has the same
+            self._segments = Segments(counts)
         dtype = self.training_dtype if self.training else torch.float32
-        output: Output = self.backbone(Inputs(self.features, ids, numbers, Segments(counts), dtype))
+        output: Output = self.backbone(Inputs(self.features, ids, numbers, self._segments, dtype))
         if not isinstance(output, Output) or output.logits.shape != (len(ids),):
             raise PluginError(
                 "A backbone must return an Output whose logits have the shape [rows]."

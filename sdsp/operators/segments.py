@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class Segments:
     """Nothing here reads a size when one domain is present, so a backbone can be traced."""
 
     def __init__(self, counts: Sequence[int]) -> None:
+        self.sizes = list(counts)
         self.domains = [domain for domain, count in enumerate(counts) if count]  # those present
         self.counts = [count for count in counts if count]
         self.edges = np.array([0, *counts]).cumsum()
@@ -30,15 +32,16 @@ class Segments:
         """[D, k, 1] to something that broadcasts to [k, B]."""
         if len(self.counts) == 1:
             return by_domain[self.domains[0]]
-        if is_compiled():
-            return self.product(by_domain, torch.empty(0, self.edges[-1]))
         own = zip(self.domains, self.counts, strict=True)
         return torch.cat([by_domain[domain].expand(-1, count) for domain, count in own], 1)
 
     def own(self, every: Tensor) -> Tensor:
         """[D, k, B] on the CPU to [k, B]: of each row, its own domain's."""
-        index = torch.from_numpy(np.repeat(self.domains, self.counts))
-        return every.gather(0, index.expand(1, every.shape[1], -1)).squeeze(0)
+        return every.gather(0, self._of_rows.expand(1, every.shape[1], -1)).squeeze(0)
+
+    @cached_property
+    def _of_rows(self) -> Tensor:
+        return torch.from_numpy(np.repeat(self.domains, self.counts))
 
     def product(self, weights: Tensor, x: Tensor) -> Tensor:
         """[D, O, K] and [K, B] to [O, B]. A further column of `weights` is a bias."""

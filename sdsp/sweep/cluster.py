@@ -23,6 +23,7 @@ _PRIVATE_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
     "RAY_AUTH_MODE": "token",
+    "RAY_prestart_worker_first_driver": "0",  # Tune's actors would not use them
 }
 
 
@@ -110,6 +111,9 @@ def _start_private_cluster() -> None:
     # never started. If Ray moves either name, `patch` raises before anything is sent.
     with (
         patch("ray._private.node.Node.start_api_server", return_value=None),
+        # Nor does one machine need the autoscaler, or logs forwarded to the driver.
+        patch("ray._private.node.Node.start_monitor", return_value=None),
+        patch("ray._private.node.Node.start_log_monitor", return_value=None),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read when Ray is imported
         patch.dict(os.environ, _PRIVATE_ENVIRONMENT),
     ):

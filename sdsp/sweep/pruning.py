@@ -26,7 +26,7 @@ class Pruner:
         curve = _best_so_far(trial)
         first, now = curve[0, 0], curve[0, -1]
         # Small steps can take epochs to leave the first plateau, and still end highest.
-        grace = min(max(self._leaders_stride / _stride(trial), 1), _MOST_GRACE)
+        grace = min(max(math.sqrt(self._leaders_stride / _stride(trial)), 1), _MOST_GRACE)
         if not self._curves or now < self._after * grace:
             return False
         gap, earlier = (self._median(e) - np.interp(e, *curve) for e in (now, max(now / 2, first)))

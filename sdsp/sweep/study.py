@@ -70,11 +70,6 @@ def _as_text(dimension: Choices) -> list[str]:
     return [json.dumps(choice) for choice in dimension.choices]
 
 
-def _step_at(epoch: float) -> int:
-    """Optuna's steps are integers, and validations can come within an epoch."""
-    return round(epoch * 1000)
-
-
 def optuna_params(params: Settings, space: Space) -> Settings:
     def encoded(value: Any, dimension: Dimension) -> Any:
         if not isinstance(dimension, Choices):
@@ -85,17 +80,14 @@ def optuna_params(params: Settings, space: Space) -> Settings:
 
 
 def as_optuna_trial(trial: Trial, space: Space) -> FrozenTrial:
-    """Its curve is the best objective so far, since a trial is judged by its best point."""
-    curve, best = {}, -float("inf")
-    for point in trial.record.history:
-        curve[_step_at(point.epoch)] = best = max(best, point.objective)
+    """With its best point for a curve: TPE would rank pruned trials by how long they lasted."""
     state = _STATES.get(trial.record.state, TrialState.FAIL)
     return optuna.trial.create_trial(
         state=state,
         value=None if state == TrialState.RUNNING else trial.objective,
         params=optuna_params(trial.proposal.params, space),
         distributions={name: distribution(space[name]) for name in trial.proposal.params},
-        intermediate_values=curve,
+        intermediate_values={} if trial.objective is None else {0: trial.objective},
     )
 
 
