@@ -34,3 +34,17 @@ def epoch_seconds(spec: dict, data, epochs: int = 8) -> float:
 
 def spread(ratios: list[float]) -> str:
     return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f}x to {max(ratios):.2f}x)"
+
+
+def amazon_layout(data: Path, scratch: Path) -> dict:
+    """Overrides that make the amazon preset read Baby, Clothing and Office from `data`."""
+    for name in ("amazon_clothing", "baby", "office"):
+        (scratch / name.removeprefix("amazon_")).symlink_to(data / "amazon-2014" / name)
+    return {
+        "data.path": scratch,
+        "data.files": "*/*",
+        "data.domain": "folder",
+        "data.groups": {},
+        "data.separator": "tab",
+        "data.columns": ["reviewerID", "asin", "overall"],
+    }

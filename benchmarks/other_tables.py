@@ -4,6 +4,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from common import amazon_layout
+
 import sdsp
 from sdsp.report.terminal import print_exhibits
 
@@ -14,20 +16,9 @@ arguments = options.parse_args()
 data = arguments.data.absolute()
 
 with tempfile.TemporaryDirectory() as scratch:
-    amazon = Path(scratch, "amazon")
-    amazon.mkdir()
-    for name in ("amazon_clothing", "baby", "office"):
-        (amazon / name.removeprefix("amazon_")).symlink_to(data / "amazon-2014" / name)
     layouts = {
         "douban": {"data.path": data / "douban"},
-        "amazon": {
-            "data.path": amazon,
-            "data.files": "*/*",
-            "data.domain": "folder",
-            "data.groups": {},
-            "data.separator": "tab",
-            "data.columns": ["reviewerID", "asin", "overall"],
-        },
+        "amazon": amazon_layout(data, Path(scratch)),
     }
     for spec, layout in layouts.items():
         made = sdsp.reproduce("table2", layout, spec=spec, out=arguments.out / spec)

@@ -52,6 +52,7 @@ class Backbone(nn.Module, ABC):
     registry: ClassVar[dict[str, type["Backbone"]]] = {}
     Config: ClassVar[type[ModelConfig]] = ModelConfig
     signed_mix: ClassVar[bool] = False  # whether `Output.hidden` can be negative
+    autocasts: ClassVar[bool] = False  # whether it trains faster in bfloat16, and as well
     # Whether it draws nothing at random, keeps no statistics and uses only `mask.weights`.
     # A subclass has to say so again.
     stackable: ClassVar[bool] = False

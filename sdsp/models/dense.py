@@ -23,7 +23,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """
     if torch.jit.is_tracing() or not x.is_cpu:  # type: ignore[attr-defined]
         return functional.linear(x, weight, bias)
-    if weight.numel() < _LARGE_WEIGHT or len(x) < _MANY_ROWS:
+    if weight.numel() < _LARGE_WEIGHT or len(x) < _MANY_ROWS or torch.is_autocast_enabled("cpu"):
         return functional.linear(x, weight, bias)
     image = x.contiguous().view(1, 1, *x.shape).permute(0, 3, 1, 2)
     result = functional.conv2d(image, weight[:, :, None, None], bias, dilation=2)

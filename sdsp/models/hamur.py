@@ -27,6 +27,8 @@ class _Projection(nn.Module):
 
 
 class Hamur(Backbone, name="hamur"):
+    autocasts = True
+
     def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         self.hyper = mlp(inputs, [64, _RANK**2])

@@ -49,7 +49,12 @@ class Network(nn.Module):
         if self._segments.sizes != counts:  # every training batch has the same
             self._segments = Segments(counts)
         dtype = self.training_dtype if self.training else torch.float32
-        output: Output = self.backbone(Inputs(self.features, ids, numbers, self._segments, dtype))
+        inputs = Inputs(self.features, ids, numbers, self._segments, dtype)
+        if dtype != torch.float32 and self.backbone.autocasts:
+            with torch.autocast("cpu", dtype):
+                logits, hidden = self.backbone(inputs)
+            return Output(logits.float(), [h.float() for h in hidden])
+        output: Output = self.backbone(inputs)
         if not isinstance(output, Output) or output.logits.shape != (len(ids),):
             raise PluginError(
                 "A backbone must return an Output whose logits have the shape [rows]."

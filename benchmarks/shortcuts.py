@@ -1,0 +1,67 @@
+"""AUC with the default shortcuts against `training.exact=true`, paired by seed."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import amazon_layout
+from scipy import stats
+
+import sdsp
+from sdsp.training import loop
+
+options = argparse.ArgumentParser(description=__doc__)
+options.add_argument("--data", type=Path, required=True, help="as for public_logs.py")
+options.add_argument("--out", type=Path, default="runs/shortcuts", help="a second run resumes")
+options.add_argument("only", nargs="*", help="the beginnings of some cases' names")
+arguments = options.parse_args()
+data, scratch = arguments.data.absolute(), tempfile.TemporaryDirectory()
+movielens, amazon = {"data.path": data / "ml-1m.zip"}, amazon_layout(data, Path(scratch.name))
+douban, RATE = {"data.path": data / "douban"}, "training.learning_rate"
+RATES = {"epnet": 0.01, "shared-bottom": 0.01, "adasparse": 0.001, "star": 0.01}  # as in Table 2
+RATES |= {"ppnet": 0.01, "hamur": 0.001}
+LAZY = {"training.batch_size": 1024}
+CASES = {
+    "MMOE+SDSP": ("movielens", movielens, 10),
+    "PLE+SDSP": ("movielens", movielens | {"model.backbone": "ple"}, 5),
+    **{
+        name: ("movielens", movielens | {"model.backbone": name, RATE: rate}, 3)
+        for name, rate in RATES.items()
+    },
+    **{
+        f"{name}, rate {rate}, L2 {l2:g}": (
+            name,
+            layout | LAZY | {RATE: rate, "training.l2": l2},
+            5,
+        )
+        for name, layout in {"amazon": amazon, "douban": douban}.items()
+        for rate, l2 in [(0.01, 1e-5), (0.001, 1e-5), (0.01, 0)]
+    },
+}
+large_table = loop.LARGE_TABLE
+
+print("| Case | Seeds | Exact | Default | Difference, with its 95% interval | Exact, seed SD |")
+for name, (spec, changes, seeds) in CASES.items():
+    if arguments.only and not name.startswith(tuple(arguments.only)):
+        continue
+    # Douban's table is small enough for plain updates, and here is made to take lazy ones.
+    loop.LARGE_TABLE = 0 if spec == "douban" else large_table
+    exact, default = (
+        np.array(
+            [
+                sdsp.train(
+                    spec,
+                    changes | {"training.seed": seed, "training.exact": exactly},
+                    out=arguments.out / spec,
+                    progress=False,
+                ).winner.trial.auc
+                for seed in range(1, seeds + 1)
+            ]
+        )
+        for exactly in (True, False)
+    )
+    gap = default - exact
+    half = stats.t.ppf(0.975, seeds - 1) * stats.sem(gap)
+    cells = f"{exact.mean():.4f} | {default.mean():.4f} | {gap.mean():+.4f} ± {half:.4f}"
+    print(f"| {name} | {seeds} | {cells} | {exact.std(ddof=1):.4f} |", flush=True)
