@@ -9,6 +9,10 @@ from common import amazon_layout
 from scipy import stats
 
 import sdsp
+from sdsp.data.loading import load_dataset
+from sdsp.spec.loading import load_spec
+from sdsp.sweep.ledger import Ledger
+from sdsp.sweep.records import trial_id
 from sdsp.training import loop
 
 options = argparse.ArgumentParser(description=__doc__)
@@ -41,6 +45,17 @@ CASES = {
 }
 large_table = loop.LARGE_TABLE
 
+
+def auc(spec: str, changes: dict) -> float:
+    """On validation rows. What any plan in the folder has completed is not trained again."""
+    checked, out = load_spec(spec, changes), arguments.out / spec
+    summary = load_dataset(checked.settings()).summary
+    record = Ledger(out).record("", trial_id(checked.trial_config(summary.domains), summary))
+    if not record.outcome:
+        record = sdsp.train(spec, changes, out=out, progress=False).records[0].record
+    return record.outcome.validation.overall["auc"]
+
+
 print("| Case | Seeds | Exact | Default | Difference, with its 95% interval | Exact, seed SD |")
 for name, (spec, changes, seeds) in CASES.items():
     if arguments.only and not name.startswith(tuple(arguments.only)):
@@ -48,18 +63,8 @@ for name, (spec, changes, seeds) in CASES.items():
     # Douban's table is small enough for plain updates, and here is made to take lazy ones.
     loop.LARGE_TABLE = 0 if spec == "douban" else large_table
     exact, default = (
-        np.array(
-            [
-                sdsp.train(
-                    spec,
-                    changes | {"training.seed": seed, "training.exact": exactly},
-                    out=arguments.out / spec,
-                    progress=False,
-                ).winner.trial.auc
-                for seed in range(1, seeds + 1)
-            ]
-        )
-        for exactly in (True, False)
+        np.array([auc(spec, changes | {"training.seed": seed + 1} | how) for seed in range(seeds)])
+        for how in ({"training.exact": True}, {})
     )
     gap = default - exact
     half = stats.t.ppf(0.975, seeds - 1) * stats.sem(gap)
