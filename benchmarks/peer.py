@@ -1,7 +1,7 @@
 """An epoch with validation against the same models in torch-rechub, on one thread.
 
-Its trainer gets whole batches indexed from tensors, far quicker than its own row-by-row loader. Each
-domain is one of its tasks. MMOE and PLE have no batch norm in sdsp, so theirs are taken out.
+Its trainer gets whole batches indexed from tensors, far quicker than its own row-by-row loader.
+Each domain is one of its tasks. MMOE and PLE have no batch norm in sdsp, so theirs are removed.
 """
 
 import os

@@ -23,8 +23,7 @@ arguments = options.parse_args()
 data, scratch = arguments.data.absolute(), tempfile.TemporaryDirectory()
 movielens, amazon = {"data.path": data / "ml-1m.zip"}, amazon_layout(data, Path(scratch.name))
 douban, RATE = {"data.path": data / "douban"}, "training.learning_rate"
-RATES = {"epnet": 0.01, "shared-bottom": 0.01, "adasparse": 0.001, "star": 0.01}  # as in Table 2
-RATES |= {"ppnet": 0.01, "hamur": 0.001}
+RATES = {"epnet": 0.01, "shared-bottom": 0.01, "ppnet": 0.01, "hamur": 0.001}  # as in Table 2
 LAZY = {"training.batch_size": 1024}
 CASES = {
     "MMOE+SDSP": ("movielens", movielens, 10),

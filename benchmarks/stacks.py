@@ -46,9 +46,8 @@ if __name__ == "__main__":
     given = options.parse_args()
     same = ["--data", given.data, "--epochs", given.epochs + 1, "--device", given.device]
     plain = json_from([sys.executable, given.yardstick, *same])
-    print(
-        f"yardstick: {1 / plain['seconds_per_epoch']:.2f} a second, AUC {plain['validation_auc']:.4f}"
-    )
+    pace, auc = 1 / plain["seconds_per_epoch"], plain["validation_auc"]
+    print(f"yardstick: {pace:.2f} a second, AUC {auc:.4f}")
     context = multiprocessing.get_context("spawn")
     for workers in given.workers:
         for size in given.stacks:

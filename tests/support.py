@@ -122,10 +122,11 @@ def searching(folder, spec, name="sweep"):
     """A search plan on a real ledger, for a test to drive by hand."""
     from sdsp.spec.loading import load_spec
     from sdsp.sweep.ledger import Ledger
-    from sdsp.sweep.registering import register_plan
+    from sdsp.sweep.registering import as_begun, register_plan
     from sdsp.sweep.search import SearchPlan
 
     checked, ledger = load_spec(spec), Ledger(folder)
+    checked = as_begun(checked, ledger, name)
     summary = load_dataset(checked.settings()).summary
     with ledger.launch():
         yield SearchPlan(ledger, register_plan(ledger, name, "search", checked, summary), checked)

@@ -14,7 +14,6 @@ _WIDTH, _THRESHOLD, _SHARPENING_PER_STEP = 32, 0.01, 1e-4
 
 class AdaSparse(Backbone, name="adasparse"):
     Config = NumbersConfig
-    autocasts = True
     sharpness: Tensor
 
     def __init__(self, config: NumbersConfig, inputs: Width, mask: DomainMask) -> None:

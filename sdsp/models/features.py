@@ -40,19 +40,9 @@ class Features(nn.Module):
 
     def forward(self, ids: Tensor, numbers: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
         """[B, n]. A bag is the mean of its items, and its empty slots are -1."""
-        has_bags = len(self.columns) > 1
-        rows = (ids.clamp(min=0) if has_bags else ids) + self.offsets
+        rows = ids + self.offsets if len(self.columns) == 1 else ids + self.offsets * (ids >= 0)
         table, rows = self.excerpt(rows) if self.excerpt else (self.table, rows)
-        if not has_bags:
-            return lookup(table, rows, numbers, dtype)
-        plain, *bags = rows.split(self.columns, dim=1)
-        _, *filled = (ids >= 0).float().unsqueeze(2).split(self.columns, dim=1)
-        means, none = [], numbers[:, :0]
-        for items, shares in zip(bags, filled, strict=True):
-            bag = lookup(table, items, none, torch.float32).unflatten(1, (-1, table.shape[1]))
-            means.append((bag * shares).sum(1) / shares.sum(1).clamp(min=1))
-        first = [lookup(table, plain, none, torch.float32)] if self.columns[0] else []
-        return torch.cat([*first, *means, *[numbers] * bool(numbers.shape[1])], 1).to(dtype)
+        return lookup(table, rows, self.columns, numbers, dtype)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ The last column of every weight is its bias.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import torch
 from torch import Tensor, nn
@@ -49,16 +50,28 @@ class GatedExperts(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """The mix [H, B]."""
-        gate, experts = self._gate_and_experts(inputs.with_ones(), inputs.segments)
-        return mix(experts, self.mask.weights(gate.float(), inputs.segments), self.width)
+        x, segments = inputs.with_ones(), inputs.segments
+        if not self.training and len(segments.domains) == 1:
+            return self._scored(x, segments.domains[0])
+        gate, experts = self._gate_and_experts(x, segments)
+        return mix(experts, self.mask.weights(gate.float(), segments), self.width)
+
+    def _scored(self, x: Tensor, domain: int) -> Tensor:
+        """A masked expert is not computed, which more than pays for the mask."""
+        allowed = self.mask.selected[domain, self.mask.owners].tolist()
+        used = [True] * (self.experts - len(allowed)) + allowed
+        shared = compress(self.shared.split(self.width), allowed)
+        every = torch.cat([self.own[domain], *shared]) @ x
+        weights = self.mask.weights(every[: self.experts], domain)
+        if not all(used):
+            weights = torch.cat([*compress(weights.split(1), used)])
+        return mix(every[self.experts :], weights, self.width)
 
     def _gate_and_experts(self, x: Tensor, segments: Segments) -> Sequence[Tensor]:
         """A single product gives both, since reading x takes much of the time."""
         own, shared = self.own.to(x.dtype), self.shared.to(x.dtype)
         sizes = [self.experts, self.experts * self.width]
-        if len(segments.domains) == 1:
-            return (torch.cat([own[segments.domains[0]], shared]) @ x).split_with_sizes(sizes)
-        if x.is_cpu and own.shape[1] == self.experts <= _FEW_GATES:
+        if x.is_cpu and len(segments.domains) > 1 and own.shape[1] == self.experts <= _FEW_GATES:
             every = torch.cat([own.flatten(0, 1), shared]) @ x
             gates, experts = every.split_with_sizes([len(own) * self.experts, len(shared)])
             return segments.own(gates.view(len(own), self.experts, -1)), experts

@@ -15,8 +15,6 @@ _LAYERS = (128, 64, 32, 1)
 
 
 class Star(Backbone, name="star"):
-    autocasts = True
-
     def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         n, domains = inputs, mask.domains

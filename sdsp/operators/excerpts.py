@@ -25,7 +25,8 @@ def _prefetch(typing, address):  # type: ignore[no-untyped-def]
 
 @kernel
 def _announce(table: ndarray, rows: ndarray, index: int) -> None:
-    _prefetch(table.ctypes.data + rows[min(index + _AHEAD, len(rows) - 1)] * table.strides[0])
+    row = rows[min(index + _AHEAD, len(rows) - 1)]
+    _prefetch(table.ctypes.data + row * table.strides[0])  # type: ignore[call-arg]
 
 
 @kernel
@@ -38,6 +39,9 @@ def distinct(rows: ndarray, marks: ndarray, step: int, places: ndarray, found: n
     for index in range(len(rows)):
         _announce(marks, rows, index)
         row = uint64(rows[index])
+        if rows[index] < 0:  # a bag's empty slot
+            places[index] = -1
+            continue
         if marks[row, 0] != step:
             found[0, count], found[1, count] = row, step - 1 - marks[row, 0]
             marks[row, 0], marks[row, 1] = step, count

@@ -46,25 +46,51 @@ def _narrowed_for(value, like):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def gather(table: ndarray, ids: ndarray, numbers: ndarray, out: ndarray) -> None:
-    width, after = table.shape[1], uint64(ids.shape[1] * table.shape[1])
+def _share(ids: ndarray, row: int, first: int, last: int) -> float32:
+    """Of each item in a bag."""
+    items = 0
+    for column in range(first, last):
+        items += ids[row, column] >= 0
+    return float32(1) / float32(max(items, 1))
+
+
+@kernel
+def gather(table: ndarray, ids: ndarray, bags: ndarray, numbers: ndarray, out: ndarray) -> None:
+    """`bags` are the columns at which each begins, and the last one ends."""
+    width, plain = table.shape[1], bags[0]
+    after, mean = uint64(out.shape[1] - numbers.shape[1]), np.empty(width, float32)
     for row in range(len(ids)):
-        for column in range(ids.shape[1]):
+        for column in range(plain):
             found, start = uint64(ids[row, column]), uint64(column * width)
             for k in range(width):
                 out[row, start + uint64(k)] = _narrowed(table[found, k], out)
+        for bag in range(len(bags) - 1):
+            share, start = _share(ids, row, bags[bag], bags[bag + 1]), uint64((plain + bag) * width)
+            for k in range(width):
+                mean[k] = 0
+            for column in range(bags[bag], bags[bag + 1]):
+                for k in range(width if ids[row, column] >= 0 else 0):
+                    mean[k] += share * table[uint64(ids[row, column]), k]
+            for k in range(width):
+                out[row, start + uint64(k)] = _narrowed(mean[k], out)
         for k in range(numbers.shape[1]):
             out[row, after + uint64(k)] = _narrowed(numbers[row, k], out)
 
 
 @kernel
-def scatter(gradient: ndarray, ids: ndarray, table: ndarray) -> None:
-    width = table.shape[1]
+def scatter(gradient: ndarray, ids: ndarray, bags: ndarray, table: ndarray) -> None:
+    width, plain = table.shape[1], bags[0]
     for row in range(len(ids)):
-        for column in range(ids.shape[1]):
+        for column in range(plain):
             found, start = uint64(ids[row, column]), uint64(column * width)
             for k in range(width):
                 table[found, k] += _widened(gradient[row, start + uint64(k)])
+        for bag in range(len(bags) - 1):
+            share, start = _share(ids, row, bags[bag], bags[bag + 1]), uint64((plain + bag) * width)
+            for column in range(bags[bag], bags[bag + 1]):
+                found = uint64(ids[row, column])
+                for k in range(width if ids[row, column] >= 0 else 0):
+                    table[found, k] += share * _widened(gradient[row, start + uint64(k)])
 
 
 @kernel

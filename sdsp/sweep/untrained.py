@@ -9,12 +9,13 @@ import numpy as np
 import torch
 
 from sdsp.data.dataset import Dataset
+from sdsp.data.encoder import Rows
 from sdsp.data.sampler import QuotaSampler
 from sdsp.models.network import Network
 from sdsp.spec.arms import Arm
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
-from sdsp.training.scoring import shape_of
+from sdsp.training.scoring import logits_for, shape_of
 
 Facts = list[dict[str, Any]]
 TIMED_ROWS = 4096
@@ -68,16 +69,16 @@ def parameter_counts(arms: Sequence[Arm], data: Dataset) -> Facts:
 def scoring_times(arms: Sequence[Arm], data: Dataset, threads: int, repeats: int) -> Facts:
     """For a batch of all domains. Models take turns, so a busy moment falls on all alike."""
     rows, facts = data.splits["train"].rows, []
-    with torch_runtime(threads, _CPU), torch.no_grad():
+    with torch_runtime(threads, _CPU):
         for seed in range(repeats):
             sampler = QuotaSampler(rows.counts.tolist(), TIMED_ROWS, np.random.SeedSequence(seed))
             drawn = sampler.take(1)[0]
-            batch = torch.from_numpy(rows.ids[drawn]), torch.from_numpy(rows.numbers[drawn])
+            batch = Rows(rows.ids[drawn], rows.numbers[drawn], np.array(sampler.quotas))
             for arm in arms:
                 network, each = _as_if_selected(arm, data, seed), []
                 for _ in range(_WARM_UP_CALLS + _TIMED_CALLS):
                     start = time.perf_counter()
-                    network(*batch, sampler.quotas)
+                    logits_for(network, batch)
                     each.append(1000 * (time.perf_counter() - start))
                 measured = {"rows": len(drawn), "milliseconds": median(each[_WARM_UP_CALLS:])}
                 facts.append({"model": arm.model, "seed": seed} | measured)
@@ -85,7 +86,7 @@ def scoring_times(arms: Sequence[Arm], data: Dataset, threads: int, repeats: int
 
 
 def _as_if_selected(arm: Arm, data: Dataset, seed: int) -> Network:
-    """With selection, every domain masks one other: the case that costs most."""
+    """With selection, every domain masks one other: the mask costs in full, and saves least."""
     torch.manual_seed(seed)
     network = Network(arm.config, shape_of(data.encoder)).eval()
     if arm.config["selection.method"] != "none":

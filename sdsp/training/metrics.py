@@ -23,7 +23,9 @@ def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> fl
     """The mean of each user's own AUC, weighted by their rows, over users with both labels."""
     if not len(labels):
         return None
-    order = np.lexsort((scores, users))
+    places = np.empty(len(scores), np.int64)
+    places[scores.argsort()] = np.arange(len(scores))
+    order = (users.astype(np.int64) * len(scores) + places).argsort()  # lexsort is not vectorised
     labels, scores, users = labels[order], scores[order], users[order]
     new_user = np.append(True, users[1:] != users[:-1])
     ties = np.flatnonzero(new_user | np.append(True, scores[1:] != scores[:-1]))

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from sdsp.operators.compiling import compiled
@@ -32,10 +32,14 @@ def check(operator, *shapes, dtype=torch.float32):
     torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance)
 
 
-@given(widths, st.integers(1, 4), st.integers(0, 3), dtypes)
-def test_lookup(width, columns, numbers, dtype):
-    ids, extra = torch.randint(9, (50, columns), dtype=torch.int32), torch.rand(50, numbers)
-    check(lambda table: lookup(table, ids, extra, dtype), (9, width), dtype=dtype)
+@given(
+    widths, st.integers(0, 3), st.lists(st.integers(1, 3), max_size=2), st.integers(0, 3), dtypes
+)
+def test_lookup(width, plain, slots, numbers, dtype):
+    assume(plain or slots)
+    ids = torch.cat([torch.randint(9, (50, plain)), torch.randint(-1, 3, (50, sum(slots)))], 1)
+    columns, extra = [plain, *slots], torch.rand(50, numbers)
+    check(lambda table: lookup(table, ids, columns, extra, dtype), (9, width), dtype=dtype)
 
 
 @given(widths, st.integers(1, 5), st.integers(1, 99), dtypes)

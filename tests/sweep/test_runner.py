@@ -257,3 +257,17 @@ print("alive", gc.isenabled())
 def test_collecting_garbage_in_another_thread_does_not_kill_the_launch():
     done = subprocess.run([sys.executable, "-c", BUSY_THREAD], capture_output=True, text=True)
     assert done.stdout == "alive True\n", done.stderr
+
+
+def test_stacked_trials_each_get_their_own_record_and_run(tmp_path):
+    spec = TINY | RATES | {"search.trials": 12, "search.prune_after": 1, "resources.stack": 3}
+    result = sdsp.sweep(spec | {"resources.slots": 1}, out=tmp_path / "all", progress=False)
+    assert {trial.record.worker["stack"] for trial in result.records} == {"3"}
+    assert result.counts["pruned"] > 0
+    assert result.counts["pruned"] + result.counts["complete"] == 12
+    _, _, children = mlflow_runs(store_of(tmp_path / "all"))
+    assert len(children) == 12
+    for trial in result.records[-3:]:
+        alone = sdsp.train(TINY | trial.proposal.params, out=tmp_path / "one", progress=False)
+        ours, theirs = (t.record.history[0].train_loss for t in (trial, alone.records[0]))
+        assert ours == pytest.approx(theirs, rel=1e-3)

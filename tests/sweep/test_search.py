@@ -1,10 +1,12 @@
 """A search on a real ledger and study, with scripted curves in place of training."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from optuna.trial import TrialState
+from pydantic_core import to_jsonable_python
 from support import RATES, TINY, peaked_curve, play, scripted, searching
 
 import sdsp
@@ -116,10 +118,7 @@ def test_failures_are_retried_but_divergence_is_final_and_never_wins(tmp_path):
     retried = sweep(tmp_path, FINITE)
     assert retried.trained_now == 1
     assert len(retried.study.get_trials(states=[TrialState.COMPLETE])) == 2
-    failed = retried.study.get_trials(states=[TrialState.FAIL])
-    assert [trial.params for trial in failed if trial.intermediate_values] == [
-        {"training.learning_rate": "0.003"}
-    ]
+    assert [t.record.state for t in retried.trials].count("diverged") == 1
     assert sdsp.status(tmp_path).config["training.learning_rate"] == 0.01
 
 
@@ -177,3 +176,16 @@ def test_a_backbone_without_experts_is_tried_once_and_shown_without_selection(tm
         play(plan)
     shown = sorted(tuple(trial.proposal.params.values()) for trial in plan.trials)
     assert shown == [("mmoe", "none"), ("mmoe", "random"), ("mmoe", "sdsp"), ("star", "none")]
+
+
+def test_a_search_that_a_release_before_the_shortcuts_began_goes_on_exactly(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "copy")
+    before = sdsp.status(folder)
+    space = {f"search.space.{k}": to_jsonable_python(v) for k, v in before.plan.space.items()}
+    space = {key: value.get("choices", value) for key, value in space.items()}
+    spec = before.plan.settings | space | {"search.trials": 6}
+    with pytest.raises(sdsp.InputError, match="exact was True and is now False"):
+        sweep(folder, spec | {"training.exact": False})
+    plan = sweep(folder, spec)
+    assert [t.proposal for t in plan.trials[:4]] == [t.proposal for t in before.records]
+    assert [t.proposal.config.keys() for t in plan.trials] == [before.config.keys()] * 6

@@ -55,14 +55,16 @@ def test_exact_takes_no_shortcut(data, request):
     np.testing.assert_allclose(exact.validation.distances, plain.validation.distances, rtol=1e-3)
 
 
-@pytest.mark.parametrize("changes", [{}, {"model.backbone": "star", "selection.method": "none"}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"model.backbone": "shared-bottom", "selection.method": "none"}]
+)
 def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, changes):
     data = tiny_data(users=2000)
     changes = changes | {"training.batch_size": 128, "training.learning_rate": 0.01}
     exact = reports_of(data, changes)[-1]
     quick = reports_of(data, changes | APPROXIMATE, checkpoint_seconds=0)
     assert sum(data.encoder.table_sizes) > 12 * 128  # so that it is updated lazily
-    assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.03)
+    assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.02)
     rest = reports_of(data, changes | APPROXIMATE, checkpoint=quick[1].checkpoint)
     assert untimed(r.validation for r in rest) == untimed(r.validation for r in quick[2:])
     assert rest[-1].model == quick[-1].model
@@ -99,6 +101,14 @@ def test_lazy_rows_keep_the_effect_of_l2(rate):
     dense, lazy = (trained_table(lazily, rate, 1e-5) for lazily in (False, True))
     effect = (dense - trained_table(False, rate, 0)).norm()
     assert (lazy - dense).norm() < 0.1 * effect
+
+
+def test_an_excerpt_embeds_bags_as_the_whole_table_does():
+    features = Network({"model.backbone": "mmoe"}, Shape([50, 20], 0, 1, [3])).features
+    ids = torch.cat([torch.randint(50, (40, 1)), torch.randint(-1, 4, (40, 3))], 1).int()
+    whole = features(ids, torch.empty(40, 0))
+    with lazy_rows.LazyRows(features, Adam([features.table], 0.01, 1e-5)).training(), compiled():
+        torch.testing.assert_close(features(ids, torch.empty(40, 0)), whole, rtol=1e-5, atol=1e-10)
 
 
 def test_without_l2_lazy_rows_coast_on_their_momentum():
