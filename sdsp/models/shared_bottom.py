@@ -6,7 +6,7 @@ import torch
 
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, ModelConfig, Output
-from sdsp.models.dense import Each, head, mlp
+from sdsp.models.dense import Each, head, linear, mlp
 from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
@@ -30,5 +30,13 @@ class SharedBottom(Backbone, name="shared-bottom"):
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)
         shared = self.bottom(rows.x)
+        affines, norms, _, outputs, _ = zip(*(self.towers[d] for d in inputs), strict=True)
+        # One product for all the towers, since reading the wide layer is most of their time.
+        weight, bias = torch.cat([a.weight for a in affines]), torch.cat([a.bias for a in affines])
+        hidden = linear(shared, weight, bias).split(affines[0].out_features, 1)
         # A domain's batch norm sees every row, as in the benchmark that the paper's sizes match.
-        return Output(torch.cat([rows.own(self.towers[d](shared), d) for d in inputs]))
+        logits = [
+            output(rows.own(norm(every.contiguous()), d).relu())
+            for d, every, norm, output in zip(inputs, hidden, norms, outputs, strict=True)
+        ]
+        return Output(torch.cat(logits).flatten())

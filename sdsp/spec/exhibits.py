@@ -48,7 +48,7 @@ def load_exhibits(
 ) -> list[ExhibitSpec]:
     """`name` is a preset, a copy of one, or "all"."""
     base, changed = read_entries(data, overrides)
-    if "reproduce.shows" in base:
+    if base.get("reproduce.shows"):
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
     for key in changed.keys() & {"selection.method", "selection.mask", "training.domains"}:
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | None = None) -> Spec:
     """A `trial`'s config replaces the spec's own values and space, before the overrides."""
     written, changed = read_entries(source, overrides)
-    if "reproduce.shows" in written:
+    if written.get("reproduce.shows"):
         raise InputError(f"{source} is a figure or a table. Run it with `sdsp reproduce {source}`.")
     if trial:
         replaced = (*TRIAL_SECTIONS, _SPACE)
