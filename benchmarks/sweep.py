@@ -1,46 +1,57 @@
-"""The movielens sweep as one cold command: its wall time, use of its slots, and worker memory."""
+"""The movielens sweep as one cold command, against the stock tools' sweep between its repeats."""
 
 import os
+import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import suppress
+from pathlib import Path
 
-import psutil
-from common import SDSP, parser
+from common import SDSP, json_from, parser
 
 import sdsp
 
 options = parser(__doc__)
+options.add_argument("--yardstick", type=Path, help="plain.py")
+options.add_argument("--seeds", type=int, default=5, help="of the search: one sweep each")
+options.add_argument("--warm", action="store_true", help="keep the data and compiled loops cached")
 options.add_argument("overrides", nargs="*", help="such as model.backbone=ple")
 arguments = options.parse_args()
 
-with tempfile.TemporaryDirectory() as folder:
-    command = [*SDSP, "sweep", "movielens", f"data.path={arguments.data}", *arguments.overrides]
-    launched = time.time()
-    driver = psutil.Popen(
-        [*command, "--out", f"{folder}/out"],
-        env=os.environ | {"SDSP_CACHE_DIR": f"{folder}/cache"},
-        stderr=subprocess.DEVNULL,
-    )
-    samples = {}  # process -> (time, CPU seconds, resident bytes)
-    while driver.poll() is None:
-        with suppress(psutil.Error):
-            for child in driver.children(recursive=True):
-                sample = time.time(), sum(child.cpu_times()[:2]), child.memory_info().rss
-                samples.setdefault(child.pid, []).append(sample)
-        with suppress(psutil.TimeoutExpired):
-            driver.wait(1)
-    ended = time.time()
-    result = sdsp.status(f"{folder}/out")
 
-points = [point for trial in result.records for point in trial.record.history]
-began = min(point.time - point.seconds for point in points)
-workers = [samples[pid] for pid in {int(t.record.worker["process"]) for t in result.records}]
-capacity = len(workers) * (ended - began)
-cpu = sum(own[-1][1] - next(used for at, used, _ in own if at >= began) for own in workers)
-print(f"whole command: {ended - launched:.0f} s for {len(points)} epochs on {len(workers)} workers")
-print(f"start-up, until the first training step: {began - launched:.1f} s")
-print(f"after that, slots in training: {sum(p.seconds for p in points) / capacity:.1%}")
-print(f"after that, workers on a CPU: {cpu / capacity:.1%}")
-print(f"largest worker: {max(size for own in workers for *_, size in own) / 2**20:.0f} MiB")
+def ours(seed: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        changes = [f"data.path={arguments.data}", f"search.seed={seed}", *arguments.overrides]
+        caches = {"SDSP_CACHE_DIR": f"{folder}/data", "NUMBA_CACHE_DIR": f"{folder}/loops"}
+        launched = time.time()
+        subprocess.run(
+            [*SDSP, "sweep", "movielens", *changes, "--out", f"{folder}/out"],
+            env=os.environ | ({} if arguments.warm else caches),
+            capture_output=True,
+            check=True,
+        )
+        seconds, result = time.time() - launched, sdsp.status(f"{folder}/out")
+    points = [point for trial in result.records for point in trial.record.history]
+    began = min(point.time - point.seconds for point in points) - launched
+    print(
+        f"seed {seed}: {seconds:.1f} s, {began:.1f} s of them before the first step; "
+        f"{len(points)} epochs in {sum(point.seconds for point in points):.0f} s of the slots; "
+        f"{result.counts['complete']} complete; validation AUC {result.winner.trial.auc:.4f}",
+        flush=True,
+    )
+    return seconds
+
+
+seeds = range(1, arguments.seeds + 1)
+times = [ours(seed) for seed in seeds[::2]]
+if arguments.yardstick:
+    began = time.time()
+    stock = json_from(
+        [sys.executable, arguments.yardstick, "--data", arguments.data, "--trials=24"]
+    )
+    whole = time.time() - began
+    print(f"stock: {whole:.0f} s; {stock['epochs']} epochs; AUC {stock['validation_auc']:.4f}")
+times += [ours(seed) for seed in seeds[1::2]]
+if arguments.yardstick:
+    print(f"stock over the median sweep: {whole / statistics.median(times):.2f}x")
