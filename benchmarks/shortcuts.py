@@ -13,7 +13,7 @@ from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import trial_id
-from sdsp.training import loop
+from sdsp.training import shortcuts
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("--data", type=Path, required=True, help="as for public_logs.py")
@@ -42,7 +42,7 @@ CASES = {
         for rate, l2 in [(0.01, 1e-5), (0.001, 1e-5), (0.01, 0)]
     },
 }
-large_table = loop.LARGE_TABLE
+large_table = shortcuts.LARGE_TABLE
 
 
 def auc(spec: str, changes: dict) -> float:
@@ -60,7 +60,7 @@ for name, (spec, changes, seeds) in CASES.items():
     if arguments.only and not name.startswith(tuple(arguments.only)):
         continue
     # Douban's table is small enough for plain updates, and here is made to take lazy ones.
-    loop.LARGE_TABLE = 0 if spec == "douban" else large_table
+    shortcuts.LARGE_TABLE = 0 if spec == "douban" else large_table
     exact, default = (
         np.array([auc(spec, changes | {"training.seed": seed + 1} | how) for seed in range(seeds)])
         for how in ({"training.exact": True}, {})

@@ -16,9 +16,7 @@ from sdsp.training.optimizer import BETAS, EPSILON
 
 _BETA1, _BETA2 = BETAS
 _BITS = 14  # after 2^14 idle steps, nothing is left to decay
-_FASTEST = (
-    10.0  # pace x l2. Beyond it the divisor would grow, and held still the steps would diverge
-)
+_FASTEST = 10.0  # pace x l2. Far beyond it, only a growing divisor keeps Adam from diverging
 _COASTING = 18  # momentum is spent after half as many steps, on average
 _FADED = _BETA2 ** (np.arange(2**_BITS) / 2)  # by half steps
 
@@ -31,8 +29,8 @@ def _shares(steps: int, now: int) -> tuple[float32, float32]:
 
 
 @kernel
-def _pace(rate: float, old: float32, pull: float32, shares: tuple[float32, float32]) -> float:
-    return float32(rate) / (np.sqrt(shares[0] * old + shares[1] * pull) + float32(EPSILON))  # type: ignore[no-any-return]
+def _pace(rate: float, old: float32, pull: float32, shares: tuple[float32, float32]) -> float32:
+    return float32(rate) / (float32(np.sqrt(shares[0] * old + shares[1] * pull)) + float32(EPSILON))
 
 
 @kernel

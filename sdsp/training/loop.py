@@ -15,7 +15,7 @@ from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network, Weights
-from sdsp.operators.compiling import can_compile, compiled, has_bfloat16
+from sdsp.operators.compiling import compiled
 from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.best import BestPoints
@@ -26,11 +26,9 @@ from sdsp.training.runtime import random_state, restore_random_state, torch_runt
 from sdsp.training.saved import model_files
 from sdsp.training.schedule import pauses, stretched
 from sdsp.training.scoring import shape_of
+from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
 from sdsp.training.task import ClickTask
 from sdsp.training.upgrades import upgraded_checkpoint
-
-ROWS_WORTH_COMPILING = 100_000  # on fewer, a training is over before Numba has repaid its start
-LARGE_TABLE = 2**15  # rows. In a smaller one, or one that a batch mostly covers, all are updated
 
 
 class Report(NamedTuple):
@@ -95,13 +93,12 @@ class Training:
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
         self.optimizer = Adam(parameters, config.learning_rate, config.l2)
-        alone_on_a_cpu = device.type == "cpu" and not stacked
-        self._compiled = alone_on_a_cpu and rows >= ROWS_WORTH_COMPILING and can_compile()
-        self._exact = config.exact or not self._compiled
-        features, self._lazy = self.network.features, None
-        if not self._exact and has_bfloat16():
+        features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
+        if device.type == "cpu" and not stacked:
+            self._shortcuts = shortcuts_on_a_cpu(config, rows, len(features.table))
+        if self._shortcuts.bfloat16:
             self.network.training_dtype = torch.bfloat16
-        if not self._exact and len(features.table) > max(LARGE_TABLE, 12 * config.batch_size):
+        if self._shortcuts.lazy_rows:
             from sdsp.training.lazy_rows import LazyRows  # which loads Numba
 
             self._lazy = LazyRows(features, self.optimizer)
@@ -155,11 +152,14 @@ class Training:
         """Returns the sum of the task's losses: reading each would make a GPU wait."""
         self.network.train()
         total = torch.zeros((), device=self.network.device)
-        with compiled(self._compiled), self._lazy.training() if self._lazy else nullcontext():
+        with (
+            compiled(self._shortcuts.compiled),
+            self._lazy.training() if self._lazy else nullcontext(),
+        ):
             for left, batch in zip(reversed(range(steps)), self.task.batches(steps), strict=True):
                 loss, hidden = self.task.loss(self.network, batch)
                 total += loss.detach()
-                if self.selector.observes(left, self._exact):
+                if self.selector.observes(left, self._shortcuts.exact):
                     points, own_loss = self.selector.summarise(hidden)
                     self.selector.remember(points)
                     self.optimizer.descend(loss if own_loss is None else loss + own_loss)
@@ -207,7 +207,7 @@ class Training:
         return report
 
     def _evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
-        with compiled(self._compiled):
+        with compiled(self._shortcuts.compiled):
             return self.task.evaluate(self.network, split, weights)
 
     def _select(self, rewards: list[float | None]) -> None:

@@ -9,7 +9,7 @@ from sdsp.models import backbones
 from sdsp.models.network import Network, Shape
 from sdsp.operators.compiling import compiled
 from sdsp.selection.prototypes import Prototypes
-from sdsp.training import loop
+from sdsp.training import shortcuts
 from sdsp.training.optimizer import Adam
 
 lazy_rows = pytest.importorskip("sdsp.training.lazy_rows")
@@ -18,9 +18,9 @@ APPROXIMATE = {"training.exact": False}
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(loop, "ROWS_WORTH_COMPILING", 0)
-    monkeypatch.setattr(loop, "LARGE_TABLE", 0)
-    monkeypatch.setattr(loop, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(shortcuts, "ROWS_WORTH_COMPILING", 0)
+    monkeypatch.setattr(shortcuts, "LARGE_TABLE", 0)
+    monkeypatch.setattr(shortcuts, "has_bfloat16", lambda: True)
 
 
 @pytest.mark.parametrize("name", backbones())
@@ -43,6 +43,13 @@ def test_a_compiled_step_agrees_with_a_plain_one(name, slots):
         gradients = torch.autograd.grad(logits.square().mean(), parameters, materialize_grads=True)
         results.append((logits, *gradients))
     torch.testing.assert_close(*results, rtol=1e-5, atol=1e-5)
+
+
+def test_without_numba_it_trains_in_plain_torch(data, large, monkeypatch):
+    monkeypatch.setattr(shortcuts, "can_compile", lambda: False)
+    without = reports_of(data, APPROXIMATE)[-1]
+    monkeypatch.undo()
+    assert without.outcome == reports_of(data)[-1].outcome
 
 
 def test_exact_takes_no_shortcut(data, request):
