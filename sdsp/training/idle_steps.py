@@ -4,8 +4,8 @@ L2 is then its only gradient, and with Adam's divisor held still, weight and mom
 
     m' = beta1 m + (1 - beta1) l2 w        w' = w - pace m'
 
-whose k-th power is p M + q I (Cayley and Hamilton), found by squaring. The approximation is in the
-divisor alone, for which the value half way through the gap stands in.
+Call that map I + N. Its k-th power is q I + p N (Cayley and Hamilton), found by squaring. The
+approximation is in the divisor alone, for which the value half way through the gap stands in.
 """
 
 import numpy as np
@@ -14,11 +14,13 @@ from numpy import float32, ndarray
 from sdsp.operators.kernels import kernel
 from sdsp.training.optimizer import BETAS, EPSILON
 
-_BETA1, _BETA2 = BETAS
+# All in float32, or Numba would widen every expression and halve its vectors.
+_ONE, _TWO, _THREE, _EPSILON = map(float32, (1, 2, 3, EPSILON))
+_NEW_MEAN, _NEW_SQUARE = (float32(1 - beta) for beta in BETAS)
+_FASTEST = float32(10)  # pace x l2. Far beyond it, only a growing divisor keeps Adam from diverging
 _BITS = 14  # after 2^14 idle steps, nothing is left to decay
-_FASTEST = 10.0  # pace x l2. Far beyond it, only a growing divisor keeps Adam from diverging
 _COASTING = 18  # momentum is spent after half as many steps, on average
-_FADED = _BETA2 ** (np.arange(2**_BITS) / 2)  # by half steps
+_FADED = BETAS[1] ** (np.arange(2**_BITS) / 2)  # by half steps
 
 
 @kernel
@@ -29,8 +31,8 @@ def _shares(steps: int, now: int) -> tuple[float32, float32]:
 
 
 @kernel
-def _pace(rate: float, old: float32, pull: float32, shares: tuple[float32, float32]) -> float32:
-    return float32(rate) / (float32(np.sqrt(shares[0] * old + shares[1] * pull)) + float32(EPSILON))
+def _divisor(old: float32, pull: float32, shares: tuple[float32, float32]) -> float32:
+    return float32(np.sqrt(shares[0] * old + shares[1] * pull * pull)) + _EPSILON
 
 
 @kernel
@@ -40,32 +42,33 @@ def catch_up(
     squares: ndarray,
     missed: ndarray,
     now: int,
-    rate: float,
-    l2: float,
+    rate: float32,
+    l2: float32,
 ) -> None:
     """Row r has missed the last `missed[r]` of the `now` steps so far."""
-    most = _FASTEST / l2 if l2 else np.inf
+    least = rate * l2 / _FASTEST
     for row in range(len(weights)):
         steps = min(missed[row], 2**_BITS - 1)
         if steps == 0:
             continue
-        half, early = _FADED[steps], min(steps, _COASTING)
+        half, early = float32(_FADED[steps]), min(steps, _COASTING)
         half_way, coasting = _shares(steps, now), _shares(early, now - steps + early)
         for k in range(weights.shape[1]):
-            w, v = np.float64(weights[row, k]), squares[row, k]
-            pull = float32((l2 * w) ** 2)
-            pace = min(_pace(rate, v, pull, half_way), most)
+            w, v = weights[row, k], squares[row, k]
+            divisor = max(_divisor(v, l2 * w, half_way), least)
+            pace = rate / divisor
             # Old momentum is spent early in the gap, at the pace of that time.
-            m = means[row, k] * float32(min(_pace(rate, v, pull, coasting), most)) / float32(pace)
-            trace, p, q = 1 + _BETA1 - (1 - _BETA1) * pace * l2, 0.0, 1.0
+            m = means[row, k] * divisor / max(_divisor(v, l2 * w, coasting), least)
+            determinant = _NEW_MEAN * pace * l2
+            trace, p, q = -_NEW_MEAN - determinant, float32(0), _ONE
             for bit in range(_BITS - 1, -1, -1):
-                p, q = p * (p * trace + 2 * q), q * q - _BETA1 * p * p
+                p, q = p * (_TWO * q + trace * p), q * q - determinant * p * p
                 if steps >> bit & 1:
-                    p, q = p * trace + q, -_BETA1 * p
-            next_m = _BETA1 * m + (1 - _BETA1) * l2 * w
-            last = p * (w - pace * next_m) + q * w
-            weights[row, k], means[row, k] = last, p * next_m + q * m
+                    p, q = p + q + trace * p, q - determinant * p
+            change = _NEW_MEAN * (l2 * w - m)
+            last = q * w - p * pace * (m + change)
+            weights[row, k], means[row, k] = last, q * m + p * change
             # L2's own squares: as along a straight line, but no more than a free decay would give.
-            line = l2 * steps * (w * w + w * last + last * last) / 3
-            free = w * w * (l2 / (1 - _BETA1) + float32(1) / float32(pace)) / 2
-            squares[row, k] = half * (half * v + (1 - _BETA2) * l2 * min(line, free))
+            line = l2 * float32(steps) * (w * w + w * last + last * last) / _THREE
+            free = w * w * (l2 / _NEW_MEAN + divisor / rate) / _TWO
+            squares[row, k] = half * (half * v + _NEW_SQUARE * l2 * min(line, free))
