@@ -12,6 +12,7 @@ from sdsp.spec.loading import load_spec
 from sdsp.training.loop import run_training
 
 SHARE_EVERYTHING = {"selection.method": "none", "training.checkpoint": "per_domain"}
+SHARE_EVERYTHING["training.exact"] = True
 
 
 def trained(config, data, rows):

@@ -8,7 +8,7 @@ Deep backbones, where products and norms take the time, turn them round with `Ro
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import Tensor, nn
 
@@ -52,7 +52,8 @@ class Backbone(nn.Module, ABC):
     registry: ClassVar[dict[str, type["Backbone"]]] = {}
     Config: ClassVar[type[ModelConfig]] = ModelConfig
     signed_mix: ClassVar[bool] = False  # whether `Output.hidden` can be negative
-    autocasts: ClassVar[bool] = False  # whether it trains faster in bfloat16, and as well
+    # How it trains in bfloat16, if that is faster and as good: under autocast, or by its own casts.
+    low_precision: ClassVar[Literal["autocast", "own"] | None] = None
     # Whether it draws nothing at random, keeps no statistics and uses only `mask.weights`.
     # A subclass has to say so again.
     stackable: ClassVar[bool] = False

@@ -18,7 +18,7 @@ class EPNetConfig(ModelConfig):
 
 class EPNet(Backbone, name="epnet"):
     Config = EPNetConfig
-    autocasts = True
+    low_precision = "autocast"
 
     def __init__(self, config: EPNetConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)

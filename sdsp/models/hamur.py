@@ -27,7 +27,7 @@ class _Projection(nn.Module):
 
 
 class Hamur(Backbone, name="hamur"):
-    autocasts = True
+    low_precision = "autocast"
 
     def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)

@@ -17,6 +17,7 @@ class MMOEConfig(MaskableConfig):
 
 class MMOE(Backbone, name="mmoe"):
     Config = MMOEConfig
+    low_precision = "own"
     stackable = True
 
     def __init__(

@@ -50,7 +50,7 @@ class Network(nn.Module):
             self._segments = Segments(counts)
         dtype = self.training_dtype if self.training else torch.float32
         inputs = Inputs(self.features, ids, numbers, self._segments, dtype)
-        if dtype != torch.float32 and self.backbone.autocasts:
+        if dtype != torch.float32 and self.backbone.low_precision == "autocast":
             with torch.autocast("cpu", dtype):
                 logits, hidden = self.backbone(inputs)
             return Output(logits.float(), [h.float() for h in hidden])

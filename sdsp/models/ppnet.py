@@ -36,7 +36,7 @@ class _Tower(nn.Module):
 
 class PPNet(Backbone, name="ppnet"):
     Config = PPNetConfig
-    autocasts = True
+    low_precision = "autocast"
 
     def __init__(self, config: PPNetConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)

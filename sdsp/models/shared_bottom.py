@@ -20,7 +20,7 @@ class SharedBottomConfig(ModelConfig):
 
 class SharedBottom(Backbone, name="shared-bottom"):
     Config = SharedBottomConfig
-    autocasts = True
+    low_precision = "autocast"
 
     def __init__(self, config: SharedBottomConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)

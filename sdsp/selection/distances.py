@@ -44,7 +44,7 @@ class Measure(nn.Module):
         """Each domain's points [H, M], and a loss to train on."""
         return [h.mean(1, keepdim=True) for h in hidden], None
 
-    def learns_at(self, steps_left: int, exact: bool) -> bool:
+    def learns_at(self, steps_left: int, sparingly: bool) -> bool:
         """Whether it needs a batch whose points nothing will read."""
         return type(self) is not Measure
 

@@ -10,7 +10,7 @@ from sdsp.operators.misses import total_miss
 from sdsp.operators.segments import Segments
 from sdsp.selection.distances import Measure
 
-_LEARNS_EVERY = 4  # batches, where that cannot change the network
+_LEARNS_EVERY = 4  # batches, if it learns sparingly
 
 
 class Prototypes(Measure):
@@ -31,8 +31,8 @@ class Prototypes(Measure):
         self.decoder_bias = nn.Parameter(torch.cat([own.bias for own in decoders]))  # [B]
         self.unreliable = [d for d, quota in enumerate(quotas) if quota < config.prototypes]
 
-    def learns_at(self, steps_left: int, exact: bool) -> bool:
-        return exact or not self._detach or steps_left % _LEARNS_EVERY == 0
+    def learns_at(self, steps_left: int, sparingly: bool) -> bool:
+        return not sparingly or steps_left % _LEARNS_EVERY == 0
 
     def forward(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor]:
         points, error = self.rebuilt(hidden)

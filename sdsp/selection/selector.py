@@ -29,7 +29,7 @@ class Selector(nn.Module):
     def unreliable(self) -> Sequence[int]:
         return ()
 
-    def observes(self, steps_left: int, exact: bool) -> bool:
+    def observes(self, steps_left: int, sparingly: bool) -> bool:
         """Whether it needs the batch after which so many are left until the next validation."""
         return False
 
@@ -81,8 +81,8 @@ class NearestSelector(Selector):
     def unreliable(self) -> Sequence[int]:
         return self.measure.unreliable
 
-    def observes(self, steps_left: int, exact: bool) -> bool:
-        return steps_left < self.remembered or self.measure.learns_at(steps_left, exact)
+    def observes(self, steps_left: int, sparingly: bool) -> bool:
+        return steps_left < self.remembered or self.measure.learns_at(steps_left, sparingly)
 
     def summarise(self, hidden: Sequence[Tensor]) -> tuple[list[Tensor], Tensor | None]:
         if [h.shape[1:] for h in hidden] != [(quota,) for quota in self._quotas]:

@@ -17,6 +17,7 @@ from sdsp.errors import DivergedError, SdspError
 from sdsp.plugins import Plugin, run_plugin
 from sdsp.training.loop import Report, Training, run_training
 from sdsp.training.runtime import torch_runtime
+from sdsp.training.shortcuts import shortcuts_on_a_cpu
 from sdsp.training.stack import can_stack, run_stacked
 from sdsp.version import __version__
 
@@ -52,6 +53,8 @@ def run_trial(
         _check(device)
         for plugin in trial.plugins:
             run_plugin(plugin)
+        if device == "cpu":
+            worker["shortcuts"] = str(shortcuts_on_a_cpu(trial.config, data))
         for report in run_training(
             trial.config,
             data,
@@ -105,6 +108,7 @@ def _to_stack(
 def _worker(device: str, resources: ResourcesConfig) -> dict[str, str]:
     worker = {
         "device": device,
+        "shortcuts": "none",
         "threads": str(resources.cpus),
         "host": socket.gethostname(),
         "process": str(os.getpid()),

@@ -65,8 +65,7 @@ class Training:
         self, settings: Settings, data: Dataset, device: torch.device, stacked: bool = False
     ) -> None:
         self._settings, self._encoder = settings, data.encoder
-        # A trial's config names this key only if it is false.
-        config = TrainingConfig(**section({"training.exact": True} | settings, "training"))
+        config = TrainingConfig(**section(settings, "training"))
         domains, rows = data.encoder.domains, len(data.splits["train"].labels)
         self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
@@ -95,7 +94,7 @@ class Training:
         self.optimizer = Adam(parameters, config.learning_rate, config.l2)
         features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
         if device.type == "cpu" and not stacked:
-            self._shortcuts = shortcuts_on_a_cpu(config, rows, len(features.table))
+            self._shortcuts = shortcuts_on_a_cpu(settings, data)
         if self._shortcuts.bfloat16:
             self.network.training_dtype = torch.bfloat16
         if self._shortcuts.lazy_rows:
@@ -159,7 +158,7 @@ class Training:
             for left, batch in zip(reversed(range(steps)), self.task.batches(steps), strict=True):
                 loss, hidden = self.task.loss(self.network, batch)
                 total += loss.detach()
-                if self.selector.observes(left, self._shortcuts.exact):
+                if self.selector.observes(left, self._shortcuts.fewer_prototype_steps):
                     points, own_loss = self.selector.summarise(hidden)
                     self.selector.remember(points)
                     self.optimizer.descend(loss if own_loss is None else loss + own_loss)

@@ -1,8 +1,11 @@
 """Which of the ways to save time a training takes. docs/method.md describes them."""
 
+from itertools import compress
 from typing import NamedTuple
 
-from sdsp.config import TrainingConfig
+from sdsp.config import Settings, TrainingConfig
+from sdsp.data.dataset import Dataset
+from sdsp.models import backbones
 from sdsp.operators.compiling import can_compile, has_bfloat16
 
 ROWS_WORTH_COMPILING = 100_000  # on fewer, a training is over before Numba has repaid its start
@@ -12,14 +15,30 @@ _TABLE_ROWS_PER_EXAMPLE = 12  # with fewer, updating every row costs less than f
 
 class Shortcuts(NamedTuple):
     compiled: bool = False
-    exact: bool = True
+    fewer_prototype_steps: bool = False
     bfloat16: bool = False
     lazy_rows: bool = False
 
+    def __str__(self) -> str:
+        taken = {
+            "bfloat16": self.bfloat16,
+            "lazy embeddings": self.lazy_rows,
+            "fewer prototype steps": self.fewer_prototype_steps,
+        }
+        return ", ".join(compress(taken, taken.values())) or "none"
 
-def shortcuts_on_a_cpu(config: TrainingConfig, rows: int, table_rows: int) -> Shortcuts:
-    compiles = rows >= ROWS_WORTH_COMPILING and can_compile()
-    if config.exact or not compiles:
+
+def shortcuts_on_a_cpu(settings: Settings, data: Dataset) -> Shortcuts:
+    compiles = len(data.splits["train"].labels) >= ROWS_WORTH_COMPILING and can_compile()
+    # A trial's config names this key only if it is false.
+    if settings.get("training.exact", True) or not compiles:
         return Shortcuts(compiles)
-    is_large = table_rows > max(LARGE_TABLE, _TABLE_ROWS_PER_EXAMPLE * config.batch_size)
-    return Shortcuts(compiled=True, exact=False, bfloat16=has_bfloat16(), lazy_rows=is_large)
+    batch_size = settings.get("training.batch_size", TrainingConfig.batch_size)
+    fewest = max(LARGE_TABLE, _TABLE_ROWS_PER_EXAMPLE * batch_size)
+    has_prototypes = settings.get("selection.method", "sdsp") == "sdsp"
+    return Shortcuts(
+        compiled=True,
+        fewer_prototype_steps=has_prototypes and settings.get("selection.detach", True),
+        bfloat16=has_bfloat16() and bool(backbones()[settings["model.backbone"]].low_precision),
+        lazy_rows=sum(data.encoder.table_sizes) > fewest,
+    )

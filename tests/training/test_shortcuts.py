@@ -1,14 +1,18 @@
 """What a large training does to save time, tried on small ones."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 import torch
 from support import reports_of, tiny_data, untimed
 
+from sdsp.config import ResourcesConfig
 from sdsp.models import backbones
 from sdsp.models.network import Network, Shape
 from sdsp.operators.compiling import compiled
 from sdsp.selection.prototypes import Prototypes
+from sdsp.sweep.execution import Assignment, run_trial
 from sdsp.training import shortcuts
 from sdsp.training.optimizer import Adam
 
@@ -50,6 +54,23 @@ def test_without_numba_it_trains_in_plain_torch(data, large, monkeypatch):
     without = reports_of(data, APPROXIMATE)[-1]
     monkeypatch.undo()
     assert without.outcome == reports_of(data)[-1].outcome
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"training.batch_size": 8}, "bfloat16, lazy embeddings, fewer prototype steps"),
+        ({"model.backbone": "star", "selection.method": "none"}, "none"),
+        ({"selection.detach": False}, "bfloat16"),
+        ({"training.exact": True}, "none"),
+    ],
+)
+def test_a_trial_records_its_shortcuts(data, large, changes, expected):
+    config = (
+        {"model.backbone": "mmoe", "training.validation_interval": 0.01} | APPROXIMATE | changes
+    )
+    with closing(run_trial(Assignment(0, config), data, "cpu", ResourcesConfig())) as messages:
+        assert next(messages).worker["shortcuts"] == expected
 
 
 def test_exact_takes_no_shortcut(data, request):
