@@ -18,7 +18,7 @@ def call(*command, **options):
 
 
 def files_in(package):
-    found = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    found = (p for p in package.rglob("*") if p.is_file() and p.parent.name != "__pycache__")
     return {path.relative_to(package).as_posix() for path in found}
 
 

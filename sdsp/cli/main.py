@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import sys
 
@@ -16,6 +17,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     signal.signal(signal.SIGTERM, _stop)
+    # Or Numba has colorama write to the terminal after our last line.
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     try:
         app(prog_name="sdsp")
     except (SdspError, OSError) as error:
