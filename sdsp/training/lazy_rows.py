@@ -33,7 +33,7 @@ class LazyRows:
     def training(self) -> Iterator[None]:
         """Afterwards every row is up to date, so scoring and checkpoints see an ordinary table."""
         self._marks[:], self._step, self._earlier = 0, 0, int(self._adam.steps[0])
-        self._features.excerpt = self._next_excerpt
+        self._features.excerpt, self._drawn_at = self._excerpt_for, -1
         try:
             yield
         finally:
@@ -43,7 +43,13 @@ class LazyRows:
                 group[0] = whole
         self._advance(self._arrays, self._step - self._marks[:, 0])
 
-    def _next_excerpt(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def _excerpt_for(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """One for each step, although a backbone may embed its batch more than once."""
+        if self._drawn_at != self._adam.calls:
+            self._drawn_at, self._places = self._adam.calls, self._draw_excerpt(rows)
+        return self._adam.parameters[0].requires_grad_(), self._places
+
+    def _draw_excerpt(self, rows: Tensor) -> Tensor:
         self._put_back()
         wanted = rows.numpy().ravel()
         places, found = np.empty_like(wanted), np.empty((2, len(wanted)), np.int32)
@@ -56,7 +62,7 @@ class LazyRows:
         self._step += 1
         for group, part in zip(self._groups, self._excerpt, strict=True):
             group[0] = torch.from_numpy(part)
-        return self._adam.parameters[0].requires_grad_(), torch.from_numpy(places).view(rows.shape)
+        return torch.from_numpy(places).view(rows.shape)
 
     def _put_back(self) -> None:
         for whole, part in zip(self._arrays, self._excerpt, strict=True):

@@ -16,6 +16,7 @@ class Adam:
         self.means = [torch.zeros_like(parameter) for parameter in parameters]
         self.squares = [torch.zeros_like(parameter) for parameter in parameters]
         self.steps = [parameter.new_zeros(()) for parameter in parameters]
+        self.calls = 0  # of `step`, in this process
 
     def state(self) -> list[Tensor]:
         return [*self.means, *self.squares, *self.steps]
@@ -30,6 +31,7 @@ class Adam:
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
+        self.calls += 1
         given = slice(len(gradients))
         torch._foreach_add_(self.steps[given], 1)
         torch._fused_adam_(

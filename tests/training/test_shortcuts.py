@@ -142,3 +142,17 @@ def test_an_excerpt_embeds_bags_as_the_whole_table_does():
 def test_without_l2_lazy_rows_coast_on_their_momentum():
     dense, lazy = (trained_table(lazily, 1e-3, 0) for lazily in (False, True))
     assert (lazy - dense).norm() < 0.1 * dense.norm()
+
+
+def test_a_backbone_may_embed_a_batch_twice():
+    def table_after(times):
+        torch.manual_seed(0)
+        features = Network({"model.backbone": "mmoe"}, Shape([50], 0, 1)).features
+        adam = Adam([features.table], 0.01, 1e-5)
+        with lazy_rows.LazyRows(features, adam).training(), compiled():
+            for ids in torch.randint(50, (20, 8, 1)).int():
+                embedded = sum(features(ids, torch.empty(8, 0)) for _ in range(times)) / times
+                adam.descend((embedded - 1).square().sum())
+        return features.table
+
+    torch.testing.assert_close(table_after(2), table_after(1))
