@@ -37,7 +37,7 @@ class Scorer(nn.Module):
             place = (domain == number).nonzero().squeeze(1)
             rows = torch.cat([torch.zeros(1, dtype=torch.int64), place + 1])
             network = cast(Network, self.networks[name])
-            alone = Segments([d == number for d in range(network.mask.domains)])
+            alone = Segments.alone(number, network.mask.domains)
             inputs = Inputs(network.features, _taken(ids, rows), _taken(numbers, rows), alone)
             places.append(place)
             logits.append(network.backbone(inputs).logits[1:])

@@ -52,17 +52,18 @@ class GatedExperts(nn.Module):
         """The mix [H, B]."""
         x, segments = inputs.with_ones(), inputs.segments
         if not self.training and len(segments.domains) == 1:
-            return self._scored(x, segments.domains[0])
+            return self._scored(x, segments)
         gate, experts = self._gate_and_experts(x, segments)
         return mix(experts, self.mask.weights(gate.float(), segments), self.width)
 
-    def _scored(self, x: Tensor, domain: int) -> Tensor:
+    def _scored(self, x: Tensor, segments: Segments) -> Tensor:
         """A masked expert is not computed, which more than pays for the mask."""
+        (domain,) = segments.domains
         allowed = self.mask.selected[domain, self.mask.owners].tolist()
         used = [True] * (self.experts - len(allowed)) + allowed
         shared = compress(self.shared.split(self.width), allowed)
         every = torch.cat([self.own[domain], *shared]) @ x
-        weights = self.mask.weights(every[: self.experts], domain)
+        weights = self.mask.weights(every[: self.experts], segments)
         if not all(used):
             weights = torch.cat([*compress(weights.split(1), used)])
         return mix(every[self.experts :], weights, self.width)

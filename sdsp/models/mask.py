@@ -49,7 +49,7 @@ class DomainMask:
     def weights(self, logits: Tensor, domain: int | Segments) -> Tensor:
         """[E, B] to [E, B]. The owned experts come last; any before them are never masked."""
         if not isinstance(domain, Segments):
-            domain = Segments([d == domain for d in range(self.domains)])
+            domain = Segments.alone(domain, self.domains)
         kinds = {self._kinds[d] for d in domain.domains}
         shared = kinds.pop() if len(kinds) == 1 else None
         if shared == (False, False):

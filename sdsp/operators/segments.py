@@ -25,6 +25,11 @@ class Segments:
         self.counts = [count for count in counts if count]
         self.edges = np.array([0, *counts]).cumsum()
 
+    @classmethod
+    def alone(cls, domain: int, domains: int) -> "Segments":
+        """One domain, with any number of rows. Not for the compiled products, which need that."""
+        return cls([d == domain for d in range(domains)])
+
     def split(self, every: Tensor, axis: int = 1) -> Sequence[Tensor]:
         return every.split_with_sizes(self.counts, axis) if len(self.counts) > 1 else [every]
 
@@ -99,8 +104,8 @@ class _Product(torch.autograd.Function):
 class _Outer(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, a: Tensor, b: Tensor, edges: np.ndarray) -> Tensor:
-        context.arrays = array(a), array(b), edges
-        return _outer(array(a), array(b), edges, len(b))
+        arrays = context.arrays = array(a), array(b), edges
+        return _outer(*arrays, len(b))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
