@@ -122,7 +122,7 @@ class Training:
         )
 
     def restore(self, checkpoint: bytes) -> None:
-        state = upgraded_checkpoint(unpack(checkpoint, self.network.device))
+        state = upgraded_checkpoint(unpack(checkpoint, self.network.device), self.selection.method)
         self._steps, self._selections = state["steps"], state["selections"]
         self.task.sampler.skip(self._steps)
         while self._pause.step <= self._steps:

@@ -32,9 +32,9 @@ def upgraded(weights: Weights) -> Weights:
     }
 
 
-def upgraded_checkpoint(state: dict[str, Any]) -> dict[str, Any]:
+def upgraded_checkpoint(state: dict[str, Any], method: str) -> dict[str, Any]:
     network, selector, optimizer = state["network"], state["selector"], state["optimizer"]
-    prototypes = list(filter(_PROTOTYPES.fullmatch, selector))
+    prototypes = list(filter(_PROTOTYPES.fullmatch, selector)) if method == "sdsp" else []
     count = len(optimizer) // 3
 
     def moments(tensors: list[Tensor]) -> list[Tensor]:

@@ -3,6 +3,7 @@ import torch
 from support import reports_of, untimed
 
 from sdsp.models.features import Features
+from sdsp.selection import Measure
 
 LONG = {"training.max_epochs": 9, "training.patience": 3, "selection.epsilon_decay": 0.7}
 
@@ -49,3 +50,20 @@ def test_it_goes_on_with_or_on_a_gpu(data, devices):
     rest = reports_of(data, device=devices[1], checkpoint=whole[2].checkpoint)
     assert rest[0].validation.train_loss == pytest.approx(whole[3].validation.train_loss, rel=1e-3)
     assert rest[-1].outcome.objective == pytest.approx(whole[-1].outcome.objective, abs=0.01)
+
+
+def test_a_measure_whose_layers_are_named_as_the_prototypes_were_goes_on(data, monkeypatch):
+    class Encoding(Measure):
+        def __init__(self, quotas):
+            super().__init__(quotas)
+            self.encoders = torch.nn.ModuleList(torch.nn.Linear(quota, 2) for quota in quotas)
+
+        def forward(self, hidden):
+            points = [encode(h) for encode, h in zip(self.encoders, hidden, strict=True)]
+            return points, 1e-4 * torch.stack(points).norm()
+
+    monkeypatch.setitem(Measure.registry, "encoding", Encoding)
+    changes = {"selection.method": "custom", "selection.measure": "encoding"}
+    whole = reports_of(data, changes, checkpoint_seconds=0)
+    rest = reports_of(data, changes, checkpoint=whole[1].checkpoint)
+    assert rest[-1].outcome == whole[-1].outcome
