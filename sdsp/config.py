@@ -25,6 +25,11 @@ def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: 
     return field(default=default, metadata={"limits": limits, "methods": methods})
 
 
+def extra(default: T, **limits: float) -> T:
+    """A setting that its default turns off. It then takes no part in a trial's name."""
+    return field(default=default, metadata={"limits": limits, "extra": True})
+
+
 def section(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     """The settings under one prefix, without it."""
     prefix = f"{name}."
@@ -52,11 +57,15 @@ class SelectionConfig:
 class TrainingConfig:
     learning_rate: float = setting(1e-3, gt=0)
     l2: float = setting(1e-5, ge=0)
+    embedding_l2: float | None = extra(None, ge=0)
+    averaging: float = extra(0.0, ge=0, le=0.5)
+    grading: float = extra(0.0, ge=0, le=100)
+    schedule: Literal["constant", "cosine"] = extra("constant")
     batch_size: int = setting(4096, ge=2, le=2**20)
     max_epochs: int = setting(40, ge=1)
     patience: float = setting(4.0, gt=0)
     validation_interval: float = setting(1.0, ge=0.001)
-    objective: Literal["auc", "gauc"] = "auc"
+    objective: Literal["auc", "gauc"] = extra("auc")
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None

@@ -28,6 +28,7 @@ class Assignment(NamedTuple):
     splits: np.ndarray
     labels: np.ndarray
     users: np.ndarray | None
+    ratings: np.ndarray | None
 
 
 class Assigner:
@@ -57,6 +58,7 @@ class Assigner:
             "labels": rows.labels.astype(np.int8),
             "users": rows.users,
             "order": rows.order,
+            "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
         }
         for name, part in own.items():
             if part is not None:
@@ -94,7 +96,8 @@ class Assigner:
                 "Every training row has the same label, so there is nothing to learn."
                 + self._left_out()
             )
-        return Assignment(names, merged, domains, splits, whole["labels"], whole.get("users"))
+        more = whole["labels"], whole.get("users"), whole.get("ratings")
+        return Assignment(names, merged, domains, splits, *more)
 
     def _left_out(self) -> str:
         return "".join(f" {n:,} rows {why} were left out." for why, n in self._dropped.items() if n)
@@ -146,6 +149,11 @@ class Assigner:
                 raise InputError(f"Domain {names[domain]!r} has no training rows.")
             splits[own[0 if times is None else times[own].argmin()]] = 0
             self._noted["moved to training, as the first of a domain that had none there"] += 1
+
+
+def _as_float32(values: np.ndarray) -> np.ndarray:
+    most = np.finfo(np.float32).max
+    return np.asarray(values.astype(float).clip(-most, most), np.float32)
 
 
 def _wrong_number_of_domains(found: str) -> InputError:

@@ -17,6 +17,7 @@ class Split:
     rows: Rows
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
     users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
+    ratings: np.ndarray | None = None  # behind the labels; only kept for training rows
 
     def only(self, included: Sequence[bool]) -> "Split":
         """Without the rows of the other domains."""
@@ -44,6 +45,7 @@ class DataSummary:
     domains: list[str]
     rows: dict[str, list[int]]  # split -> rows of each domain
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
+    ratings: str | None = None  # their hash
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Dataset:
     fingerprint: str
     dropped: dict[str, int] = field(default_factory=dict)
     noted: dict[str, int] = field(default_factory=dict)
+    ratings: str | None = None  # their hash, apart because most trainings do not read them
 
     @property
     def held_out(self) -> HeldOut:
@@ -65,7 +68,8 @@ class Dataset:
     @property
     def summary(self) -> DataSummary:
         rows = {name: split.rows.counts.tolist() for name, split in self.splits.items()}
-        return DataSummary(self.name, self.fingerprint, self.encoder.domains, rows, self.dropped)
+        domains = self.encoder.domains
+        return DataSummary(self.name, self.fingerprint, domains, rows, self.dropped, self.ratings)
 
 
 def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:
@@ -82,9 +86,14 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
             Rows(arrays[f"{name}.ids"], arrays[f"{name}.numbers"], arrays[f"{name}.counts"]),
             arrays[f"{name}.labels"],
             arrays.get(f"{name}.users"),
+            arrays.get(f"{name}.ratings"),
         )
         for name in SPLITS
     }
+
+
+def ratings_hash(train: Split) -> str | None:
+    return None if train.ratings is None else hashlib.sha256(train.ratings.data).hexdigest()[:16]
 
 
 def fingerprint(encoder: Encoder, splits: dict[str, Split]) -> str:

@@ -74,8 +74,10 @@ def _write(
         counts = np.bincount(assignment.domains[own], minlength=domains)
         np.save(folder / f"{split}.counts.npy", counts)
         if assignment.users is not None and split != "train":
-            grouped = assignment.users[own][np.argsort(assignment.domains[own], kind="stable")]
+            grouped = _by_domain(assignment.users, assignment, own)
             np.save(folder / f"{split}.users.npy", pd.factorize(grouped)[0].astype(np.int32))
+        if assignment.ratings is not None and split == "train":
+            np.save(folder / "train.ratings.npy", _by_domain(assignment.ratings, assignment, own))
         outputs.append(_Output(folder, split, counts, encoder.widths))
     for features, span in chunks:
         ids, numbers = encoder.arrays(features, span.stop - span.start)
@@ -85,6 +87,10 @@ def _write(
             own = own[np.argsort(assignment.domains[span][own], kind="stable")]
             sizes = np.bincount(assignment.domains[span][own], minlength=domains)
             output.append(sizes, ids[own], numbers[own], labels[own])
+
+
+def _by_domain(values: np.ndarray, assignment: Assignment, rows: np.ndarray) -> np.ndarray:
+    return np.asarray(values[rows][np.argsort(assignment.domains[rows], kind="stable")])
 
 
 class _Output:

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from sdsp.config import Settings, section
 from sdsp.data.assigning import LEFT_OUT, Assigner
-from sdsp.data.dataset import SPLITS, Dataset, fingerprint, from_named_arrays
+from sdsp.data.dataset import SPLITS, Dataset, fingerprint, from_named_arrays, ratings_hash
 from sdsp.data.encoder import Encoder
 from sdsp.data.encoding import encode
 from sdsp.data.movielens import MovieLens
@@ -26,7 +26,7 @@ from sdsp.files import cache_folder
 
 SOURCES: dict[str, type[Source]] = {"movielens": MovieLens, "synthetic": Synthetic, "table": Table}
 # Raise this when the same content would be read or encoded differently.
-ENCODING_VERSION = 2
+ENCODING_VERSION = 3
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,10 @@ def read_rows(source: Source) -> pd.DataFrame:
         assigner.add(rows)
         frames.append(rows.chunk.table.to_pandas())
     found = assigner.finish()
-    whole = source.read() if isinstance(source, BuiltIn) else pd.concat(frames, ignore_index=True)
+    if isinstance(source, BuiltIn):
+        whole = source.read().drop(columns="rating", errors="ignore")  # no feature, and no label
+    else:
+        whole = pd.concat(frames, ignore_index=True)
     ours = {
         "domain": pd.Categorical.from_codes(found.domains, found.names),
         "label": found.labels,
@@ -86,6 +89,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
             splits = from_named_arrays(_mapped(folder))
             facts = {
                 "fingerprint": fingerprint(encoder, splits),
+                "ratings": ratings_hash(splits["train"]),
                 "dropped": dropped,
                 "noted": noted,
             }
@@ -103,7 +107,8 @@ def _read(name: str, folder: Path) -> Dataset | None:
         facts = json.loads((folder / "facts.json").read_bytes())
         encoder = Encoder.from_json((folder / "encoder.json").read_bytes())
         splits = from_named_arrays(_mapped(folder))
-        if fingerprint(encoder, splits) == facts["fingerprint"]:
+        hashes = fingerprint(encoder, splits), ratings_hash(splits["train"])
+        if hashes == (facts["fingerprint"], facts["ratings"]):
             return Dataset(name, encoder, splits, **facts)
     return None
 

@@ -52,6 +52,10 @@ class MovieLens(BuiltIn):
     url: str = URL
     ages: Literal["groups", "codes"] = "groups"
 
+    @property
+    def has_ratings(self) -> bool:
+        return True
+
     @cached_property
     def _files(self) -> dict[str, bytes]:
         return _read_files(Path(self.path).expanduser()) if self.path else _download(self.url)
@@ -68,10 +72,11 @@ class MovieLens(BuiltIn):
         users["domain"] = pd.Categorical(users.age.map(group_of_age), list(domains))
         users["age"] = users.age.astype(int)
         movies["genre"] = movies.genres.str.split("|").str[0]
-        rows = pd.DataFrame({"label": ratings.rating.isin(["4", "5"]).to_numpy("int8")})
+        stars = ratings.rating.astype("int8[pyarrow]").to_numpy("int8")
+        rows = pd.DataFrame({"label": (stars > 3).astype("int8"), "rating": stars})
         rows = rows.join(_look_up(ratings.user, users, "users.dat"))
         rows = rows.join(_look_up(ratings.movie, movies[["movie", "genre"]], "movies.dat"))
-        return rows[[*self.categorical, *self.numeric, "domain", "label"]]
+        return rows[[*self.categorical, *self.numeric, "domain", "label", "rating"]]
 
 
 def _read_files(path: Path) -> dict[str, bytes]:

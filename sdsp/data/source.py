@@ -22,6 +22,7 @@ class Labelled(NamedTuple):
     labels: np.ndarray
     users: np.ndarray | None = None  # hashes
     order: np.ndarray | None = None  # what the split goes by: times, or the split's own number
+    ratings: np.ndarray | None = None  # that the labels were made from
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ class Source(ABC):
 
     split_seed: int = setting(1, ge=0, lt=2**32)
 
+    @property
+    def has_ratings(self) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def id_fields(self) -> list[str]:
+        """The features with one value in each row."""
+
     @abstractmethod
     def content(self) -> Iterable[bytes]:
         """Everything the rows depend on, quick to get: the cache is keyed by its hash."""
@@ -61,13 +71,18 @@ class BuiltIn(Source):
     categorical: ClassVar[tuple[str, ...]]
     numeric: ClassVar[tuple[str, ...]] = ()
 
+    @property
+    def id_fields(self) -> list[str]:
+        return list(self.categorical)
+
     @abstractmethod
     def read(self) -> pd.DataFrame:
-        """The feature columns with a `user`, a 0/1 `label`, and `domain` as a categorical."""
+        """The features, a `user`, a 0/1 `label`, a categorical `domain` and any `rating`."""
 
     def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[Layout, Iterator[Labelled]]:
         rows = self.read()
         chunk, domains = Chunk(cells.table_of(rows)), list(rows.domain.cat.categories)
         users = cells.hashes(chunk.text("user"))
-        whole = Labelled(chunk, chunk.raw("domain"), rows.label.to_numpy(), users)
-        return Layout(list(self.categorical), list(self.numeric), domains=domains), iter([whole])
+        ratings = rows.rating.to_numpy() if self.has_ratings else None
+        whole = Labelled(chunk, chunk.raw("domain"), rows.label.to_numpy(), users, None, ratings)
+        return Layout(self.id_fields, list(self.numeric), domains=domains), iter([whole])

@@ -56,6 +56,14 @@ class Table(Source, FileFormat):
     def features(self) -> list[str]:
         return [*self.categorical, *self.multi_valued, *self.numeric]
 
+    @property
+    def has_ratings(self) -> bool:
+        return self.positive_above is not None
+
+    @property
+    def id_fields(self) -> list[str]:
+        return self.categorical
+
     @cached_property
     def logs(self) -> list[tuple[DataFile, int]]:
         """Each with the number of its split, where files give that."""
@@ -171,8 +179,9 @@ class Table(Source, FileFormat):
         for reason, wrong in reasons.items():
             dropped[reason] += int((keep & wrong).sum())
             keep &= ~wrong
-        users, order = (None if each is None else each[keep] for each in (users, order))
-        return Labelled(chunk.where(keep), domains.filter(keep), labels[keep], users, order)
+        ratings = chunk.numbers(self.label) if self.has_ratings else None
+        more = (None if each is None else each[keep] for each in (users, order, ratings))
+        return Labelled(chunk.where(keep), domains.filter(keep), labels[keep], *more)
 
     def _beside(self, name: str) -> list[DataFile]:
         """In the folder that data.path is, when data.files is set, or else the one it is in."""

@@ -40,7 +40,7 @@ class Scorer(nn.Module):
             alone = Segments.alone(number, network.mask.domains)
             inputs = Inputs(network.features, _taken(ids, rows), _taken(numbers, rows), alone)
             places.append(place)
-            logits.append(network.backbone(inputs).logits[1:])
+            logits.append(network.output(inputs).logits[1:])
         scores = torch.full_like(domain, torch.nan, dtype=torch.float32)
         return scores.scatter(0, torch.cat(places), torch.cat(logits).sigmoid())
 

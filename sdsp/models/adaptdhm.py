@@ -33,7 +33,7 @@ class AdaptDHM(Backbone, name="adaptdhm"):
         self.domains = domain_embeddings(mask.domains, config.embedding_width)
         self.layers = nn.ModuleList(
             StarLinear(before, after, config.clusters, 2**0.5 * xavier_bound(before, after))
-            for before, after in pairwise([width, 64, 64, 1])
+            for before, after in pairwise([width, *config.scaled(64, 64), 1])
         )
         self.register_buffer("centres", normalize(torch.randn(config.clusters, width)))
 

@@ -9,7 +9,7 @@ from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 
-_WIDTH, _THRESHOLD, _SHARPENING_PER_STEP = 32, 0.01, 1e-4
+_THRESHOLD, _SHARPENING_PER_STEP = 0.01, 1e-4
 
 
 class AdaSparse(Backbone, name="adasparse"):
@@ -19,10 +19,11 @@ class AdaSparse(Backbone, name="adasparse"):
     def __init__(self, config: NumbersConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         self._numbers, m, c = config.numbers, config.width_read(inputs), config.embedding_width
+        (width,) = config.scaled(32)
         self.domains = domain_embeddings(mask.domains, c)
-        self.pruners = nn.ModuleList(Linear(c + k, k, bias=False) for k in (m, _WIDTH, _WIDTH))
-        self.layers = nn.ModuleList(mlp(k, [_WIDTH]).append(Dropout(0.2)) for k in (c + m, _WIDTH))
-        self.head = head(_WIDTH, [])
+        self.pruners = nn.ModuleList(Linear(c + k, k, bias=False) for k in (m, width, width))
+        self.layers = nn.ModuleList(mlp(k, [width]).append(Dropout(0.2)) for k in (c + m, width))
+        self.head = head(width, [])
         self.register_buffer("sharpness", torch.ones(()))
 
     def forward(self, inputs: Inputs) -> Output:

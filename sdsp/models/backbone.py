@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import Tensor, nn
 
-from sdsp.config import setting
+from sdsp.config import extra, setting
 from sdsp.errors import InputError
 from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
@@ -24,6 +24,13 @@ class ModelConfig:
     """A subclass's fields are that backbone's `model.*` settings."""
 
     embedding_width: int = setting(16, ge=1, le=1024)
+    layer_scale: float = extra(1.0, ge=0.125, le=16)
+    cross_fields: list[str] | None = extra(None)
+    cross_history: int = extra(0, ge=0, le=256)
+
+    def scaled(self, *widths: int) -> list[int]:
+        """Of hidden layers."""
+        return [max(1, round(width * self.layer_scale)) for width in widths]
 
 
 @dataclass(frozen=True)

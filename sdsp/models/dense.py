@@ -132,9 +132,9 @@ def xavier_bound(inputs: int, outputs: int) -> float:
     return float((6 / (inputs + outputs)) ** 0.5)
 
 
-def scaling_gate(inputs: int, width: int) -> nn.Sequential:
+def scaling_gate(inputs: int, hidden: int, width: int) -> nn.Sequential:
     """PEPNet's gate, to be doubled: a factor for each of `width` units."""
-    return nn.Sequential(*mlp(inputs, [width], norm=False), Linear(width, width), nn.Sigmoid())
+    return nn.Sequential(*mlp(inputs, [hidden], norm=False), Linear(hidden, width), nn.Sigmoid())
 
 
 def mixed(experts: Tensor, logits: Tensor, mask: DomainMask, domain: int) -> Tensor:

@@ -23,8 +23,8 @@ class EPNet(Backbone, name="epnet"):
     def __init__(self, config: EPNetConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         self.domains = domain_embeddings(mask.domains, config.embedding_width)
-        self.gate = scaling_gate(config.embedding_width + inputs, inputs)
-        self.head = head(inputs, [128, 64, 32] if config.deep_head else [])
+        self.gate = scaling_gate(config.embedding_width + inputs, config.scaled(inputs)[0], inputs)
+        self.head = head(inputs, config.scaled(128, 64, 32) if config.deep_head else [])
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

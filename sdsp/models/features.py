@@ -40,9 +40,18 @@ class Features(nn.Module):
 
     def forward(self, ids: Tensor, numbers: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
         """[B, n]. A bag is the mean of its items, and its empty slots are -1."""
+        return lookup(*self._table_and_rows(ids), self.columns, numbers, dtype)
+
+    def of_fields(self, ids: Tensor, columns: list[int]) -> Sequence[Tensor]:
+        """The embeddings [B, width] of some plain fields."""
+        table, rows = self._table_and_rows(ids)
+        rows = torch.stack([rows[:, column] for column in columns], 1)
+        found = lookup(table, rows, [len(columns)], table.new_empty(0, 0), torch.float32)
+        return found.split(table.shape[1], 1)
+
+    def _table_and_rows(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         rows = ids + self.offsets if len(self.columns) == 1 else ids + self.offsets * (ids >= 0)
-        table, rows = self.excerpt(rows) if self.excerpt else (self.table, rows)
-        return lookup(table, rows, self.columns, numbers, dtype)
+        return self.excerpt(rows) if self.excerpt else (self.table, rows)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 
-_RANK, _WIDTH, _BOTTLENECK = 35, 128, 32
+_RANK = 35
 
 
 class _Projection(nn.Module):
@@ -31,12 +31,13 @@ class Hamur(Backbone, name="hamur"):
 
     def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
-        self.hyper = mlp(inputs, [64, _RANK**2])
-        self.branches = Each(mask.domains, lambda: mlp(inputs, [256, _WIDTH]))
-        self.down, self.up = _Projection(_WIDTH, _BOTTLENECK), _Projection(_BOTTLENECK, _WIDTH)
-        self.partitions = Each(mask.domains, lambda: PartitionedNorm(_WIDTH, epsilon=1e-5))
-        self.scale, self.shift = nn.Parameter(torch.ones(_WIDTH)), nn.Parameter(torch.zeros(_WIDTH))
-        self.heads = Each(mask.domains, lambda: head(_WIDTH, []))
+        hyper, first, width, bottleneck = config.scaled(64, 256, 128, 32)
+        self.hyper = mlp(inputs, [hyper, _RANK**2])
+        self.branches = Each(mask.domains, lambda: mlp(inputs, [first, width]))
+        self.down, self.up = _Projection(width, bottleneck), _Projection(bottleneck, width)
+        self.partitions = Each(mask.domains, lambda: PartitionedNorm(width, epsilon=1e-5))
+        self.scale, self.shift = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+        self.heads = Each(mask.domains, lambda: head(width, []))
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

@@ -13,7 +13,7 @@ from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 from sdsp.models.transformer import OneTokenTransformer
 
-_WIDTH, _SLOPE, _EPSILON = 16, 0.1, 1e-5
+_SLOPE, _EPSILON = 0.1, 1e-5
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,24 @@ class M2M(Backbone, name="m2m"):
     def __init__(self, config: M2MConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         self._numbers, width = config.numbers, config.width_read(inputs) + config.embedding_width
-        units = len(mask.owners) * _WIDTH
+        self._hidden, *last = config.scaled(16, 64, 32)
+        hidden = self._hidden
+        units = len(mask.owners) * hidden
         self.domains = domain_embeddings(mask.domains, config.embedding_width)
         self.transformer = OneTokenTransformer(width)
         self.experts = nn.Sequential(Linear(width, units), BatchNorm(units), nn.LeakyReLU(_SLOPE))
-        self.task, self.scenario = (_PerDomain(config.embedding_width, _WIDTH) for _ in range(2))
+        self.task, self.scenario = (_PerDomain(config.embedding_width, hidden) for _ in range(2))
         # The attention's weight and bias, then the tower's.
-        self._generated = [4 * _WIDTH**2, 2 * _WIDTH, _WIDTH**2, _WIDTH]
-        self.generator = _PerDomain(_WIDTH, sum(self._generated))
-        self.attention = nn.Parameter(torch.ones(2 * _WIDTH))
-        self.head = head(_WIDTH, [64, 32])
+        self._generated = [4 * hidden**2, 2 * hidden, hidden**2, hidden]
+        self.generator = _PerDomain(hidden, sum(self._generated))
+        self.attention = nn.Parameter(torch.ones(2 * hidden))
+        self.head = head(hidden, last)
         self.register_buffer("shares", torch.full([mask.domains], 1 / mask.domains))
 
     def forward(self, inputs: Inputs) -> Output:
-        rows = Rows(inputs, self._numbers)
+        rows, hidden = Rows(inputs, self._numbers), self._hidden
         z = torch.cat([rows.x, rows.spread(self.domains)], 1)
-        experts = self.experts(self.transformer(z)).view(-1, len(self.mask.owners), _WIDTH)
+        experts = self.experts(self.transformer(z)).view(-1, len(self.mask.owners), hidden)
         if self.training:
             self.shares = self._shares(rows)
         task = self.task(self.domains, self.shares)
@@ -75,14 +77,14 @@ class M2M(Backbone, name="m2m"):
         mixes, towers = [], []
         for d, own in rows.split(experts).items():
             weight, bias, tower_weight, tower_bias = generated[d].split(self._generated)
-            of_expert, of_task = weight.view(2 * _WIDTH, 2 * _WIDTH).split(_WIDTH)
+            of_expert, of_task = weight.view(2 * hidden, 2 * hidden).split(hidden)
             logits = (
                 leaky_relu(own @ of_expert + (task[d] @ of_task + bias), _SLOPE) @ self.attention
             )
             # An expert sets its own logit, so a masked one must not enter any softmax.
             mixes.append(h := mixed(own, self.mask.hidden(logits.T, d).T, self.mask, d))
             towers.append(
-                leaky_relu(h @ tower_weight.view(_WIDTH, _WIDTH) + tower_bias + h, _SLOPE)
+                leaky_relu(h @ tower_weight.view(hidden, hidden) + tower_bias + h, _SLOPE)
             )
         return Output(self.head(torch.cat(towers)), [h.T for h in mixes])
 

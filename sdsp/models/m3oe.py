@@ -10,8 +10,6 @@ from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 
-_STAR, _STREAM, _WIDTH = 128, 64, 32
-
 
 def _normed(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(Linear(inputs, outputs), nn.LayerNorm(outputs), nn.ReLU())
@@ -23,14 +21,15 @@ class M3oE(Backbone, name="m3oe"):
     def __init__(self, config: MaskableConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
         n, domains = inputs, mask.domains
-        self.star = StarLinear(n, _STAR, domains, xavier_bound(n, _STAR))
-        self.after_star, self.skip = _normed(_STAR, _STREAM), _normed(n, _STREAM)
-        self.shared = Each(len(mask.owners), lambda: _normed(_STREAM, _WIDTH))
-        self.specific = Each(domains, lambda: _normed(_STREAM, _WIDTH))
-        self.gates = Each(domains, lambda: Linear(_STREAM, len(mask.owners)))
+        star, stream, width = config.scaled(128, 64, 32)
+        self.star = StarLinear(n, star, domains, xavier_bound(n, star))
+        self.after_star, self.skip = _normed(star, stream), _normed(n, stream)
+        self.shared = Each(len(mask.owners), lambda: _normed(stream, width))
+        self.specific = Each(domains, lambda: _normed(stream, width))
+        self.gates = Each(domains, lambda: Linear(stream, len(mask.owners)))
         # Of the domain experts against the shared ones, and of a domain's own against the others.
         self.balances = nn.Parameter(torch.ones(2))
-        self.towers = Each(domains, lambda: _normed(_WIDTH, _WIDTH).extend(head(_WIDTH, [])))
+        self.towers = Each(domains, lambda: _normed(width, width).extend(head(width, [])))
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

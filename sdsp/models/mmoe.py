@@ -24,8 +24,9 @@ class MMOE(Backbone, name="mmoe"):
         self, config: MMOEConfig, inputs: Width, mask: DomainMask, private: int = 0
     ) -> None:
         super().__init__(config, inputs, mask)
-        self.mix = GatedExperts(inputs, config.expert_width, private, mask)
-        self.towers = Towers(config.expert_width, config.tower_width, mask.domains)
+        expert, tower = config.scaled(config.expert_width, config.tower_width)
+        self.mix = GatedExperts(inputs, expert, private, mask)
+        self.towers = Towers(expert, tower, mask.domains)
 
     def forward(self, inputs: Inputs) -> Output:
         h = self.mix.forward(inputs)

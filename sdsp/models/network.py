@@ -10,6 +10,7 @@ from sdsp.config import Settings, section
 from sdsp.errors import PluginError
 from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
+from sdsp.models.cross import Cross
 from sdsp.models.features import Features, Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.operators.segments import Segments
@@ -24,6 +25,7 @@ class Shape(NamedTuple):
     numbers: int
     domains: int
     slots: Sequence[int] = ()  # of each multi-valued field; their tables come last
+    fields: Sequence[str] = ()  # the tables' names
 
 
 class Network(nn.Module):
@@ -38,6 +40,14 @@ class Network(nn.Module):
             shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
         )
         self.backbone = backbone(config, self.features.outputs, self.mask)
+        self.cross = None
+        if config.cross_fields:
+            columns = [shape.fields.index(name) for name in config.cross_fields]
+            sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
+            self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
+        # Graded targets order the rows. This slope and shift turn that into the label's chance.
+        graded = settings.get("training.grading")
+        self.calibration = nn.Parameter(torch.tensor([1.0, 0.0])) if graded else None
         self.training_dtype = torch.float32  # scoring is always in float32
         self._segments = Segments([])
 
@@ -49,13 +59,26 @@ class Network(nn.Module):
         if self._segments.sizes != counts:  # every training batch has the same
             self._segments = Segments(counts)
         dtype = self.training_dtype if self.training else torch.float32
-        inputs = Inputs(self.features, ids, numbers, self._segments, dtype)
-        if dtype != torch.float32 and self.backbone.low_precision == "autocast":
-            with torch.autocast("cpu", dtype):
+        return self.output(Inputs(self.features, ids, numbers, self._segments, dtype))
+
+    def output(self, inputs: Inputs) -> Output:
+        logits, hidden = self._of_backbone(inputs)
+        if self.cross:
+            logits = logits + self.cross.forward(inputs)
+        return Output(logits if self.training else self.calibrated(logits), hidden)
+
+    def calibrated(self, logits: Tensor) -> Tensor:
+        if self.calibration is None:
+            return logits
+        return logits * self.calibration[0] + self.calibration[1]
+
+    def _of_backbone(self, inputs: Inputs) -> Output:
+        if inputs.dtype != torch.float32 and self.backbone.low_precision == "autocast":
+            with torch.autocast("cpu", inputs.dtype):
                 logits, hidden = self.backbone(inputs)
             return Output(logits.float(), [h.float() for h in hidden])
         output: Output = self.backbone(inputs)
-        if not isinstance(output, Output) or output.logits.shape != (len(ids),):
+        if not isinstance(output, Output) or output.logits.shape != inputs.ids.shape[:1]:
             raise PluginError(
                 "A backbone must return an Output whose logits have the shape [rows]."
             )

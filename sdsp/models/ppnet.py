@@ -13,8 +13,6 @@ from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 
-_LAYERS = (128, 64, 32)
-
 
 @dataclass(frozen=True)
 class PPNetConfig(ModelConfig):
@@ -22,11 +20,11 @@ class PPNetConfig(ModelConfig):
 
 
 class _Tower(nn.Module):
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, widths: list[int]) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(mlp(a, [b]) for a, b in pairwise([inputs, *_LAYERS]))
-        self.gates = nn.ModuleList(scaling_gate(inputs, width) for width in _LAYERS)
-        self.head = head(_LAYERS[-1], [])
+        self.layers = nn.ModuleList(mlp(a, [b]) for a, b in pairwise([inputs, *widths]))
+        self.gates = nn.ModuleList(scaling_gate(inputs, width, width) for width in widths)
+        self.head = head(widths[-1], [])
 
     def forward(self, u: Tensor, query: Tensor) -> Tensor:
         for layer, gate in zip(self.layers, self.gates, strict=True):
@@ -42,7 +40,8 @@ class PPNet(Backbone, name="ppnet"):
         super().__init__(config, inputs, mask)
         self._ids = min(config.id_fields * config.embedding_width, inputs.embeddings)
         self.domains = domain_embeddings(mask.domains, config.embedding_width)
-        self.towers = Each(mask.domains, lambda: _Tower(inputs + config.embedding_width))
+        widths = config.scaled(128, 64, 32)
+        self.towers = Each(mask.domains, lambda: _Tower(inputs + config.embedding_width, widths))
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

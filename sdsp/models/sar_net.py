@@ -45,14 +45,15 @@ class SarNet(Backbone, name="sar-net"):
 
     def __init__(self, config: SarNetConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
-        self._numbers, m, width = config.numbers, config.width_read(inputs), config.expert_width
+        self._numbers, m = config.numbers, config.width_read(inputs)
+        width, *last = config.scaled(config.expert_width, 32, 32)
         bound = xavier_bound(m, 1)
         self.scale = nn.Parameter(torch.empty(mask.domains, m).uniform_(-bound, bound))
         self.shift = nn.Parameter(torch.rand(mask.domains, m))
         self.shared = _Experts(len(mask.owners), m, width)
         self.private = Each(mask.domains, lambda: _Experts(config.private_experts, m, width))
         self.gate = Linear(m, config.private_experts + len(mask.owners))
-        self.head = head(width, [32, 32], norm=False)
+        self.head = head(width, last, norm=False)
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs, self._numbers)

@@ -24,8 +24,9 @@ class SharedBottom(Backbone, name="shared-bottom"):
 
     def __init__(self, config: SharedBottomConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
-        self.bottom = mlp(inputs, [config.bottom_width])
-        self.towers = Each(mask.domains, lambda: head(config.bottom_width, [config.tower_width]))
+        bottom, tower = config.scaled(config.bottom_width, config.tower_width)
+        self.bottom = mlp(inputs, [bottom])
+        self.towers = Each(mask.domains, lambda: head(bottom, [tower]))
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

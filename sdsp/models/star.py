@@ -11,22 +11,20 @@ from sdsp.models.features import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 
-_LAYERS = (128, 64, 32, 1)
-
 
 class Star(Backbone, name="star"):
     def __init__(self, config: ModelConfig, inputs: Width, mask: DomainMask) -> None:
         super().__init__(config, inputs, mask)
-        n, domains = inputs, mask.domains
+        n, domains, widths = inputs, mask.domains, [*config.scaled(128, 64, 32), 1]
         self.partitions = Each(domains, lambda: PartitionedNorm(n, epsilon=1e-6))
         self.scale = nn.Parameter(torch.ones(domains + 1, n))  # the shared one is last
         self.shift = nn.Parameter(torch.zeros(domains + 1, n))
         self.layers = nn.ModuleList(
             StarLinear(before, after, domains, (6 / after) ** 0.5, bias_bound=1)
-            for before, after in pairwise([n, *_LAYERS])
+            for before, after in pairwise([n, *widths])
         )
-        self.norms = Each(domains, lambda: nn.ModuleList(map(BatchNorm, _LAYERS)))
-        self.auxiliary = head(n, [32])
+        self.norms = Each(domains, lambda: nn.ModuleList(map(BatchNorm, widths)))
+        self.auxiliary = head(n, config.scaled(32))
 
     def forward(self, inputs: Inputs) -> Output:
         rows = Rows(inputs)

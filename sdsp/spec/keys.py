@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from sdsp.config import ResourcesConfig, SelectionConfig, Settings, TrainingConfig, setting
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
-from sdsp.models import MaskableConfig, backbones
+from sdsp.models import MaskableConfig, ModelConfig, backbones
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
 PLUGINS = "plugins"
@@ -69,6 +69,7 @@ class Key:
     default: Any
     limits: dict[str, float]
     methods: tuple[str, ...] | None = None
+    is_extra: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -113,6 +114,7 @@ def _keys_of(section: str, config: Any) -> dict[str, Key]:
             own.default if own.default_factory is MISSING else own.default_factory(),
             own.metadata.get("limits", {}),
             own.metadata.get("methods"),
+            own.metadata.get("extra", False),
         )
         for own in fields(config)
     ]
@@ -145,6 +147,12 @@ def is_maskable(backbone: str) -> bool:
 
 def all_keys() -> dict[str, Key]:
     return _keys_for(SOURCES, backbones())
+
+
+def extras_turned_off() -> Settings:
+    """What a trial's config means by not naming these keys."""
+    keys = _keys_of("model", ModelConfig) | _keys_of("training", TrainingConfig)
+    return {name: key.default for name, key in keys.items() if key.is_extra}
 
 
 def keys_in_use(settings: Settings) -> dict[str, Key]:

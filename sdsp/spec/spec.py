@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 
 from sdsp.config import ResourcesConfig, Settings, section
+from sdsp.data.loading import source_of
 from sdsp.errors import InputError, suggestion
 from sdsp.models import backbones
 from sdsp.models.backbone import experts_per_domain
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
 from sdsp.selection.distances import Measure
-from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, is_maskable, keys_in_use
+from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, extras_turned_off, is_maskable, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024
@@ -61,10 +62,19 @@ class Spec:
             config["selection.mask"] = _check_mask(config["selection.mask"], domains)
         if subset := _check_subset(config.pop("training.domains"), domains):
             config["training.domains"] = subset
-        if config["training.objective"] == "auc":
-            del config["training.objective"]  # as in trials from before there was a choice
         if config["training.exact"]:
-            del config["training.exact"]  # likewise
+            del config["training.exact"]  # as in trials from before there was a choice
+        if config["training.embedding_l2"] == config["training.l2"]:
+            del config["training.embedding_l2"]
+        if config["training.grading"]:
+            self._check_ratings()
+        if config["model.cross_fields"] is None:
+            del config["model.cross_history"]
+        else:
+            self._check_cross(config["model.cross_fields"])
+        for name, off in extras_turned_off().items():
+            if config.get(name) == off:
+                config.pop(name, None)
         if config["training.batch_size"] < len(domains):
             raise InputError(
                 f"training.batch_size: {config['training.batch_size']} cannot hold a row from "
@@ -81,6 +91,23 @@ class Spec:
             for name in names:
                 for value in self.space[name].extremes[1:]:
                     self.trial_config(domains, first | {name: value})
+
+    def _check_ratings(self) -> None:
+        if not source_of(self.settings()).has_ratings:
+            raise InputError(
+                "training.grading needs ratings, and this data has only labels. For your own "
+                "files, make a rating data.label and set data.positive_above."
+            )
+
+    def _check_cross(self, fields: list[str]) -> None:
+        known = source_of(self.settings()).id_fields
+        for name in (name for name in fields if name not in known):
+            raise InputError(
+                f"model.cross_fields: {name!r} is not a categorical feature. "
+                + suggestion(name, known)
+            )
+        if len(fields) != 2 or fields[0] == fields[1]:
+            raise InputError("model.cross_fields names two features, such as [user, item].")
 
 
 def plugins_of(settings: Settings) -> dict[str, Plugin]:

@@ -23,7 +23,8 @@ UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch tra
 
 def trial_id(config: Settings, data: DataSummary) -> str:
     """A trial is named by what it computes."""
-    content = json.dumps([config, data.fingerprint, NUMERICS_VERSION], sort_keys=True)
+    ratings = [data.ratings] if "training.grading" in config else []
+    content = json.dumps([config, data.fingerprint, NUMERICS_VERSION, *ratings], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from sdsp.data.dataset import DataSummary
 from sdsp.errors import InputError
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH
-from sdsp.spec.keys import TRIAL_SECTIONS
+from sdsp.spec.keys import TRIAL_SECTIONS, extras_turned_off
 from sdsp.spec.spec import Spec, plugins_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import NUMERICS_VERSION, PlanKind, PlanRecord
@@ -74,6 +74,8 @@ def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     if earlier.numerics != now.numerics:
         yield "it was trained by a version of sdsp whose numbers are not comparable"
     before, after = _definition(earlier), _definition(now)
+    if before["training.grading"] and earlier.data.ratings != now.data.ratings:
+        yield "the ratings changed"
     # A key that only one side has follows from a changed backbone or method, which is named.
     for key in before:
         if key in after and before[key] != after[key]:
@@ -94,5 +96,5 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
         plain["model.experts"] = len(plan.data.domains)
     if plan.kind == "oracle":
         plain["oracle.kind"] = plan.settings["oracle.kind"]
-    unsaid = {"training.domains": None, "training.objective": "auc", _EXACT: True}
+    unsaid = extras_turned_off() | {"training.domains": None, _EXACT: True}
     return unsaid | plain | plan.space

@@ -18,6 +18,8 @@ from sdsp.models.network import Network, Weights
 from sdsp.operators.compiling import compiled
 from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
+from sdsp.training.averaging import Average
+from sdsp.training.history import histories
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
 from sdsp.training.optimizer import Adam
@@ -29,6 +31,9 @@ from sdsp.training.scoring import shape_of
 from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
 from sdsp.training.task import ClickTask
 from sdsp.training.upgrades import upgraded_checkpoint
+
+
+_AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
 
 
 class Report(NamedTuple):
@@ -70,9 +75,7 @@ class Training:
         self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
         self._included = [domain in (config.domains or domains) for domain in domains]
-        self.task = ClickTask(
-            data, self._included, config.batch_size, batch_seed, device, config.objective
-        )
+        self.task = ClickTask(data, self._included, config, batch_seed, device)
         # A subset has shorter epochs, and must not be stopped sooner for that.
         steps_per_epoch = self.task.sampler.steps_per_epoch
         stretch = steps_for(rows, config.batch_size) / steps_per_epoch
@@ -82,6 +85,10 @@ class Training:
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
         self.network.mask.select(first_mask(self.selection, domains), device)
+        if (cross := self.network.cross) and cross.rank:
+            pairs = data.splits["train"].rows.ids[:, cross.columns]
+            trained = np.repeat(self._included, data.splits["train"].rows.counts)
+            cross.history.copy_(histories(pairs[trained], cross.sizes, cross.rank))
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
         self._trained = np.flatnonzero(self._included).tolist()
@@ -91,7 +98,7 @@ class Training:
         self.selector.to(device)
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
-        self.optimizer = Adam(parameters, config.learning_rate, config.l2)
+        self.optimizer = Adam(parameters, config.learning_rate, config.l2, config.embedding_l2)
         features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
         if device.type == "cpu" and not stacked:
             self._shortcuts = shortcuts_on_a_cpu(settings, data)
@@ -101,6 +108,8 @@ class Training:
             from sdsp.training.lazy_rows import LazyRows  # which loads Numba
 
             self._lazy = LazyRows(features, self.optimizer)
+        self._average = Average(self.network, config.averaging) if config.averaging else None
+        self._averaged_every = -(-steps_per_epoch // _AVERAGES_AN_EPOCH[bool(self._lazy)])
         self._best = BestPoints(self._config.patience)
         self._steps = self._selections = 0
         selection = self.selection if self.selector.selects else None
@@ -115,6 +124,7 @@ class Training:
                 "network": self.network.snapshot(),
                 "selector": self.selector.state_dict(),
                 "optimizer": self.optimizer.state(),
+                "average": self._average.weights if self._average else [],
                 "best": self._best.state(),
                 "selection_random": self._random.bit_generator.state,
                 "torch_random": random_state(self.network.device),
@@ -130,6 +140,8 @@ class Training:
         self.network.restore(state["network"])
         self.selector.load_state_dict(state["selector"])
         self.optimizer.restore(state["optimizer"])
+        if self._average:
+            self._average.restore(state["average"], self._steps)
         self._best.restore(state["best"])
         self._random.bit_generator.state = state["selection_random"]
         restore_random_state(state["torch_random"], self.network.device)
@@ -138,11 +150,17 @@ class Training:
     def steps_to_pause(self) -> int:
         return self._pause.step - self._steps
 
+    @property
+    def steps_in_a_row(self) -> int:
+        """Until the next pause, or until the average next takes the weights in."""
+        left = self.steps_to_pause
+        return (left - 1) % self._averaged_every + 1 if self._average else left
+
     def run(self) -> Generator[Report]:
         while True:
             self.begin()
-            steps = self.steps_to_pause
-            self.count(steps, self.train_steps(steps))
+            while steps := self.steps_to_pause and self.steps_in_a_row:
+                self.count(steps, self.train_steps(steps))
             yield (report := self.validate())
             if report.outcome:
                 return
@@ -155,7 +173,11 @@ class Training:
             compiled(self._shortcuts.compiled),
             self._lazy.training() if self._lazy else nullcontext(),
         ):
-            for left, batch in zip(reversed(range(steps)), self.task.batches(steps), strict=True):
+            for done, batch in enumerate(self.task.batches(steps), start=1):
+                left = self.steps_to_pause - done
+                if self._config.schedule == "cosine":
+                    share = (self._steps + done) / (self._config.max_epochs * self.task.sampler.steps_per_epoch)
+                    self.optimizer.learning_rate = self._config.learning_rate * (1 + math.cos(math.pi * share)) / 2
                 loss, hidden = self.task.loss(self.network, batch)
                 total += loss.detach()
                 if self.selector.observes(left, self._shortcuts.fewer_prototype_steps):
@@ -173,6 +195,8 @@ class Training:
     def count(self, steps: int, loss: Tensor) -> None:
         self._steps += steps
         self._loss += loss.item()
+        if self._average and not self.steps_to_pause % self._averaged_every:
+            self._average.take_in(self._steps)
 
     def validate(self) -> Report:
         """At a pause. Selects if that is due, and finishes if the training is over."""
@@ -180,9 +204,10 @@ class Training:
         if not (math.isfinite(self._loss) and sums.isfinite().all()):
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
         pause, mask = self._pause, self.network.mask
-        scores, _ = self._evaluate("validation")
-        objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
-        self._track_best(objective, rewards, pause.epoch)
+        with self._average.in_place() if self._average else nullcontext():
+            scores, _ = self._evaluate("validation")
+            objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
+            self._track_best(objective, rewards, pause.epoch)
         validation = Validation(
             epoch=pause.epoch,
             objective=objective,

@@ -11,8 +11,16 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8
 class Adam:
     """`torch.optim.Adam(fused=True)`, less its checks at each step and its second of imports."""
 
-    def __init__(self, parameters: Sequence[Tensor], learning_rate: float, l2: float) -> None:
-        self.parameters, self.learning_rate, self.l2 = list(parameters), learning_rate, l2
+    def __init__(
+        self,
+        parameters: Sequence[Tensor],
+        learning_rate: float,
+        l2: float,
+        embedding_l2: float | None = None,
+    ) -> None:
+        """The embeddings are the first parameter."""
+        self.parameters, self.learning_rate, self._l2 = list(parameters), learning_rate, l2
+        self.embedding_l2 = l2 if embedding_l2 is None else embedding_l2
         self.means = [torch.zeros_like(parameter) for parameter in parameters]
         self.squares = [torch.zeros_like(parameter) for parameter in parameters]
         self.steps = [parameter.new_zeros(()) for parameter in parameters]
@@ -32,11 +40,15 @@ class Adam:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
         self.calls += 1
-        given = slice(len(gradients))
-        torch._foreach_add_(self.steps[given], 1)
+        torch._foreach_add_(self.steps[: len(gradients)], 1)
+        if apart := int(self.embedding_l2 != self._l2):
+            self._update(slice(apart), gradients, self.embedding_l2)
+        self._update(slice(apart, len(gradients)), gradients, self._l2)
+
+    def _update(self, given: slice, gradients: Sequence[Tensor], l2: float) -> None:
         torch._fused_adam_(
             self.parameters[given],
-            [gradient.contiguous() for gradient in gradients],  # the kernel ignores strides
+            [own.contiguous() for own in gradients[given]],  # the kernel ignores strides
             self.means[given],
             self.squares[given],
             [],
@@ -44,7 +56,7 @@ class Adam:
             lr=self.learning_rate,
             beta1=BETAS[0],
             beta2=BETAS[1],
-            weight_decay=self.l2,
+            weight_decay=l2,
             eps=EPSILON,
             amsgrad=False,
             maximize=False,

@@ -24,7 +24,7 @@ from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
 from sdsp.training.upgrades import upgraded
 
-FORMAT = 3
+FORMAT = 4
 _ENCODER_FILE = "encoder.json"
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 

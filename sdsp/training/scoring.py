@@ -15,7 +15,8 @@ _CHUNK_ROWS = 4096
 
 def shape_of(encoder: Encoder) -> Shape:
     slots = [bag.slots for bag in encoder.bags.values()]
-    return Shape(encoder.table_sizes, encoder.widths[1], len(encoder.domains), slots)
+    fields = list(encoder.vocabularies)
+    return Shape(encoder.table_sizes, encoder.widths[1], len(encoder.domains), slots, fields)
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

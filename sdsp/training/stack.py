@@ -20,6 +20,7 @@ from sdsp.training.loop import Report, Training
 FREE_KEYS = {
     *(f"training.{key}" for key in ("seed", "learning_rate", "l2", "max_epochs", "patience")),
     *(f"training.{key}" for key in ("validation_interval", "objective", "checkpoint")),
+    *(f"training.{key}" for key in ("embedding_l2", "averaging")),
     *(f"selection.{key}" for key in ("gamma", "warmup", "interval", "mask")),
     *(f"selection.{key}" for key in ("epsilon", "epsilon_decay", "epsilon_floor")),
 }
@@ -76,14 +77,15 @@ class Stack:
         self._loss.train()
         self._totals.zero_()
         torch.stack([training.network.mask.table for training in self.trainings], out=self._masks)
+        nearest_pause = min(training.steps_to_pause for training in self.trainings)
         streams = zip(*(training.task.batches(steps) for training in self.trainings), strict=True)
-        for left, batches in zip(reversed(range(steps)), streams, strict=True):
+        for done, batches in enumerate(streams, start=1):
             columns = list(zip(*batches, strict=True))
             self._batch = self._batch or [torch.stack(column) for column in columns]
             for column, place in zip(columns, self._batch, strict=True):
                 torch.stack(column, out=place)
             points = self._step()
-            if left < self._loss.selector.remembered:
+            if nearest_pause - done < self._loss.selector.remembered:
                 copies = [own.clone() for own in points]
                 for index, training in enumerate(self.trainings):
                     training.selector.remember([own[index] for own in copies])
@@ -115,7 +117,7 @@ def run_stacked(
     while trainings:
         if not stack or len(stack.trainings) != len(trainings):
             stack = Stack(list(trainings.values()))
-        steps = min(training.steps_to_pause for training in trainings.values())
+        steps = min(training.steps_in_a_row for training in trainings.values())
         for training, loss in zip(trainings.values(), stack.train_steps(steps).cpu(), strict=True):
             training.count(steps, loss)
         paused = {key: own for key, own in trainings.items() if not own.steps_to_pause}

@@ -6,8 +6,10 @@ from weakref import WeakValueDictionary
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from sdsp.data.dataset import Dataset
+from sdsp.config import TrainingConfig
+from sdsp.data.dataset import Dataset, Split
 from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network, Weights
@@ -26,23 +28,33 @@ def _resident(array: np.ndarray, device: torch.device) -> Tensor:
     return tensor
 
 
+def graded_targets(train: Split, slope: float) -> np.ndarray:
+    """From 0 to 1, and a half between the two labels. `slope` is per standard deviation."""
+    assert train.ratings is not None
+    ratings, positive = train.ratings.astype(float), train.labels > 0.5
+    middle = (ratings[positive].min() + ratings[~positive].max()) / 2
+    logits = slope * (ratings - middle) / (ratings.std() or 1)
+    return torch.from_numpy(logits).sigmoid().float().numpy()
+
+
 class ClickTask:
     def __init__(
         self,
         data: Dataset,
         included: Sequence[bool],
-        batch_size: int,
+        config: TrainingConfig,
         seed: np.random.SeedSequence,
         device: torch.device,
-        metric: str = "auc",
     ) -> None:
-        train = data.splits["train"]
+        train, batch_size, metric = data.splits["train"], config.batch_size, config.objective
         self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
         self._device, self._metric = device, metric
         # Always for users' own data. The built-in sets have no need to pay for it.
         self._by_user = metric == "gauc" or data.encoder.recipe is not None
         self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
-        self._arrays = train.rows.ids, train.rows.numbers, train.labels  # held, for their ids
+        self._arrays = [train.rows.ids, train.rows.numbers, train.labels]  # held, for their ids
+        if config.grading:
+            self._arrays.append(graded_targets(train, config.grading))
         self._columns = [_resident(array, device) for array in self._arrays]
 
     def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
@@ -55,9 +67,12 @@ class ClickTask:
 
     def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
         """The loss, and each domain's representations."""
-        ids, numbers, labels = batch
+        ids, numbers, labels, *graded = batch
         logits, hidden = network(ids, numbers, self.sampler.quotas)
-        return torch.nn.functional.binary_cross_entropy_with_logits(logits, labels), hidden
+        if not graded:
+            return cross_entropy(logits, labels), hidden
+        calibrating = cross_entropy(network.calibrated(logits.detach()), labels)
+        return cross_entropy(logits, graded[0]) + (calibrating - calibrating.detach()), hidden
 
     def evaluate(
         self, network: Network, name: str, weights: Sequence[Weights] = ()
