@@ -60,7 +60,6 @@ class TrainingConfig:
     embedding_l2: float | None = extra(None, ge=0)
     averaging: float = extra(0.0, ge=0, le=0.5)
     grading: float = extra(0.0, ge=0, le=100)
-    schedule: Literal["constant", "cosine"] = extra("constant")
     batch_size: int = setting(4096, ge=2, le=2**20)
     max_epochs: int = setting(40, ge=1)
     patience: float = setting(4.0, gt=0)

@@ -28,6 +28,17 @@ class Shape(NamedTuple):
     fields: Sequence[str] = ()  # the tables' names
 
 
+class Calibration(nn.Module):
+    """Graded targets put the rows in order. This turns their logits into those of the label."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slope, self.shift = nn.Parameter(torch.ones(1)), nn.Parameter(torch.zeros(1))
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return logits * self.slope + self.shift
+
+
 class Network(nn.Module):
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__()
@@ -45,9 +56,7 @@ class Network(nn.Module):
             columns = [shape.fields.index(name) for name in config.cross_fields]
             sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
             self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
-        # Graded targets order the rows. This slope and shift turn that into the label's chance.
-        graded = settings.get("training.grading")
-        self.calibration = nn.Parameter(torch.tensor([1.0, 0.0])) if graded else None
+        self.calibration = Calibration() if settings.get("training.grading") else nn.Identity()
         self.training_dtype = torch.float32  # scoring is always in float32
         self._segments = Segments([])
 
@@ -65,12 +74,7 @@ class Network(nn.Module):
         logits, hidden = self._of_backbone(inputs)
         if self.cross:
             logits = logits + self.cross.forward(inputs)
-        return Output(logits if self.training else self.calibrated(logits), hidden)
-
-    def calibrated(self, logits: Tensor) -> Tensor:
-        if self.calibration is None:
-            return logits
-        return logits * self.calibration[0] + self.calibration[1]
+        return Output(logits if self.training else self.calibration(logits), hidden)
 
     def _of_backbone(self, inputs: Inputs) -> Output:
         if inputs.dtype != torch.float32 and self.backbone.low_precision == "autocast":

@@ -67,8 +67,14 @@ class Training:
     checkpoint_seconds = math.inf
 
     def __init__(
-        self, settings: Settings, data: Dataset, device: torch.device, stacked: bool = False
+        self,
+        settings: Settings,
+        data: Dataset,
+        device: torch.device,
+        stacked: bool = False,
+        trunk: "Training | None" = None,
     ) -> None:
+        """It branches off a `trunk` by starting from that one's weights and Adam's state."""
         self._settings, self._encoder = settings, data.encoder
         config = TrainingConfig(**section(settings, "training"))
         domains, rows = data.encoder.domains, len(data.splits["train"].labels)
@@ -85,7 +91,9 @@ class Training:
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
         self.network.mask.select(first_mask(self.selection, domains), device)
-        if (cross := self.network.cross) and cross.rank:
+        if trunk:
+            self.network.restore(trunk.network.snapshot())
+        elif (cross := self.network.cross) and cross.rank:
             pairs = data.splits["train"].rows.ids[:, cross.columns]
             trained = np.repeat(self._included, data.splits["train"].rows.counts)
             cross.history.copy_(histories(pairs[trained], cross.sizes, cross.rank))
@@ -99,6 +107,8 @@ class Training:
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
         self.optimizer = Adam(parameters, config.learning_rate, config.l2, config.embedding_l2)
+        if trunk:
+            self.optimizer.restore(trunk.optimizer.state())
         features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
         if device.type == "cpu" and not stacked:
             self._shortcuts = shortcuts_on_a_cpu(settings, data)
@@ -175,9 +185,6 @@ class Training:
         ):
             for done, batch in enumerate(self.task.batches(steps), start=1):
                 left = self.steps_to_pause - done
-                if self._config.schedule == "cosine":
-                    share = (self._steps + done) / (self._config.max_epochs * self.task.sampler.steps_per_epoch)
-                    self.optimizer.learning_rate = self._config.learning_rate * (1 + math.cos(math.pi * share)) / 2
                 loss, hidden = self.task.loss(self.network, batch)
                 total += loss.detach()
                 if self.selector.observes(left, self._shortcuts.fewer_prototype_steps):

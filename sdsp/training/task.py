@@ -71,7 +71,7 @@ class ClickTask:
         logits, hidden = network(ids, numbers, self.sampler.quotas)
         if not graded:
             return cross_entropy(logits, labels), hidden
-        calibrating = cross_entropy(network.calibrated(logits.detach()), labels)
+        calibrating = cross_entropy(network.calibration(logits.detach()), labels)
         return cross_entropy(logits, graded[0]) + (calibrating - calibrating.detach()), hidden
 
     def evaluate(
