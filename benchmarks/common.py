@@ -25,7 +25,7 @@ def json_from(command: list) -> dict:
 def epoch_seconds(spec: dict, data, epochs: int = 8) -> float:
     """The median epoch with its validation, on one thread in this process."""
     from sdsp.spec.loading import load_spec
-    from sdsp.training.loop import run_training
+    from sdsp.transfer.trial import run_training
 
     changes = {"training.max_epochs": epochs, "training.patience": epochs}
     config = load_spec(spec | changes).trial_config(data.encoder.domains)
@@ -48,3 +48,58 @@ def amazon_layout(data: Path, scratch: Path) -> dict:
         "data.separator": "tab",
         "data.columns": ["reviewerID", "asin", "overall"],
     }
+
+
+def public_data(data: Path, scratch: Path) -> dict[str, tuple[str, dict, list[str]]]:
+    """By name: a preset, the overrides that point it at `data`, and its user and item."""
+    movielens = {"data.path": data / "ml-1m.zip"}
+    return {
+        "movielens": ("movielens", movielens, ["user", "movie"]),
+        "ages": ("movielens-ages", movielens, ["user", "movie"]),
+        "amazon": ("amazon", amazon_layout(data, scratch), ["reviewerID", "asin"]),
+        "douban": ("douban", {"data.path": data / "douban"}, ["user", "item"]),
+        "kuairand": ("kuairand", {"data.path": data / "kuairand-pure"}, ["user_id", "video_id"]),
+        "xmarket": ("xmarket", {"data.path": data / "xmarket"}, ["userId", "itemId"]),
+    }
+
+
+def as_init_would(preset: str, overrides: dict, crossed: list[str], graded: bool = False) -> dict:
+    """The overrides, with the plain values that `init` writes for this data."""
+    from sdsp.data.loading import load_dataset
+    from sdsp.drafting.training import training_for
+    from sdsp.spec.loading import load_spec
+
+    data = load_dataset(load_spec(preset, overrides).settings()).summary
+    written = training_for(sum(map(sum, data.rows.values())), len(data.domains), crossed, graded)
+    trained = ("model.", "selection.", "training.")
+    return overrides | {k: v for k, v in written.items() if k.startswith(trained) and v is not None}
+
+
+def cases_parser(description: str | None, out: str) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--data", type=Path, required=True, help="as for public_logs.py")
+    options.add_argument("--out", type=Path, default=out, help="a second run resumes")
+    options.add_argument("only", nargs="*", help="the beginnings of some cases' names")
+    return options
+
+
+def with_interval(values: list[float]) -> str:
+    """The mean over seeds, with its 95% t interval."""
+    from scipy import stats
+
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return f"{statistics.fmean(values):+.4f} ± {half:.4f}"
+
+
+def outcome_of(spec: str, changes: dict, out: Path):
+    """What any plan in the folder has completed is not trained again."""
+    import sdsp
+    from sdsp.data.loading import load_dataset
+    from sdsp.spec.loading import load_spec
+    from sdsp.sweep.ledger import Ledger
+    from sdsp.sweep.records import trial_id
+
+    checked = load_spec(spec, changes)
+    summary = load_dataset(checked.settings()).summary
+    record = Ledger(out).record("", trial_id(checked.trial_config(summary.domains), summary))
+    return record.outcome or sdsp.train(spec, changes, out=out, progress=False).winner.outcome

@@ -9,7 +9,7 @@ from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
 from sdsp.analysis.verdicts import verdicts
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
-from sdsp.training.loop import run_training
+from sdsp.transfer.trial import run_training
 
 SHARE_EVERYTHING = {"selection.method": "none", "training.checkpoint": "per_domain"}
 SHARE_EVERYTHING["training.exact"] = True

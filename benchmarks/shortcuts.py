@@ -1,25 +1,14 @@
 """AUC with the default shortcuts against `training.exact=true`, paired by seed."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import amazon_layout
-from scipy import stats
+from common import amazon_layout, cases_parser, outcome_of, with_interval
 
-import sdsp
-from sdsp.data.loading import load_dataset
-from sdsp.spec.loading import load_spec
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import trial_id
 from sdsp.training import shortcuts
 
-options = argparse.ArgumentParser(description=__doc__)
-options.add_argument("--data", type=Path, required=True, help="as for public_logs.py")
-options.add_argument("--out", type=Path, default="runs/shortcuts", help="a second run resumes")
-options.add_argument("only", nargs="*", help="the beginnings of some cases' names")
-arguments = options.parse_args()
+arguments = cases_parser(__doc__, "runs/shortcuts").parse_args()
 data, scratch = arguments.data.absolute(), tempfile.TemporaryDirectory()
 movielens, amazon = {"data.path": data / "ml-1m.zip"}, amazon_layout(data, Path(scratch.name))
 douban, RATE = {"data.path": data / "douban"}, "training.learning_rate"
@@ -46,13 +35,7 @@ large_table = shortcuts.LARGE_TABLE
 
 
 def auc(spec: str, changes: dict) -> float:
-    """On validation rows. What any plan in the folder has completed is not trained again."""
-    checked, out = load_spec(spec, changes), arguments.out / spec
-    summary = load_dataset(checked.settings()).summary
-    record = Ledger(out).record("", trial_id(checked.trial_config(summary.domains), summary))
-    if not record.outcome:
-        record = sdsp.train(spec, changes, out=out, progress=False).records[0].record
-    return record.outcome.validation.overall["auc"]
+    return outcome_of(spec, changes, arguments.out / spec).validation.overall["auc"]
 
 
 print("| Case | Seeds | Exact | Default | Difference, with its 95% interval | Exact, seed SD |")
@@ -65,7 +48,5 @@ for name, (spec, changes, seeds) in CASES.items():
         np.array([auc(spec, changes | {"training.seed": seed + 1} | how) for seed in range(seeds)])
         for how in ({"training.exact": True}, {})
     )
-    gap = default - exact
-    half = stats.t.ppf(0.975, seeds - 1) * stats.sem(gap)
-    cells = f"{exact.mean():.4f} | {default.mean():.4f} | {gap.mean():+.4f} ± {half:.4f}"
+    cells = f"{exact.mean():.4f} | {default.mean():.4f} | {with_interval(default - exact)}"
     print(f"| {name} | {seeds} | {cells} | {exact.std(ddof=1):.4f} |", flush=True)

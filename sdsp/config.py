@@ -12,12 +12,17 @@ T = TypeVar("T")
 Settings = dict[str, Any]
 """Dotted keys and their values, such as {"training.seed": 1}."""
 
-Method = Literal["sdsp", "average", "custom", "random", "fixed", "none"]
+Method = Literal["sdsp", "average", "custom", "random", "fixed", "shield", "routed", "none"]
+Estimator = Literal["branches", "lookahead", "gradient_cosine", "order_free_prototypes"]
 GateForm = Literal["released", "paper", "logit"]
 
 _PROTOTYPES: tuple[Method, ...] = ("sdsp",)
 _BANDIT: tuple[Method, ...] = ("sdsp", "average", "custom")
 CHOOSING: tuple[Method, ...] = (*_BANDIT, "random")
+MASKING: tuple[Method, ...] = (*CHOOSING, "fixed")
+ROUTING: tuple[Method, ...] = ("shield", "routed")
+LEARNING: tuple[Method, ...] = (*CHOOSING, "shield")  # an oracle judges what these choose
+ESTIMATOR = "estimator"  # in a trial's config, and in no spec: it estimates transfer, by this
 
 
 def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: float) -> T:
@@ -47,10 +52,12 @@ class SelectionConfig:
     epsilon: float = setting(1.0, methods=_BANDIT, ge=0, le=1)
     epsilon_decay: float = setting(0.9, methods=_BANDIT, ge=0, le=1)
     epsilon_floor: float = setting(0.1, methods=_BANDIT, ge=0, le=1)
-    gate: GateForm = setting("released", methods=(*CHOOSING, "fixed"))
+    gate: GateForm = setting("released", methods=MASKING)
     warmup: float = setting(5.0, methods=CHOOSING, ge=0)
     interval: float = setting(2.0, methods=CHOOSING, ge=0.001)
     mask: dict[str, list[str]] | None = setting(None, methods=("fixed",))
+    max_models: int = setting(4, methods=("shield",), ge=1, le=64)
+    routes: dict[str, list[str]] | None = setting(None, methods=("routed",))
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ oracle:
 
 search:
   trials: 12
+  finalists: 0
   prune_after: 3
   space:
     selection.gamma: {low: 1e-5, high: 1e-3, log: true}

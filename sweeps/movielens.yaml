@@ -22,6 +22,7 @@ reproduce:
 
 search:
   trials: 24
+  finalists: 0
   prune_after: 2
   space:
     selection.gamma: {low: 1e-5, high: 1e-3, log: true}

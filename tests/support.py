@@ -15,8 +15,9 @@ import pytest
 from sdsp.config import ResourcesConfig
 from sdsp.data.loading import load_dataset
 from sdsp.data.synthetic import PlantedDomain
-from sdsp.training.loop import Report, run_training
+from sdsp.training.loop import Report
 from sdsp.training.results import MODEL_FILE, Outcome, Scores, Validation
+from sdsp.transfer.trial import run_training
 
 ROOT = Path(__file__).parents[1]
 SDSP = [sys.executable, "-m", "sdsp"]

@@ -46,7 +46,10 @@ class Answer:
         tables = [
             pd.DataFrame(
                 {"measure": measure, "domain": names[targets], "source": names[sources]}
-                | {name: values[targets, sources] for name, values in _columns("gain", of).items()}
+                | {
+                    name: values[targets, sources]
+                    for name, values in effect_columns("gain", of).items()
+                }
                 | {"detectable": of.estimates.detectable()[targets, sources]}
             ).rename(columns=lambda name: name.removeprefix("gain_"))
             for measure, of in self.matrices.items()
@@ -61,11 +64,11 @@ class Answer:
             "sharing_auc": [self._auc(design.baseline, d) for d in everywhere],
             "best_subset": list(map(self.named, self.best.sets)),
             "best_auc": [self._auc(self.best.runs[d], d) for d in everywhere],
-            **_columns("best_gain", self.best.over_sharing),
+            **effect_columns("best_gain", self.best.over_sharing),
             "selected": list(map(self.named, learned.sets if learned else design.baseline)),
         }
         if learned:
-            regret = _columns("regret", learned.regret[0])
+            regret = effect_columns("regret", learned.regret[0])
             del regret["regret_verdict"]
             columns |= {
                 "seeds_agreeing": learned.seeds_agreeing,
@@ -73,7 +76,7 @@ class Answer:
                 **regret,
                 "seeds_reachable": learned.reachable,
                 "method_auc": [self._auc(None, d) for d in everywhere],
-                **_columns("method_gain", learned.over_sharing[0]),
+                **effect_columns("method_gain", learned.over_sharing[0]),
             }
         return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
 
@@ -113,7 +116,7 @@ class Answer:
         return fmean(self.evidence.test_auc(seed, sharing, domain) for seed in self.evidence.seeds)
 
 
-def _columns(name: str, effects: Effects) -> dict[str, np.ndarray]:
+def effect_columns(name: str, effects: Effects) -> dict[str, np.ndarray]:
     return {
         name: effects.estimates.mean,
         f"{name}_low": effects.estimates.low,

@@ -11,8 +11,9 @@ import numpy as np
 from sdsp.analysis.agreement import is_prefix
 from sdsp.analysis.evidence import Contrast, Effects, Evidence, gain, scaled
 from sdsp.analysis.trial import CompleteTrial
-from sdsp.sweep.design import Run, Sharing, Subset, chosen_in
+from sdsp.sweep.design import Run, Sharing, chosen_in
 from sdsp.training.results import merit
+from sdsp.transfer.routes import Subset
 
 
 class Best:

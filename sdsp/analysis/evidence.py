@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
+from sdsp.analysis.intervals import GROUPS, Estimates
 from sdsp.analysis.verdicts import verdicts
 from sdsp.analysis.wording import amount
+from sdsp.sweep.agenda import Agenda
 from sdsp.sweep.design import Design, Run, Sharing
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.training.metrics import auc_influence
 from sdsp.training.results import Outcome
 
 
@@ -60,16 +62,11 @@ class Evidence:
     ) -> None:
         self._ledger, self.data, self.design = ledger, plan.data, design
         self._influences: dict[Run, dict[int, np.ndarray]] = {}
-        self.trials = {
-            Run.of(trial.proposal.config, plan.data.domains): trial
-            for trial in trials
-            if trial.record.outcome and ledger.has_logits(trial.proposal.trial)
-        }
-        self.seeds = [
-            seed
-            for seed in design.seeds
-            if all(run in self.trials for run in design.needs(seed, self.trials))
-        ]
+        runs = {Run.of(t.proposal.config, plan.data.domains): t for t in trials if t.record.outcome}
+        apart = {run: runs.pop(run) for run in list(runs) if run.role}
+        self.trials = {run: t for run, t in runs.items() if ledger.has_logits(t.proposal.trial)}
+        self.agenda = Agenda(design, self.trials | apart)
+        self.seeds = self.agenda.whole_seeds
 
     def outcome(self, seed: int, sharing: Sharing | None) -> Outcome:
         outcome = self.trials[Run(seed, sharing)].record.outcome
@@ -122,7 +119,7 @@ class Evidence:
             edges = np.cumsum([self.data.rows["test"][domain] for domain in trained])
             logits = np.split(self._ledger.logits(self.trials[run].proposal.trial), edges[:-1])
             self._influences[run] = {
-                domain: auc_influence(self._rows[domain][0], own, self._rows[domain][1])
+                domain: auc_influence(self._rows[domain][0], own, self._rows[domain][1], GROUPS)
                 for domain, own in zip(trained, logits, strict=True)
             }
         return self._influences[run]

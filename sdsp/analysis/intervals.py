@@ -20,22 +20,6 @@ GROUPS = 1024
 _MOST_SEEDS = 1000
 
 
-def auc_influence(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """How far each group's rows move the AUC: DeLong's placements, summed by group."""
-    positive, total = labels > 0.5, np.zeros(GROUPS)
-    if positive.all() or not positive.any():
-        return total
-    for own, sign in ((positive, 1), (~positive, -1)):
-        others, order = np.sort(scores[~own]), np.argsort(scores[own])
-        ranked = scores[own][order]
-        beaten = others.searchsorted(ranked, "left") + others.searchsorted(ranked, "right")
-        placements = sign * beaten / (2 * len(others))
-        total += np.bincount(groups[own][order], placements - placements.mean(), GROUPS) / len(
-            order
-        )
-    return total
-
-
 @dataclass(frozen=True)
 class Estimates:
     """Arrays of one shape, with NaN where a value is undefined."""

@@ -37,7 +37,7 @@ class SeedNoise:
 
 
 def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoise | None:
-    """Measured if other plans repeated one of the trials; a search itself has one seed."""
+    """Measured if one of the trials was repeated, as a finalist or by another plan."""
     complete = (trial for trial in trials if trial.record.outcome)
     ranked = sorted(complete, key=lambda trial: -(trial.objective or 0))
     by_seed: dict[str, dict[int, float]] = defaultdict(dict)

@@ -15,6 +15,13 @@ _FEW_USERS = 20
 def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list[str]:
     wanted, whole = evidence.design.config.seeds, len(evidence.seeds)
     notes = []
+    if evidence.design.is_fast:
+        notes.append(
+            "The gains are estimates from short trainings on validation rows, so they have no "
+            "intervals. oracle.subsets=pairs measures them."
+        )
+        if whole and not evidence.agenda.needs(evidence.design.seeds[-1]):
+            return notes  # the first seed has found nothing for the others to confirm
     if whole < wanted:
         why = f"{count_of(failed, 'trial')} failed" if failed else "the others are unfinished"
         notes.append(f"Only {whole} of {count_of(wanted, 'seed')} count so far: {why}.")
@@ -27,7 +34,7 @@ def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list
 
 def _about_trainings(answer: Answer) -> Iterator[str]:
     evidence = answer.evidence
-    outcomes = [evidence.outcome(*run) for run in evidence.trials if run.seed in evidence.seeds]
+    outcomes = [evidence.outcome(s, own) for s, own, _ in evidence.trials if s in evidence.seeds]
     if cut := sum(outcome.out_of_epochs for outcome in outcomes):
         yield (
             f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
@@ -57,14 +64,15 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
 def _about_choices(answer: Answer) -> Iterator[str]:
     if answer.design.config.subsets == "joint":
         yield "Oracle and learned AUCs here are with every domain's set applied at once."
-    if answer.learned and answer.design.config.kind == "data":
+    masks = answer.learned and answer.learned.trials[0].masks
+    if masks and answer.design.config.kind == "data":
         yield (
             "The method masks experts and keeps all rows. Learned AUC and regret show what its "
             "choice would do as a choice of rows; oracle.kind=mask judges it as a mask."
         )
     if not answer.design.exhaustive:
         yield "The best subset is the best of those that every seed trained, not of all."
-    if learned := answer.learned:
+    if masks and (learned := answer.learned):
         defined = answer.evidence.defined
         points = [trial.best_points[d] for trial in learned.trials for d in defined]
         if early := sum(point.selections == 0 for point in points):

@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from sdsp.analysis.answer import Answer
+from sdsp.analysis.estimators import estimator_findings, estimator_scores
 from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.oracle_findings import oracle_findings
 from sdsp.analysis.oracle_notes import oracle_notes
+from sdsp.analysis.recommendation import Recommendation
 from sdsp.analysis.state import PlanState
+from sdsp.analysis.transfer import HEADLINE
 from sdsp.errors import SdspError
+from sdsp.sweep.agenda import Agenda
 from sdsp.sweep.design import Design, Run
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import Trial
@@ -24,7 +28,8 @@ class OracleResult(PlanState):
         """Without the trials of seeds or subsets that only an earlier launch asked for."""
         whole = super().read(ledger, plan, trained_now)
         runs = {whole.run_of(trial): trial for trial in whole.records}
-        needed = {run for seed in whole.design.seeds for run in whole.design.needs(seed, runs)}
+        agenda = Agenda(whole.design, runs)
+        needed = {*agenda.wanted(), *([agenda.recommended] if whole.design.recommends else [])}
         return replace(whole, records=[trial for run, trial in runs.items() if run in needed])
 
     @cached_property
@@ -37,11 +42,42 @@ class OracleResult(PlanState):
 
     @cached_property
     def answer(self) -> Answer | None:
-        return Answer(self.evidence) if self.evidence.seeds else None
+        return Answer(self.evidence) if self.evidence.seeds and not self.design.is_fast else None
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        is_known = self.evidence.seeds and self.design.recommends
+        return Recommendation(self.evidence) if is_known else None
+
+    @property
+    def recommended(self) -> pd.DataFrame:
+        """A row per domain: what its model is trained on, and its gain over a shared one."""
+        if not self.recommendation:
+            raise SdspError(f"{self.plan.name!r} is no data oracle, or has no complete seed.")
+        return self.recommendation.table
+
+    @property
+    def estimates(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """By estimator and measure. Only the branches' are in AUC; the others only rank."""
+        names = self.plan.data.domains
+        return {
+            name: {
+                measure: pd.DataFrame(gains, pd.Index(names, name="domain"), names, dtype=float)
+                for measure, gains in estimate.gains.items()
+            }
+            for name, estimate in self.evidence.agenda.estimates.items()
+        }
+
+    @cached_property
+    def estimators(self) -> pd.DataFrame:
+        """How well each estimator ranks each measure's decided gains, and what it cost."""
+        return estimator_scores(self._answer)
 
     @property
     def transfer(self) -> pd.DataFrame:
         """The test AUC that each row's domain gains by having the column's, beside all others."""
+        if self.design.is_fast and self.estimates:
+            return self.estimates["branches"][HEADLINE]
         return self._answer.square(self._answer.transfer.estimates.mean)
 
     @property
@@ -79,12 +115,14 @@ class OracleResult(PlanState):
 
     @property
     def best_subset(self) -> dict[str, list[str]]:
-        return dict(self.domains.best_subset)
+        return dict(
+            self.recommended.trained_on if self.design.is_fast else self.domains.best_subset
+        )
 
     @property
     def selected(self) -> dict[str, list[str]]:
         """The method's commonest choice over the seeds; the earliest of equals."""
-        return dict(self.domains.selected)
+        return self.best_subset if self.design.is_fast else dict(self.domains.selected)
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -97,7 +135,9 @@ class OracleResult(PlanState):
 
     @cached_property
     def findings(self) -> list[str]:
-        return oracle_findings(self.answer, self.plan.settings) if self.answer else []
+        found = oracle_findings(self.answer, self.plan.settings) if self.answer else []
+        found += estimator_findings(self.estimators) if self.answer else []
+        return found + ([self.recommendation.finding] if self.recommendation else [])
 
     @cached_property
     def notes(self) -> list[str]:
@@ -115,22 +155,31 @@ class OracleResult(PlanState):
 
     def require_answer(self) -> Self:
         """For the end of a launch, when no answer means that every seed lost a trial."""
-        if not self.answer:
+        if not self.evidence.seeds:
             raise SdspError(" ".join(["No seed has all its trials.", *self.errors[:1]]))
         return self
 
     def to_dict(self) -> dict[str, Any]:
         config = self.design.config
         found = dict.fromkeys(_FOUND, None) | (_found(self.answer) if self.answer else {})
+        estimates = {name: own.gains for name, own in self.evidence.agenda.estimates.items()}
+        if self.design.is_fast and self.recommendation:
+            found["transfer"] = estimates["branches"][HEADLINE]
+            found["best_subset"] = found["selected"] = self.best_subset
+        scores = self.estimators.replace({np.nan: None}).to_dict("records") if self.answer else []
         return (
             super().to_dict()
             | {"kind": config.kind, "subsets": config.subsets, "seeds": self.evidence.seeds}
             | found
+            | {"estimates": estimates, "estimators": scores}
+            | {"recommended": self.recommendation and self.recommendation.to_dict()}
             | {"best": None, "findings": self.findings, "notes": self.notes}
         )
 
     @property
     def _answer(self) -> Answer:
+        if self.design.is_fast:
+            raise SdspError("oracle.subsets=estimated does not measure that. Use pairs, or all.")
         if not self.answer:
             raise SdspError(f"No seed of {self.plan.name!r} in {self.ledger.name} is complete.")
         return self.answer

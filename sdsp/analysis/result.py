@@ -8,19 +8,35 @@ from typing import Any, Self
 import pandas as pd
 
 from sdsp.analysis.noise import SeedNoise, seed_noise
-from sdsp.analysis.search_findings import search_findings
+from sdsp.analysis.search_findings import final_finding, search_findings
 from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import Settings
 from sdsp.errors import SdspError
-from sdsp.sweep.records import Trial, measure_of, winner_of
+from sdsp.sweep.finalists import Finalist, finalists, searched, winner_of
+from sdsp.sweep.records import Trial, measure_of
 
 
 class Result(PlanState):
     @cached_property
     def winner(self) -> CompleteTrial | None:
-        trial = winner_of(self.records)
+        trial = winner_of(self.plan, self.records)
         return CompleteTrial(trial, self.plan.data.domains) if trial else None
+
+    @cached_property
+    def final(self) -> list[Finalist]:
+        """The winner first. Empty until every finalist has all its seeds."""
+        found = finalists(self.plan, self.records)
+        return found if all(finalist.is_done for finalist in found) else []
+
+    @property
+    def finalists(self) -> pd.DataFrame:
+        """A row per finalist, the winner first, with its validation objective under each seed."""
+        rows = [
+            (own.trial.number, own.mean, own.objectives, own.trial.proposal.params)
+            for own in self.final
+        ]
+        return pd.DataFrame(rows, columns=["number", "mean", "seeds", "params"]).set_index("number")
 
     @property
     def measure(self) -> str:
@@ -54,7 +70,9 @@ class Result(PlanState):
     def findings(self) -> list[str]:
         if not (self.plan.space and self.winner and self.noise):
             return []
-        return search_findings(self.plan, self.records, self.winner.trial, self.noise)
+        trials = searched(self.records)
+        found = search_findings(self.plan, trials, self.winner.trial, self.noise)
+        return found + ([final_finding(self.final)] if self.final else [])
 
     @property
     def notes(self) -> list[str]:
@@ -75,7 +93,7 @@ class Result(PlanState):
                 "trial": trial.proposal.trial,
                 "error": trial.record.error and trial.record.error.splitlines()[0],
             }
-            for trial in sorted(self.records, key=_rank)
+            for trial in sorted(searched(self.records), key=_rank)
             for outcome in [trial.record.outcome]
         ]
         other = ["objective"] * (self.measure != "AUC")
@@ -95,13 +113,14 @@ class Result(PlanState):
                 **{f"validation_{metric}": value for metric, value in point.scores.overall.items()},
                 "epsilon": point.epsilon,
             }
-            for trial in self.records
+            for trial in searched(self.records)
             for point in trial.record.history
         )
 
     def to_dict(self) -> dict[str, Any]:
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
         summary = super().to_dict() | {"best": best, "findings": self.findings}
+        summary["finalists"] = self.finalists.reset_index().to_dict("records")
         return summary | best if best and self.plan.kind == "train" else summary
 
     def require_winner(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Any
 from sdsp.analysis.noise import SeedNoise
 from sdsp.analysis.wording import amount, count_of, listed
 from sdsp.spec.space import Choices, Dimension
+from sdsp.sweep.finalists import Finalist
 from sdsp.sweep.records import PlanRecord, Trial
 
 
@@ -31,13 +32,25 @@ def search_findings(
     plain = all(own.get(key) == value for key, value in first.proposal.params.items())
     if plain and first is winner:
         found.append("No trial beat the spec's own values.")
-    elif plain and first.record.outcome:
+    elif plain and first.record.outcome and behind(first) >= 0:
         size = "within seed noise" if behind(first) <= noise.gap else "outside that band"
         found.append(
             f"The winner's validation {winner.measure} is {amount(behind(first))} above that of "
             f"the spec's own values, which is {size}."
         )
     return found
+
+
+def final_finding(ranked: list[Finalist]) -> str:
+    winner, second = ranked[:2]
+    luckiest = max(ranked, key=lambda finalist: finalist.objectives[0])
+    return (
+        f"Of {len(ranked)} finalists with {len(winner.repeats) + 1} seeds each, trial "
+        f"{winner.trial.number} wins with a mean validation {winner.trial.measure} of "
+        f"{winner.mean:.4f}, against {second.mean:.4f} for trial {second.trial.number}."
+        + f" By one seed, trial {luckiest.trial.number} would have won."
+        * (luckiest is not winner)
+    )
 
 
 def _open_settings(plan: PlanRecord, close: list[Trial]) -> Iterator[str]:

@@ -55,15 +55,19 @@ class CompleteTrial:
         return list(self.trial.proposal.config.get("training.domains", self.domains))
 
     @property
+    def masks(self) -> bool:
+        """Whether it chooses among experts as it trains."""
+        return self.trial.proposal.config["selection.method"] in CHOOSING
+
+    @property
     def before_selection(self) -> bool:
-        selects = self.trial.proposal.config["selection.method"] in CHOOSING
-        return selects and any(point.selections == 0 for point in self.best_points)
+        return self.masks and any(point.selections == 0 for point in self.best_points)
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the chosen domains and distances."""
         config, notes = self.trial.proposal.config, []
-        if config["selection.method"] in CHOOSING:
+        if self.masks:
             notes.append(
                 f"The chosen domains come from one seed ({config['training.seed']}); "
                 "another seed may choose differently. A domain chooses among experts: all rows "

@@ -28,5 +28,14 @@ def measure_name(measure: str) -> str:
     return {"leave_one_out": "leave-one-out", "shapley": "Shapley"}.get(measure, measure)
 
 
+def estimator_name(estimator: str) -> str:
+    own = {
+        "order_free_prototypes": "order-free prototypes",
+        "distance": "the learned distance",
+        "size": "the size rule",
+    }
+    return own.get(estimator, estimator.replace("_", " "))
+
+
 def method_name(method: str) -> str:
     return "SDSP" if method == "sdsp" else f"The method {method}"

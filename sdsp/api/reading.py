@@ -9,8 +9,9 @@ from sdsp.data.loading import read_rows, source_of
 from sdsp.errors import InputError, SdspError
 from sdsp.plugins import load_plugin
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
+from sdsp.sweep.kept import with_weights
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanKind, with_weights
+from sdsp.sweep.records import PlanKind
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.saved import Model
 
@@ -42,7 +43,7 @@ def open_model(
         raise InputError(
             f"The plan {record.name!r} keeps scores and no model. Train one with `sdsp train`."
         )
-    trial = with_weights(record.kind, ledger.trials(record.name))
+    trial = with_weights(record, ledger.trials(record.name))
     if not (trial and ledger.has_model(trial.proposal.trial)):
         raise SdspError(
             f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."

@@ -46,6 +46,6 @@ def sweep(
         run_plan(search, checked, data, address, progress)
     if not checked.space:
         log.warning("Nothing was searched: the spec has no keys under search.space.")
-    elif search.size < checked.search.trials:
-        log.warning("The search space is used up after %d trials.", search.size)
+    elif search.tried < checked.search.trials:
+        log.warning("The search space is used up after %d trials.", search.tried)
     return Result.read(ledger, plan, search.trained_now).require_winner()

@@ -1,7 +1,6 @@
 """A first spec for a log, with the reasons for it."""
 
 import json
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +12,13 @@ from pydantic_core import to_jsonable_python
 from sdsp.config import Settings
 from sdsp.data.chunk import key_of
 from sdsp.drafting.profile import Profile
-from sdsp.drafting.roles import Column, Role, roles_of, time_column, user_column
+from sdsp.drafting.roles import Column, Role, crossed_columns, roles_of, time_column, user_column
+from sdsp.drafting.training import training_for
 from sdsp.errors import InputError
 from sdsp.spec.documents import parse_yaml
 
-_LARGE_LOG = 2_000_000
 _ROWS_FOR_MIN_COUNT = 20_000
 _MOST_DOMAINS_LISTED = 30
-_MOST_FOR_EVERY_SUBSET = 5
 _FEATURES = ("categorical", "numeric", "multi_valued")
 
 
@@ -103,8 +101,10 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
         "data.time": time,
         "data.min_count": 2 if profile.rows >= _ROWS_FOR_MIN_COUNT else None,
     }
+    crossed = crossed_columns(columns, roles, table.user or user_column(columns))
+    training = training_for(profile.rows, len(profile.domains), crossed, table.has_ratings)
     # A plain value that the user gives is not searched.
-    chosen = {k: v for k, v in (found | _training(profile)).items() if v is not None}
+    chosen = {k: v for k, v in (found | training).items() if v is not None}
     first = {key: given[key] for key in ("data.source", "data.path", "data.domain", "data.label")}
     settings = (
         first
@@ -113,38 +113,6 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     )
     settings = {k: v for k, v in settings.items() if k.removeprefix("data.") not in _FEATURES}
     return Draft(path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings))
-
-
-def _training(profile: Profile) -> Settings:
-    rows, domains = profile.rows, len(profile.domains)
-    # Some fifty steps an epoch or more, and room in a batch for every domain's prototypes.
-    batch = 2 ** math.ceil(math.log2(max(min(rows / 128, 4096), 16 * domains, 64)))
-    pace: Settings = {
-        "selection.warmup": 1,
-        "selection.interval": 0.5,
-        "training.validation_interval": 0.5,
-    }
-    pace |= {"training.patience": 3, "training.max_epochs": 20, "search.prune_after": 2}
-    if rows >= _LARGE_LOG:  # such a log peaks within an epoch or two
-        pace = {
-            "selection.warmup": 0.25,
-            "selection.interval": 0.125,
-            "training.validation_interval": 0.25,
-        }
-        pace |= {"training.patience": 1, "training.max_epochs": 5, "search.prune_after": 0.5}
-    return {
-        "model.experts": domains,
-        "training.learning_rate": 0.003,
-        "training.batch_size": batch,
-        **pace,
-        "search.trials": 24,
-        "search.space.training.learning_rate": {"low": 3e-4, "high": 1e-2, "log": True},
-        "search.space.training.batch_size": [batch // 2, batch, batch * 2],
-        "search.space.selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},
-        "search.space.selection.prototypes": [5, 10, 15, 20],
-        "search.space.model.experts": sorted({domains, domains + -(-domains // 2), 2 * domains}),
-        "oracle.subsets": "leave_one_out" if domains > _MOST_FOR_EVERY_SUBSET else None,
-    }
 
 
 def _notes(profile: Profile, settings: Settings) -> list[str]:

@@ -14,6 +14,7 @@ from sdsp.drafting.profile import Profile
 from sdsp.errors import InputError
 
 _FEWEST_MOMENTS = 10
+_FEWEST_IDS = 20
 _ROWS_TO_CALL_UNIQUE = 50
 _DATE = (
     r"((19|20)\d\d-[01]\d|\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?)"
@@ -172,3 +173,14 @@ def time_column(columns: list[Column]) -> str | None:
 
 def user_column(columns: list[Column]) -> str | None:
     return next((c.name for c in columns if names.is_id_of(c.name, names.USER)), None)
+
+
+def crossed_columns(
+    columns: list[Column], roles: dict[str, Role], user: str | None
+) -> list[str] | None:
+    """The user and the item. Where no name says which, the features with the most values."""
+    ids = [c for c in columns if roles[c.name].kind == "categorical" and c.distinct >= _FEWEST_IDS]
+    ids.sort(key=lambda c: (not names.is_id_of(c.name, names.ITEM), -c.distinct))
+    users = [c.name for c in ids if key_of(c.name) == key_of(user or "")]
+    found = list(dict.fromkeys([*users, *(column.name for column in ids)]))
+    return found[:2] if len(found) > 1 else None

@@ -47,7 +47,7 @@ class Features(nn.Module):
         table, rows = self._table_and_rows(ids)
         rows = torch.stack([rows[:, column] for column in columns], 1)
         found = lookup(table, rows, [len(columns)], table.new_empty(0, 0), torch.float32)
-        return found.split(table.shape[1], 1)
+        return found.chunk(len(columns), 1)
 
     def _table_and_rows(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         rows = ids + self.offsets if len(self.columns) == 1 else ids + self.offsets * (ids >= 0)

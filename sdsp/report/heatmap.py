@@ -1,6 +1,6 @@
 """A matrix over pairs of domains, drawn without its diagonal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import permutations
 
 import numpy as np
@@ -15,7 +15,7 @@ _MOST_ANNOTATED = 8
 _MOST_NAMED = 40
 
 
-def side_by_side(panels: list[Callable[[Axes], None]], names: list[str]) -> Figure:
+def side_by_side(panels: Sequence[Callable[[Axes], None]], names: list[str]) -> Figure:
     """In inches, with room for long names beside and below the cells."""
     side = min(max(2.2 + 0.62 * len(names), 5), 7.5)
     labels = 0.09 * max(max(map(len, axis_names(names))) - 6, 0)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.transfer import HEADLINE
-from sdsp.analysis.wording import measure_name
+from sdsp.analysis.wording import amount, measure_name
 from sdsp.report.drawing import house_style, png
 from sdsp.report.heatmap import annotate, heatmap, side_by_side
 from sdsp.sweep.design import Sharing
@@ -32,6 +33,21 @@ def oracle_figures(answer: Answer) -> dict[str, bytes]:
     return {
         name: png(side_by_side(panels, answer.names)) for name, panels in rows.items() if panels
     }
+
+
+@house_style()
+def estimate_figure(gains: dict[str, pd.DataFrame]) -> bytes:
+    panels = [partial(_estimated, table, measure) for measure, table in gains.items()]
+    return png(side_by_side(panels, list(gains[HEADLINE])))
+
+
+def _estimated(table: pd.DataFrame, measure: str, axes: Axes) -> None:
+    gains = table.to_numpy()
+    limit = np.nanmax([*np.abs(gains).flat, _LEAST_SCALE])
+    mesh = heatmap(axes, list(table), gains, "RdBu", Normalize(-limit, limit))
+    if not annotate(axes, mesh, lambda d, j: amount(gains[d, j], signed=True)):
+        axes.figure.colorbar(mesh, shrink=0.8)
+    axes.set_title(f"Branches: estimated {measure_name(measure)} gain (blue helps)")
 
 
 def _distances(answer: Answer, axes: Axes) -> None:

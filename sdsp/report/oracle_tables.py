@@ -1,10 +1,15 @@
 """An oracle's answer as tables of text. The first row is the header."""
 
+from functools import partial
+
+import pandas as pd
+
 from sdsp.analysis.agreement import can_beat_chance
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.evidence import Effects
 from sdsp.analysis.oracle_result import OracleResult
-from sdsp.analysis.wording import measure_name
+from sdsp.analysis.recommendation import Recommendation
+from sdsp.analysis.wording import amount, estimator_name, measure_name
 from sdsp.report.tables import Table
 from sdsp.report.text import printable, score, settings_line
 
@@ -32,12 +37,7 @@ def oracle_settings(result: OracleResult) -> str:
 def choice_table(answer: Answer) -> Table:
     """The learned set beside the oracle's, with the test AUC that the oracle measured for each."""
 
-    def subset(names: list[str], own: str) -> str:
-        missing = [name for name in answer.names if name not in names]
-        if len(missing) < len(names) - 1:
-            return printable(f"all but {', '.join(missing)}") if missing else "(all)"
-        return "(itself)" if names == [own] else printable(", ".join(names))
-
+    subset = partial(_subset, answer.names)
     seeds = len(answer.evidence.seeds)
     rows = []
     for d, (name, row) in enumerate(answer.domains.iterrows()):
@@ -90,10 +90,52 @@ def agreement_table(answer: Answer) -> Table:
     return _table(list(rows.values()))
 
 
+def recommendation_table(recommendation: Recommendation) -> Table:
+    names, rows = recommendation.names, []
+    for d, (name, row) in enumerate(recommendation.table.iterrows()):
+        shares = row.trained_on == names
+        rows.append(
+            {
+                "domain": printable(name),
+                "recommended model's rows": _subset(names, row.trained_on, name),
+                "test AUC": score(row.auc),
+                "gain over sharing": "(the same)" if shares else _cell(recommendation.by_domain, d),
+            }
+        )
+    return _table(rows)
+
+
+def estimator_table(scores: pd.DataFrame) -> Table:
+    rows: dict[str, dict[str, str]] = {}
+    for row in scores.itertuples():
+        cost = f"{row.cost:.1%} ({row.seconds:.0f} s)"
+        cells = rows.setdefault(
+            row.estimator, {"estimator": estimator_name(row.estimator), "cost": cost}
+        )
+        heading = f"Spearman, {row.cells} decided {measure_name(row.measure)}"
+        cells[heading] = "-" if pd.isna(row.spearman) else f"{row.spearman:.2f}"
+    return _table(list(rows.values()))
+
+
+def estimate_table(gains: pd.DataFrame, measure: str) -> Table:
+    return [[f"estimated {measure_name(measure)} gain from:", *map(printable, gains)]] + [
+        [printable(name), *("" if name == j else amount(v, signed=True) for j, v in row.items())]
+        for name, row in gains.iterrows()
+    ]
+
+
+def _subset(everyone: list[str], names: list[str], own: str) -> str:
+    missing = [name for name in everyone if name not in names]
+    if len(missing) < len(names) - 1:
+        return printable(f"all but {', '.join(missing)}") if missing else "(all)"
+    return "(itself)" if names == [own] else printable(", ".join(names))
+
+
 def _cell(effects: Effects, place: int | tuple[int, int]) -> str:
     verdict = effects.verdicts[place]
     return verdict if verdict == "undefined" else f"{effects.text(place)} {verdict}"
 
 
 def _table(rows: list[dict[str, str]]) -> Table:
-    return [list(rows[0]), *(list(cells.values()) for cells in rows)]
+    headings = list(dict.fromkeys(heading for cells in rows for heading in cells))
+    return [headings, *([cells.get(heading, "-") for heading in headings] for cells in rows)]

@@ -11,19 +11,29 @@ from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
-from sdsp.report.oracle_figures import oracle_figures
+from sdsp.report.oracle_figures import estimate_figure, oracle_figures
 from sdsp.report.oracle_tables import (
     agreement_table,
     baseline_table,
     choice_table,
+    estimate_table,
+    estimator_table,
     oracle_settings,
+    recommendation_table,
     transfer_table,
 )
 from sdsp.report.paper.files import caption_of, pictures_of
 from sdsp.report.paper.tables import claims_table, table_of
 from sdsp.report.search_figures import search_figures
 from sdsp.report.selection_figure import selection_figure
-from sdsp.report.tables import distance_table, domain_table, ranking_table, title_of, winner_line
+from sdsp.report.tables import (
+    distance_table,
+    domain_table,
+    finalist_table,
+    ranking_table,
+    title_of,
+    winner_line,
+)
 from sdsp.report.text import counts_line, printable, settings_line
 
 Figures = dict[str, bytes]
@@ -44,6 +54,11 @@ _ABOUT_VERDICTS = (
     "each matrix to {rate:g}, so an interval can exclude zero and still be undecided. Negligible "
     "means surely inside ±{margin:g}."
 )
+_ABOUT_ESTIMATORS = (
+    "Each correlation is with the measured gains that are called helpful, harmful or negligible, "
+    "and means little under ten of them. Cost is a share of the time that the leave-one-out and "
+    "pairwise trainings took. The size rule ranks by the source's rows over the domain's."
+)
 _WHAT_IS_LEFT_OUT = {
     "data": "To leave a source out, its rows are removed and the model is trained anew.",
     "mask": "To leave a source out, its experts are masked from the first step; its rows still "
@@ -54,7 +69,9 @@ _WHAT_IS_LEFT_OUT = {
 def figures_of(result: AnyResult) -> Figures:
     """PNG files by name."""
     if isinstance(result, OracleResult):
-        return oracle_figures(result.answer) if result.answer else {}
+        measured = oracle_figures(result.answer) if result.answer else {}
+        branches = result.estimates.get("branches")
+        return measured | ({"estimates.png": estimate_figure(branches)} if branches else {})
     if isinstance(result, ExhibitResult):
         return pictures_of(result)
     if not result.winner:
@@ -93,6 +110,8 @@ def _search(result: Result, figures: dict[str, Block]) -> Iterator[Block]:
     yield from (("note", note) for note in result.notes)
     yield "heading", f"Ranking: {counts_line(result.counts)}"
     yield "table", ranking_table(result, most=10)
+    if result.final:
+        yield "table", finalist_table(result)
     if winner and winner.distances:
         yield "heading", "The winner's distances"
         yield "table", distance_table(winner)
@@ -114,9 +133,26 @@ def _oracle(result: OracleResult, figures: dict[str, Block]) -> Iterator[Block]:
     yield "title", title_of(result)
     yield "list", result.findings
     yield from (("note", note) for note in result.notes)
+    if result.recommendation:
+        yield "heading", "The recommended model"
+        yield "table", recommendation_table(result.recommendation)
     if result.answer:
         yield from _answer(result.answer, figures)
+    if result.estimates:
+        yield from _estimates(result, figures)
     yield "aside", f"Trainings: {counts_line(result.counts)}. Settings: {oracle_settings(result)}."
+
+
+def _estimates(result: OracleResult, figures: dict[str, Block]) -> Iterator[Block]:
+    yield "heading", "Cheap estimates of transfer"
+    if result.answer:
+        yield "table", estimator_table(result.estimators)
+        yield "aside", _ABOUT_ESTIMATORS
+    if "estimates.png" in figures:
+        yield figures["estimates.png"]
+    if result.design.is_fast and result.design.domains <= _MOST_DOMAINS_IN_A_TABLE:
+        for measure, gains in result.estimates["branches"].items():
+            yield "table", estimate_table(gains, measure)
 
 
 def _answer(answer: Answer, figures: dict[str, Block]) -> Iterator[Block]:

@@ -12,9 +12,10 @@ from sdsp.data.dataset import DataSummary
 from sdsp.report.terminal import plain_console, rich_table
 from sdsp.report.text import counts_line, printable, score, settings_line
 from sdsp.sweep.design import Run
+from sdsp.sweep.finalists import winner_of
 from sdsp.sweep.oracle import OraclePlan
 from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import Trial, count_states, measure_of, winner_of
+from sdsp.sweep.records import Trial, count_states, measure_of
 from sdsp.sweep.reproduction import name_of
 
 _MOST_RUNNING_SHOWN = 12
@@ -32,9 +33,14 @@ def showing_progress(plan: Plan) -> Iterator[None]:
 def announce_oracle(plan: OraclePlan, untrained: int, seconds: float, slots: int | None) -> None:
     """`seconds` is for one slot. `slots` is None on a cluster, whose size is not known yet."""
     design = plan.design
+    takes = f"{plan.wanted:,} trainings over {count_of(design.config.seeds, 'seed')}"
+    if design.is_fast:
+        takes = "one estimate, the shared model and any subsets that seem to pay"
+    elif design.estimates:
+        takes += f", and {count_of(len(design.estimates), 'estimate')}"
     line = (
-        f"{_about(plan.record.data)} The {design.config.kind} oracle takes {plan.wanted:,} "
-        f"trainings over {count_of(design.config.seeds, 'seed')}; {untrained:,} to run"
+        f"{_about(plan.record.data)} The {design.config.kind} oracle takes {takes}; "
+        f"{untrained:,} to run"
     )
     line += _taking(seconds, slots) if untrained else ""
     if untrained and design.learns and not design.exhaustive:
@@ -114,17 +120,20 @@ class _View:
             else f"{trial.measure} {score(trial.objective)} "
             f"after {record.history[-1].epoch:g} epochs"
         )
-        return f"trial {trial.number} {record.state}: {how} | {self._best()}"
+        name = f"trial {trial.number}"
+        if (finalist := trial.proposal.repeats) is not None:
+            name = f"finalist {finalist} with seed {trial.proposal.config['training.seed']}"
+        return f"{name} {record.state}: {how} | {self._best()}"
 
     def _settings(self, trial: Trial) -> str:
         return settings_line(trial.proposal.params)
 
     def _so_far(self) -> list[str]:
-        best = winner_of(self._plan.trials)
+        best = winner_of(self._plan.record, self._plan.trials)
         return [f"So far: {self._best()} {self._settings(best) if best else ''}"]
 
     def _best(self) -> str:
-        best = winner_of(self._plan.trials)
+        best = winner_of(self._plan.record, self._plan.trials)
         return f"best {score(best.objective)} (trial {best.number})" if best else "no best yet"
 
     def _table(self) -> Group:

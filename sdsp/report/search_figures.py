@@ -14,7 +14,8 @@ from sdsp.analysis.result import Result
 from sdsp.report.drawing import BLUE, GREY, ORANGE, house_style, png
 from sdsp.report.text import setting_value
 from sdsp.spec.space import Choices, Dimension
-from sdsp.sweep.records import Trial, measure_of, winner_of
+from sdsp.sweep.finalists import searched
+from sdsp.sweep.records import Trial, measure_of
 
 _COLUMNS = 3
 _THINNEST_BAND = 1e-5
@@ -23,11 +24,13 @@ _THINNEST_BAND = 1e-5
 @house_style()
 def search_figures(result: Result) -> dict[str, bytes]:
     """PNG files by name. Needs a complete trial."""
-    trials = [trial for trial in result.records if trial.record.state in ("complete", "pruned")]
-    figures = {"history.png": _history(trials, result.noise)}
+    assert result.winner
+    trials = [t for t in searched(result.records) if t.record.state in ("complete", "pruned")]
+    winner = result.winner.trial
+    figures = {"history.png": _history(trials, winner, result.noise)}
     if result.plan.space:
         figures["importance.png"] = _importance(importances(trials, result.plan.space))
-        figures["auc_by_setting.png"] = _by_setting(trials, result.plan.space, result.noise)
+        figures["auc_by_setting.png"] = _by_setting(trials, winner, result.plan.space, result.noise)
     return {name: png(figure) for name, figure in figures.items()}
 
 
@@ -37,14 +40,14 @@ def _single_axes(height: float, left: float) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def _history(trials: list[Trial], noise: SeedNoise | None) -> Figure:
+def _history(trials: list[Trial], winner: Trial, noise: SeedNoise | None) -> Figure:
     figure, axes = _single_axes(4.5, left=0.1)
     complete = [trial for trial in trials if trial.record.state == "complete"]
     best = np.maximum.accumulate([trial.objective or 0 for trial in complete])
     numbers = [*(trial.number for trial in complete), trials[-1].number]
     axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
-    _scatter(axes, trials, winner_of(trials), lambda trial: trial.number)
-    _band(axes, trials, noise)
+    _scatter(axes, trials, winner, lambda trial: trial.number)
+    _band(axes, trials, winner, noise)
     axes.set(title="Search history", xlabel="trial", ylabel=_auc_label(axes, trials))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
@@ -65,7 +68,7 @@ def _importance(shares: dict[str, float]) -> Figure:
 
 
 def _by_setting(
-    trials: list[Trial], space: dict[str, Dimension], noise: SeedNoise | None
+    trials: list[Trial], winner: Trial, space: dict[str, Dimension], noise: SeedNoise | None
 ) -> Figure:
     rows = len(space) // _COLUMNS + 1  # leaves a cell for the legend
     figure = Figure(figsize=(11, 3.3 * rows))
@@ -80,8 +83,8 @@ def _by_setting(
         figure.subplots(rows, _COLUMNS, sharey=True, squeeze=False, gridspec_kw=spacing).flat
     )
     for index, (key, dimension) in enumerate(space.items()):
-        _setting_panel(cells[index], trials, key, dimension)
-        _band(cells[index], trials, noise)
+        _setting_panel(cells[index], trials, winner, key, dimension)
+        _band(cells[index], trials, winner, noise)
         if index % _COLUMNS == 0:
             cells[index].set_ylabel(_auc_label(cells[index], trials))
     for spare in cells[len(space) :]:
@@ -91,7 +94,9 @@ def _by_setting(
     return figure
 
 
-def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimension) -> None:
+def _setting_panel(
+    axes: Axes, trials: list[Trial], winner: Trial, key: str, dimension: Dimension
+) -> None:
     def position(trial: Trial) -> float:
         value = trial.proposal.params[key]
         if isinstance(dimension, Choices):
@@ -99,7 +104,7 @@ def _setting_panel(axes: Axes, trials: list[Trial], key: str, dimension: Dimensi
             return dimension.choices.index(value) + 0.04 * (trial.number % 7 - 3)
         return float(value)
 
-    _scatter(axes, [t for t in trials if key in t.proposal.params], winner_of(trials), position)
+    _scatter(axes, [t for t in trials if key in t.proposal.params], winner, position)
     axes.set_xlabel(key)
     if isinstance(dimension, Choices):
         axes.set_xticks(range(len(dimension.choices)), map(setting_value, dimension.choices))
@@ -120,9 +125,9 @@ def _auc_label(axes: Axes, trials: list[Trial]) -> str:
     )
 
 
-def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:
+def _band(axes: Axes, trials: list[Trial], winner: Trial, noise: SeedNoise | None) -> None:
     """A setting has no effect to speak of if its values all reach into this."""
-    if not (noise and noise.gap > _THINNEST_BAND and (winner := winner_of(trials))):
+    if not (noise and noise.gap > _THINNEST_BAND):
         return
     top, gap = winner.objective or 0, noise.gap
     label = f"within seed noise of the winner\n({noise.source})"
@@ -143,7 +148,7 @@ def _band(axes: Axes, trials: list[Trial], noise: SeedNoise | None) -> None:
 
 
 def _scatter(
-    axes: Axes, trials: list[Trial], winner: Trial | None, position: Callable[[Trial], float]
+    axes: Axes, trials: list[Trial], winner: Trial, position: Callable[[Trial], float]
 ) -> None:
     groups = {
         "pruned (best before it was stopped)": (

@@ -27,6 +27,13 @@ def ranking_table(result: Result, most: int) -> Table:
     ]
 
 
+def finalist_table(result: Result) -> Table:
+    return [["finalist", f"mean val. {result.measure}", "by seed"]] + [
+        [f"trial {own.trial.number}", score(own.mean), " ".join(map(score, own.objectives))]
+        for own in result.final
+    ]
+
+
 def domain_table(trial: CompleteTrial) -> Table:
     validation, test = trial.outcome.validation, trial.outcome.test
     table = [["domain", "validation AUC", "test AUC", "test log loss", "learns from"]]
@@ -99,6 +106,7 @@ def title_of(result: AnyResult) -> str:
         return headline(result, result.winner) if result.winner else "No trial is complete"
     design = result.design
     kind = "Joint mask" if design.config.subsets == "joint" else design.config.kind.capitalize()
+    kind = "Fast" if design.is_fast else kind
     return (
         f"{kind} oracle on {result.plan.data.name}: {design.domains} domains, "
         f"{count_of(len(result.evidence.seeds), 'seed')}"

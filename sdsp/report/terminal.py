@@ -15,13 +15,20 @@ from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.transfer import HEADLINE
 from sdsp.drafting.draft import Draft
-from sdsp.report.oracle_tables import choice_table, transfer_table
+from sdsp.report.oracle_tables import (
+    choice_table,
+    estimate_table,
+    estimator_table,
+    recommendation_table,
+    transfer_table,
+)
 from sdsp.report.paper.tables import table_of
 from sdsp.report.tables import (
     Table,
     distance_table,
     distances_fit_at_a_glance,
     domain_table,
+    finalist_table,
     headline,
     ranking_table,
     title_of,
@@ -30,7 +37,7 @@ from sdsp.report.tables import (
 from sdsp.report.text import counts_line, printable, setting_value
 
 _ROOM_TO_WRAP = 20
-_MOST_DOMAINS_ACROSS = 4
+_MOST_DOMAINS_ACROSS, _MOST_ESTIMATES_ACROSS = 4, 10
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -151,6 +158,8 @@ def _print_search(result: Result, printer: _Printer) -> None:
     if result.plan.kind != "train" or not result.winner:
         printer.say(f"Plan {result.plan.name}: {counts_line(result.counts)}", "bold")
         printer.show(ranking_table(result, most=5))
+        if result.final:
+            printer.show(finalist_table(result))
         printer.errors(result)
     if winner := result.winner:
         printer.say(headline(result, winner), "bold")
@@ -171,5 +180,15 @@ def _print_oracle(result: OracleResult, printer: _Printer) -> None:
         if len(answer.names) <= _MOST_DOMAINS_ACROSS:
             printer.show(transfer_table(answer, HEADLINE))
         printer.show(choice_table(answer))
+        if result.estimates and result.estimators.spearman.notna().any():
+            printer.show(estimator_table(result.estimators))
+    if (
+        result.design.is_fast
+        and result.estimates
+        and len(result.transfer) <= _MOST_ESTIMATES_ACROSS
+    ):
+        printer.show(estimate_table(result.transfer, HEADLINE))
+    if result.recommendation and result.evidence.agenda.routes:
+        printer.show(recommendation_table(result.recommendation))
     printer.say(title_of(result), "bold")
     printer.findings(result)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sdsp.config import SelectionConfig
+from sdsp.config import CHOOSING, SelectionConfig
 from sdsp.errors import PluginError
 from sdsp.selection.bandit import Bandit
 from sdsp.selection.distances import Measure
@@ -16,7 +16,7 @@ from sdsp.selection.prototypes import Prototypes
 
 
 class Selector(nn.Module):
-    """The methods `none` and `fixed`: the mask stays as it began."""
+    """For methods that choose no experts: the mask stays as it began."""
 
     selects = False
     remembered = 0  # the batches before a validation that its distances come from
@@ -124,7 +124,7 @@ def make_selector(
     config: SelectionConfig, quotas: Sequence[int], signed: bool, random: np.random.Generator
 ) -> Selector:
     """Over the domains that are trained on, each with its quota of rows."""
-    if config.method in ("none", "fixed"):
+    if config.method not in CHOOSING:
         return Selector()
     if config.method == "random":
         return RandomSelector(random)

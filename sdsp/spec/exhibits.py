@@ -8,7 +8,14 @@ from sdsp.config import Settings, section
 from sdsp.errors import InputError, suggestion
 from sdsp.spec.arms import RATE
 from sdsp.spec.documents import presets
-from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Exhibit, ReproduceConfig, all_keys
+from sdsp.spec.keys import (
+    PLUGINS,
+    TRIAL_SECTIONS,
+    Exhibit,
+    ReproduceConfig,
+    all_keys,
+    extras_turned_off,
+)
 from sdsp.spec.loading import (
     Overrides,
     SpecSource,
@@ -50,10 +57,16 @@ def load_exhibits(
     base, changed = read_entries(data, overrides)
     if base.get("reproduce.shows"):
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
-    for key in changed.keys() & {"selection.method", "selection.mask", "training.domains"}:
+    for key in changed.keys() & {
+        "selection.method",
+        "selection.mask",
+        "selection.routes",
+        "training.domains",
+    }:
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
+    base = _without_recipe(base)
     if RATE in changed:  # an override pins its key
         changed = {"reproduce.rates": []} | changed
     if quick or changed.get("reproduce.quick"):
@@ -72,6 +85,13 @@ def load_exhibits(
     ]
     warn_of_unused({k: v for k, v in changed.items() if k not in _QUICK}, used)
     return wanted
+
+
+def _without_recipe(spec: Settings) -> Settings:
+    """A figure shows the paper's method, also on a spec from `init`. Overrides can add to it."""
+    extras = extras_turned_off().keys() - {"training.objective"}
+    dropped = extras | {"selection.gate"} if extras & spec.keys() else set()
+    return {key: value for key, value in spec.items() if key not in dropped}
 
 
 def _named(name: SpecSource) -> list[SpecSource]:

@@ -8,7 +8,14 @@ from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from sdsp.config import ResourcesConfig, SelectionConfig, Settings, TrainingConfig, setting
+from sdsp.config import (
+    Estimator,
+    ResourcesConfig,
+    SelectionConfig,
+    Settings,
+    TrainingConfig,
+    setting,
+)
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.models import MaskableConfig, ModelConfig, backbones
@@ -27,7 +34,7 @@ Exhibit = Literal[
     "table2",
     "figure1",
 ]
-Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out"]
+Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out", "estimated"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class SearchConfig:
     random_trials: int = setting(8, ge=1)
     prune: bool = True
     prune_after: float = setting(3.0, ge=0)
+    finalists: int = setting(3, ge=0, le=100)
+    finalist_seeds: int = setting(3, ge=2, le=100)
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,8 @@ class OracleConfig:
     budget: int = setting(1000, ge=1, le=100_000)
     margin: float = setting(0.001, ge=0, le=0.5)
     false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
+    estimators: list[Estimator] = field(default_factory=lambda: list(get_args(Estimator)))
+    max_models: int = setting(4, ge=1, le=64)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from sdsp.config import Settings
+from sdsp.config import MASKING, Settings
 from sdsp.data.frames import saved_frame
 from sdsp.data.listing import under
 from sdsp.data.loading import SOURCES
@@ -93,11 +93,11 @@ def plain_values(entries: Settings) -> Settings:
 
 
 def check_pairing(backbone: str, method: str) -> None:
-    if method != "none" and not is_maskable(backbone):
+    if method in MASKING and not is_maskable(backbone):
         maskable = ", ".join(filter(is_maskable, backbones()))
         raise InputError(
             f"The backbone {backbone} has no experts for selection to mask. Use "
-            f"selection.method=none, or one of {maskable}."
+            f"selection.method=none or shield, or one of {maskable}."
         )
 
 

@@ -4,14 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from sdsp.config import ResourcesConfig, Settings, section
+from sdsp.config import MASKING, ROUTING, ResourcesConfig, Settings, section
 from sdsp.data.loading import source_of
 from sdsp.errors import InputError, suggestion
 from sdsp.models import backbones
 from sdsp.models.backbone import experts_per_domain
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
 from sdsp.selection.distances import Measure
-from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, extras_turned_off, is_maskable, keys_in_use
+from sdsp.spec.keys import (
+    TRIAL_SECTIONS,
+    OracleConfig,
+    SearchConfig,
+    extras_turned_off,
+    is_maskable,
+    keys_in_use,
+)
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024
@@ -37,7 +44,7 @@ class Spec:
     def settings(self, params: Settings | None = None) -> Settings:
         """Every key in use: its searched value, else its given one, else its default."""
         given = self.given | (params or {})
-        if not is_maskable(given["model.backbone"]):
+        if given["selection.method"] in MASKING and not is_maskable(given["model.backbone"]):
             given["selection.method"] = "none"
         return {name: given.get(name, key.default) for name, key in keys_in_use(given).items()}
 
@@ -55,11 +62,13 @@ class Spec:
     def trial_config(self, domains: list[str], params: Settings | None = None) -> Settings:
         """What one training computes, spelled one way however it was asked for."""
         config = {k: v for k, v in self.settings(params).items() if k.startswith(TRIAL_SECTIONS)}
-        selects = config["selection.method"] != "none"
+        selects = config["selection.method"] in MASKING
         if "model.experts" in config:
             config["model.experts"] = _check_experts(config["model.experts"], domains, selects)
-        if "selection.mask" in config:
-            config["selection.mask"] = _check_mask(config["selection.mask"], domains)
+        for key in config.keys() & {"selection.mask", "selection.routes"}:
+            config[key] = _check_sharing(key, config, domains)
+        if config["selection.method"] in ROUTING:
+            config["training.checkpoint"] = "per_domain"  # or the largest would stop every group
         if subset := _check_subset(config.pop("training.domains"), domains):
             config["training.domains"] = subset
         if config["training.exact"]:
@@ -140,13 +149,16 @@ def _check_subset(names: list[str] | None, domains: list[str]) -> list[str] | No
     return None if subset == domains else subset
 
 
-def _check_mask(mask: dict[str, list[str]] | None, domains: list[str]) -> dict[str, list[str]]:
+def _check_sharing(key: str, config: Settings, domains: list[str]) -> dict[str, list[str]]:
     """Only the domains that go without another. Each always has itself."""
-    if mask is None:
+    if (sets := config[key]) is None:
         example = {domains[0]: [domains[1]]}
-        raise InputError(f"selection.method=fixed needs selection.mask, such as {example}.")
-    listed = _in_order("selection.mask", list(mask), domains)
-    rows = {own: _in_order("selection.mask", [own, *mask[own]], domains) for own in listed}
+        method = config["selection.method"]
+        raise InputError(f"selection.method={method} needs {key}, such as {example}.")
+    if key == "selection.routes":
+        domains = _check_subset(config["training.domains"], domains) or domains
+    listed = _in_order(key, list(sets), domains)
+    rows = {own: _in_order(key, [own, *sets[own]], domains) for own in listed}
     return {own: row for own, row in rows.items() if row != domains}
 
 

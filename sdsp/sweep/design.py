@@ -1,19 +1,20 @@
 """Which trainings an oracle compares. Domains are numbers here, in the data's order."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple, Self
 
-from sdsp.config import CHOOSING, Settings, section
+from sdsp.config import ESTIMATOR, LEARNING, Settings, section
 from sdsp.errors import InputError
 from sdsp.spec.keys import OracleConfig, Subsets
 from sdsp.sweep.records import Trial
+from sdsp.transfer.routes import Subset
 
 _LONGEST_NAME = 200
-Subset = frozenset[int]
+RECOMMENDED = "recommended"
 Sharing = tuple[Subset, ...]
 """Whom each domain learns from; no one, if it is not trained at all."""
 
@@ -25,17 +26,19 @@ def names_of(subset: Iterable[int], domains: list[str]) -> list[str]:
 class Run(NamedTuple):
     seed: int
     sharing: Sharing | None  # None where the selection method chooses
+    role: str = ""  # an estimator's name or RECOMMENDED, for a trial that is no measurement
 
     @classmethod
     def of(cls, config: Settings, domains: list[str]) -> Self:
-        if config["selection.method"] in CHOOSING:
-            return cls(config["training.seed"], None)
-        trained, mask = config.get("training.domains", domains), config.get("selection.mask", {})
+        seed = config["training.seed"]
+        if ESTIMATOR in config or config["selection.method"] in LEARNING:
+            return cls(seed, None, config.get(ESTIMATOR, ""))
+        trained, routes = config.get("training.domains", domains), config.get("selection.routes")
+        mask = routes or config.get("selection.mask", {})
         numbers = {name: number for number, name in enumerate(domains)}
         sets = (mask.get(own, trained) if own in trained else () for own in domains)
-        return cls(
-            config["training.seed"], tuple(frozenset(map(numbers.__getitem__, s)) for s in sets)
-        )
+        sharing = tuple(frozenset(map(numbers.__getitem__, own)) for own in sets)
+        return cls(seed, sharing, RECOMMENDED if routes else "")
 
     def labels(self, domains: list[str]) -> dict[str, str]:
         """Its kind, its subset and its seed, for people."""
@@ -44,12 +47,13 @@ class Run(NamedTuple):
             return ", ".join(names_of(subset, domains))
 
         if self.sharing is None:
-            kind, subset = "learned", "(chosen while training)"
+            kind = "estimate" if self.role else "learned"
+            subset = f"({self.role or 'chosen while training'})"
         elif not all(self.sharing):
             kind, subset = "data", names(max(self.sharing, key=len))
         else:
             masked = {d: own for d, own in enumerate(self.sharing) if len(own) < len(domains)}
-            kind = "mask" if masked else "baseline"
+            kind = self.role or ("mask" if masked else "baseline")
             subset = (
                 "; ".join(f"{domains[d]}: {names(own)}" for d, own in masked.items()) or "(all)"
             )
@@ -58,6 +62,7 @@ class Run(NamedTuple):
     def name(self, domains: list[str]) -> str:
         kind, subset, seed = self.labels(domains).values()
         shown = f" {{{subset[:_LONGEST_NAME]}}}" if kind in ("data", "mask") else ""
+        shown += f" {subset}" * (kind == "estimate")
         return f"{kind}{shown}, seed {seed}"
 
 
@@ -79,9 +84,26 @@ class Design:
     @classmethod
     def of(cls, settings: Settings, domains: int) -> Self:
         config = OracleConfig(**section(settings, "oracle"))
-        return cls(
-            config, domains, settings["training.seed"], settings["selection.method"] in CHOOSING
-        )
+        learns = settings["selection.method"] in LEARNING and config.subsets != "estimated"
+        if "oracle.estimators" not in settings:  # a plan from a version that had none
+            config = replace(config, estimators=[])
+        return cls(config, domains, settings["training.seed"], learns)
+
+    @property
+    def is_fast(self) -> bool:
+        """It estimates the gains, and trains only the subsets that seem to pay."""
+        return self.config.subsets == "estimated"
+
+    @property
+    def recommends(self) -> bool:
+        return self.config.kind == "data"
+
+    @property
+    def estimates(self) -> list[Run]:
+        """They are of the data's effect, and two domains leave nothing to rank."""
+        scored = self.config.estimators if self.config.kind == "data" and self.domains > 2 else []
+        names = dict.fromkeys(["branches"] if self.is_fast else scored)
+        return [Run(self.first_seed, None, name) for name in names]
 
     @property
     def seeds(self) -> list[int]:
@@ -111,6 +133,10 @@ class Design:
         if self.config.kind == "data":
             return tuple(subset if d in subset else frozenset() for d in range(self.domains))
         return tuple(subset if d == domain else whole for d, whole in enumerate(self.baseline))
+
+    def run_on(self, subset: Subset, seed: int) -> Run:
+        """In a data oracle."""
+        return Run(seed, self.sharing(min(subset), subset))
 
     def measuring(self, choice: Sharing) -> list[Sharing]:
         """For each domain, the training that measures its part of a choice."""
@@ -162,12 +188,6 @@ class Design:
         learned = [Run(seed, None)] if self.learns else []
         return learned + [Run(seed, sharing) for sharing in dict.fromkeys(sharings)]
 
-    def needs(self, seed: int, trials: Mapping[Run, Trial]) -> list[Run]:
-        """One seed's trainings, as far as the trials so far tell."""
-        learned = trials.get(Run(seed, None))
-        chosen = self.follow_ups(learned) if learned and learned.record.outcome else []
-        return self.runs(seed) + chosen
-
     def follow_ups(self, learned: Trial) -> list[Run]:
         """The trainings that measure what a complete run of the method chose."""
         seed = learned.proposal.config["training.seed"]
@@ -177,6 +197,8 @@ class Design:
     def most_trainings(self) -> int:
         """By arithmetic, since there can be too many to list. Exact for an exhaustive oracle."""
         n, by_data, subsets = self.domains, self.config.kind == "data", self.config.subsets
+        if self.is_fast:
+            return self.config.seeds * (self.config.max_models + 1)
         each = 2 ** (n - 1)
         count = each**n if subsets == "joint" else 2**n - 1 if by_data else n * (each - 1) + 1
         if not self.exhaustive:
@@ -192,6 +214,8 @@ class Design:
         config = self.config
         if config.subsets == "joint" and config.kind != "mask":
             raise InputError("oracle.subsets=joint is for oracle.kind=mask.")
+        if self.is_fast and config.kind != "data":
+            raise InputError("oracle.subsets=estimated is for oracle.kind=data.")
         if self.most_trainings <= config.budget:
             return
         lines = [
@@ -201,7 +225,7 @@ class Design:
         ]
         for subsets, gives in _ALTERNATIVES:
             count = replace(self, config=replace(config, subsets=subsets)).most_trainings
-            if count < self.most_trainings:
+            if count < self.most_trainings and (subsets != "estimated" or config.kind == "data"):
                 over = " (also over the budget)" * (count > config.budget)
                 lines.append(
                     f"  oracle.subsets={subsets}: at most {_amount(count)}{over}, for {gives}"
@@ -214,6 +238,7 @@ _ALTERNATIVES: list[tuple[Subsets, str]] = [
     ("sampled", "leave-one-out, pairs and Shapley estimates"),
     ("pairs", "leave-one-out and pairs"),
     ("leave_one_out", "leave-one-out alone"),
+    ("estimated", "estimates from short trainings, and a recommended model"),
 ]
 
 

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from math import comb
 
 import torch
 
-from sdsp.config import Settings
+from sdsp.config import ESTIMATOR, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
+from sdsp.transfer.branches import MOST_DOMAINS_FOR_PAIRS
 
 _TIMED_STEPS, _TIMED_SECONDS = (1, 1, 8, 64), 0.1
 _NOT_TIMED = ("training.domains", "training.learning_rate")
@@ -31,8 +33,15 @@ class Estimator:
             rows.values()
         )
         patience = config["training.patience"]
+        if ESTIMATOR in config:
+            return float(
+                patience * (_branching(len(rows)) if config[ESTIMATOR] == "branches" else 1)
+            )
         peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE * patience
-        return float(min(peak * share + patience, config["training.max_epochs"]))
+        epochs = float(min(peak * share + patience, config["training.max_epochs"]))
+        if config["selection.method"] == "shield":
+            return float(2 * epochs + patience * _branching(len(rows)))
+        return epochs
 
     def _pace(self, config: Settings) -> float:
         """Each backbone and batch size is timed once, on all domains."""
@@ -41,6 +50,12 @@ class Estimator:
             whole = {k: v for k, v in config.items() if k not in _NOT_TIMED}
             self._epoch_seconds[kind] = _epoch_seconds(whole, self._data, self._threads)
         return self._epoch_seconds[kind]
+
+
+def _branching(domains: int) -> float:
+    """Its epochs, by patience: a branch without each domain, and a shorter one for each pair."""
+    pairs = comb(domains, 2) if domains <= MOST_DOMAINS_FOR_PAIRS else 0
+    return 2 * domains + (domains + pairs) / 2
 
 
 def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:

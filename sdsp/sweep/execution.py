@@ -15,10 +15,11 @@ from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.errors import DivergedError, SdspError
 from sdsp.plugins import Plugin, run_plugin
-from sdsp.training.loop import Report, Training, run_training
+from sdsp.training.loop import Report, Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.training.shortcuts import shortcuts_on_a_cpu
 from sdsp.training.stack import can_stack, run_stacked
+from sdsp.transfer.trial import run_training
 from sdsp.version import __version__
 
 

@@ -1,20 +1,30 @@
 """An oracle as a plan: every run of its design, over paired seeds, never pruned."""
 
-from sdsp.config import Settings
+from dataclasses import replace
+
+from sdsp.config import ESTIMATOR, Settings
 from sdsp.errors import InputError
 from sdsp.spec.loading import check_pairing
 from sdsp.spec.spec import Spec
-from sdsp.sweep.design import Design, Run, names_of
+from sdsp.sweep.agenda import Agenda
+from sdsp.sweep.design import RECOMMENDED, Design, Run, names_of
+from sdsp.sweep.kept import with_weights
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanRecord, Trial, trial_id, with_weights
+from sdsp.sweep.records import PlanRecord, Trial, trial_id
 from sdsp.sweep.wish_list import WishListPlan
 from sdsp.training.loop import Report
 
 
 def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
     """The spec's plain values under the oracle's stopping rule, checked before any work."""
-    if spec.given["selection.method"] == "fixed" or spec.given.get("training.domains"):
-        raise InputError("An oracle sets selection.mask and training.domains itself. Remove them.")
+    method = spec.given["selection.method"]
+    if method in ("fixed", "routed") or spec.given.get("training.domains"):
+        raise InputError(
+            "An oracle sets selection.mask, selection.routes and training.domains itself. "
+            "Remove them."
+        )
+    if method == "shield" and spec.oracle.kind == "mask":
+        raise InputError("selection.method=shield chooses rows, so it takes oracle.kind=data.")
     plain = Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
     design = Design.of(plain.settings(), len(domains))
     design.check()
@@ -28,11 +38,16 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
 
 def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
     changes: Settings = {"training.seed": run.seed}
+    if run.role and not run.sharing:
+        plain = spec.trial_config(domains, changes | {"selection.method": "none"})
+        return plain | {ESTIMATOR: run.role}
     if run.sharing:
         sets = {domains[d]: names_of(own, domains) for d, own in enumerate(run.sharing) if own}
         # Under the paper's gate, even a mask that hides nothing changes the model.
         masks = any(len(own) < len(domains) for own in run.sharing)
-        if spec.oracle.kind == "mask" and (masks or spec.given.get("selection.gate") == "paper"):
+        if run.role == RECOMMENDED:
+            changes |= {"selection.method": "routed", "selection.routes": sets}
+        elif spec.oracle.kind == "mask" and (masks or spec.given.get("selection.gate") == "paper"):
             changes |= {"selection.method": "fixed", "selection.mask": sets}
         else:
             changes |= {"selection.method": "none", "training.domains": list(sets)}
@@ -40,27 +55,30 @@ def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
 
 
 class OraclePlan(WishListPlan[Run]):
-    """Seed by seed, so that an unfinished oracle already has whole seeds to show."""
-
     keeps = "test scores or weights"
 
     def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
         super().__init__(ledger, record)
         self._spec = spec
         self.design = Design.of(record.settings, len(record.data.domains))
-        for seed in self.design.seeds:
-            self._want(self.design.needs(seed, self._known))
+        self._shared = Run(self.design.first_seed, self.design.baseline)
+        self._want(Agenda(self.design, self._known).wanted())
+        if self.design.recommends and not record.recommended:
+            self._recommend(self._shared)
 
     @property
     def wanted(self) -> int:
-        return len(self._wanted)
+        """Trainings that measure."""
+        return sum(not run.role for run in self._wanted)
 
     def untrained(self) -> list[Settings]:
         """What this launch is known to need."""
         configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
-        for config in map(self._config, self._new):
-            trial = trial_id(config, self.record.data)
-            if not self._ledger.has_logits(trial):
+        for run in self._new:
+            trial = trial_id(config := self._config(run), self.record.data)
+            if not self._ledger.record(self.record.name, trial).outcome or self._lacks_logits(
+                config
+            ):
                 configs.append(config)
         return configs
 
@@ -72,20 +90,44 @@ class OraclePlan(WishListPlan[Run]):
 
     def _on_end(self, trial: Trial) -> None:
         run = self._key(trial.proposal.config)
-        if run.sharing is None and run in self._wanted and trial.record.outcome:
+        if run == Run(run.seed, None) and run in self._wanted and trial.record.outcome:
             self._want(self.design.follow_ups(trial), first=True)
 
+    def _follow_up(self) -> bool:
+        agenda, before = Agenda(self.design, self._known), len(self._wanted)
+        self._want(agenda.wanted())
+        if self.design.recommends and len(self._wanted) == before:
+            self._want([run := agenda.recommended])
+            if run in self._known and self._known[run].record.outcome:
+                self._recommend(run)
+        return len(self._wanted) > before
+
+    def _recommend(self, run: Run) -> None:
+        trial = trial_id(self._config(run), self.record.data)
+        if trial != self.record.recommended:
+            self.record = replace(self.record, recommended=trial)
+            self._ledger.write_plan(self.record)
+
     def _keep_files(self, trial: Trial, report: Report) -> None:
-        assert report.test_logits is not None
-        self._ledger.write_logits(trial.proposal.trial, report.test_logits)
-        if report.model and with_weights("oracle", self.trials) is trial:
+        run = self._key(trial.proposal.config)
+        if not run.role:
+            assert report.test_logits is not None
+            self._ledger.write_logits(trial.proposal.trial, report.test_logits)
+        if self.design.recommends:
+            keeps = run == self._shared or run.role == RECOMMENDED
+        else:
+            keeps = with_weights(self.record, self.trials) is trial
+        if report.model and keeps:
             self._ledger.write_model(trial.proposal.trial, report.model)
 
     def _lacking_files(self) -> list[Trial]:
         wanted = (trial for run, trial in self._known.items() if run in self._wanted)
-        complete = (trial for trial in wanted if trial.record.outcome)
-        lacking = [trial for trial in complete if not self._ledger.has_logits(trial.proposal.trial)]
-        kept = with_weights("oracle", self.trials)
+        lacking = [t for t in wanted if t.record.outcome and self._lacks_logits(t.proposal.config)]
+        kept = with_weights(self.record, self.trials)
         if kept and kept not in lacking and not self._ledger.has_model(kept.proposal.trial):
             lacking.append(kept)
         return lacking
+
+    def _lacks_logits(self, config: Settings) -> bool:
+        measures = not self._key(config).role
+        return measures and not self._ledger.has_logits(trial_id(config, self.record.data))

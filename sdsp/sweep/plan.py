@@ -10,6 +10,8 @@ from typing import ClassVar
 from sdsp.config import Settings
 from sdsp.spec.spec import plugins_of
 from sdsp.sweep.execution import Assignment, Failure, Message
+from sdsp.sweep.finalists import leaders, winner_of
+from sdsp.sweep.kept import with_weights
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import (
     UNFINISHED,
@@ -20,8 +22,6 @@ from sdsp.sweep.records import (
     State,
     Trial,
     trial_id,
-    winner_of,
-    with_weights,
 )
 from sdsp.training.loop import Report
 from sdsp.training.stack import can_stack, same_shape
@@ -68,6 +68,10 @@ class Plan(ABC):
         """`_add` one more trial of the same shape, if the plan has one."""
         return None
 
+    def _follow_up(self) -> bool:
+        """All trials so far have ended. Returns whether their results made the plan grow."""
+        return False
+
     def _drop_files(self) -> None:  # noqa: B027
         """A complete record has been stored."""
 
@@ -95,8 +99,9 @@ class Plan(ABC):
 
     def has_work(self) -> bool:
         """Whether a trial could start now."""
-        while not self._waiting and len(self.trials) < self.size and (trial := self._propose()):
-            self._enter(trial)
+        self._queue_next()
+        while not self._waiting and not self._running and self._follow_up():
+            self._queue_next()
         if not self._waiting and not self._running:
             for trial in self._lacking_files():
                 if trial.number not in self._started:
@@ -160,6 +165,10 @@ class Plan(ABC):
                 self._losses.pop(number, None)
         return record.state == "running"
 
+    def _queue_next(self) -> None:
+        while not self._waiting and len(self.trials) < self.size and (trial := self._propose()):
+            self._enter(trial)
+
     def _enter(self, proposed: Trial) -> None:
         if proposed.record.state == "complete":
             self._on_end(proposed)
@@ -175,8 +184,9 @@ class Plan(ABC):
         del self._running[trial.number]
         self._waiting.appendleft(trial)
 
-    def _add(self, config: Settings, params: Settings) -> Trial:
-        proposal = Proposal(len(self.trials), trial_id(config, self.record.data), config, params)
+    def _add(self, config: Settings, params: Settings, repeats: int | None = None) -> Trial:
+        name = trial_id(config, self.record.data)
+        proposal = Proposal(len(self.trials), name, config, params, repeats)
         self._ledger.write_proposal(self.record.name, proposal)
         self._proposed.add(proposal.trial)
         self.trials.append(Trial(proposal, self._ledger.record(self.record.name, proposal.trial)))
@@ -210,23 +220,23 @@ class Plan(ABC):
 
 
 class Contest(Plan):
-    """A plan with a winner, whose weights alone it keeps."""
+    """A plan with a winner, which keeps the weights of only those that may yet win."""
 
     keeps = "weights"
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         super().__init__(ledger, record)
         others = (plan for plan in ledger.plans() if plan.name != record.name)
-        kept = (with_weights(plan.kind, ledger.trials(plan.name)) for plan in others)
+        kept = (with_weights(plan, ledger.trials(plan.name)) for plan in others)
         self._other_winners = {trial.proposal.trial for trial in kept if trial}
         self._with_models = ledger.with_models()
         self._beaten: set[str] = set()
 
     def _keep_files(self, trial: Trial, report: Report) -> None:
-        if report.model and winner_of(self.trials) is trial:
+        contenders = {own.proposal.trial for own in leaders(self.record, self.trials)}
+        if report.model and trial.proposal.trial in contenders:
             self._ledger.write_model(trial.proposal.trial, report.model)
-            self._beaten = (self._with_models & self._proposed) - self._other_winners
-            self._beaten.discard(trial.proposal.trial)
+            self._beaten = (self._with_models & self._proposed) - self._other_winners - contenders
             self._with_models = self._with_models - self._beaten | {trial.proposal.trial}
 
     def _drop_files(self) -> None:
@@ -234,7 +244,7 @@ class Contest(Plan):
             self._ledger.delete_model(self._beaten.pop())
 
     def _lacking_files(self) -> list[Trial]:
-        winner = winner_of(self.trials)
+        winner = winner_of(self.record, self.trials)
         return [winner] if winner and not self._ledger.has_model(winner.proposal.trial) else []
 
 

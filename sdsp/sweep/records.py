@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
-from sdsp.config import CHOOSING, Settings
+from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.spec.arms import Arm
 from sdsp.spec.space import Space
@@ -41,6 +41,7 @@ class PlanRecord:
     launched: float
     arms: list[Arm] = field(default_factory=list)  # what a figure or a table compares
     facts: list[dict[str, Any]] = field(default_factory=list)  # what it measured untrained
+    recommended: str | None = None  # the trial whose model a data oracle keeps
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Proposal:
     trial: str
     config: Settings
     params: Settings  # the values that the plan chose
+    repeats: int | None = None  # the number of the finalist that it trains with another seed
 
 
 @dataclass
@@ -109,30 +111,9 @@ def measure_of(trials: list[Trial]) -> str:
     return next((trial.measure for trial in trials if trial.record.history), "AUC")
 
 
-def with_weights(kind: PlanKind, trials: list[Trial]) -> Trial | None:
-    """The trial whose model a plan keeps.
-
-    An oracle has no winner, and keeps its first training of the spec as it stands: on all
-    domains, with the spec's own selection method.
-    """
-    if kind != "oracle":
-        return None if kind == "reproduce" else winner_of(trials)
-    whole = (
-        t for t in trials if not t.proposal.config.keys() & {"training.domains", "selection.mask"}
-    )
-    ranked = sorted(
-        whole, key=lambda trial: trial.proposal.config["selection.method"] not in CHOOSING
-    )
-    return ranked[0] if ranked and ranked[0].record.state == "complete" else None
-
-
-def winner_of(trials: list[Trial]) -> Trial | None:
-    """The complete trial with the best validation objective; the earliest of equals."""
-    complete = [trial for trial in trials if trial.record.state == "complete"]
-    return max(complete, key=lambda trial: trial.objective or 0, default=None)
-
-
 def count_states(trials: list[Trial]) -> dict[str, int]:
-    counts = Counter(trial.record.state for trial in trials)
+    """A finalist's further seeds are no trials of the search, and count only until complete."""
+    counted = (t for t in trials if t.proposal.repeats is None or not t.record.outcome)
+    counts = Counter(trial.record.state for trial in counted)
     counts["failed"] += counts["diverged"]
     return {state: counts[state] for state in get_args(State) if state != "diverged"}

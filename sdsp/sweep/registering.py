@@ -61,7 +61,9 @@ def plan_record(
                 "Undo the change to continue it. Otherwise use another --out, or add --plan "
                 "NEW_NAME to work in the same folder and reuse any identical complete trial."
             )
-        plan = replace(plan, id=earlier.id, created=earlier.created)
+        plan = replace(
+            plan, id=earlier.id, created=earlier.created, recommended=earlier.recommended
+        )
     return plan
 
 

@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 from sdsp.config import Settings
 from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
+from sdsp.sweep.finalists import finalists, searched
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.plan import Contest
 from sdsp.sweep.pruning import Pruner
@@ -35,6 +36,7 @@ class SearchPlan(Contest):
         super().__init__(ledger, record)
         self._spec, self._config = spec, spec.search
         self._size = self._config.trials if spec.space else 1
+        self._repeats = len(self.trials) - len(searched(self.trials))
         self._in_study: dict[int, optuna.Trial] = {}
         self._pruner = Pruner(self._config.prune_after)
         self.study, self._shared_keys = new_study(), IntersectionSearchSpace(include_pruned=True)
@@ -44,7 +46,21 @@ class SearchPlan(Contest):
 
     @property
     def size(self) -> int:
-        return max(self._size, len(self.trials))
+        return max(self._size + self._repeats, len(self.trials))
+
+    @property
+    def tried(self) -> int:
+        """The distinct configs so far."""
+        return len(self.trials) - self._repeats
+
+    def _follow_up(self) -> bool:
+        before = self._repeats
+        for finalist in finalists(self.record, self.trials):
+            for config in finalist.untried():
+                self._repeats += 1
+                own = finalist.trial
+                self._enter(self._add(config, own.proposal.params, repeats=own.number))
+        return self._repeats > before
 
     def _propose(self) -> Trial | None:
         for params in chain(self._plain_values(), self._draws(), self._every_point()):
@@ -54,7 +70,7 @@ class SearchPlan(Contest):
                 if "none" in self._spec.space.get(_METHOD, ()):
                     params[_METHOD] = config[_METHOD]
                 return self._add(config, params)
-        self._size = len(self.trials)
+        self._size = self.tried
         return None
 
     def _propose_like(self, other: Proposal) -> Trial | None:
@@ -77,7 +93,7 @@ class SearchPlan(Contest):
     def _draws(self) -> Iterator[Settings]:
         """Seeded by the trial's number, so a resumed search draws as an unbroken one would."""
         space = self._spec.space
-        seeds = np.random.SeedSequence([self._config.seed, len(self.trials)])
+        seeds = np.random.SeedSequence([self._config.seed, self.tried])
         for attempt, seed in enumerate(seeds.generate_state(_GUIDED_DRAWS + _RANDOM_DRAWS)):
             self.study.sampler = (
                 GuidedSampler(self._shared_keys, self._config.random_trials, int(seed))
@@ -102,6 +118,8 @@ class SearchPlan(Contest):
 
     def _on_start(self, trial: Trial) -> None:
         """The sampler steers clear of running trials, so it has to know them."""
+        if trial.proposal.repeats is not None:
+            return
         params = trial.proposal.params
         self.study.enqueue_trial(optuna_params(params, self._spec.space))
         running = self._in_study[trial.number] = self.study.ask()
@@ -109,9 +127,12 @@ class SearchPlan(Contest):
             suggest(running, name, self._spec.space[name])
 
     def _should_prune(self, trial: Trial) -> bool:
-        return self._config.prune and self._pruner.gives_up(trial)
+        competes = trial.proposal.repeats is None
+        return competes and self._config.prune and self._pruner.gives_up(trial)
 
     def _on_end(self, trial: Trial) -> None:
+        if trial.proposal.repeats is not None:
+            return
         if trial.record.state == "complete":
             self._pruner.learn(trial)
         ended = as_optuna_trial(trial, self._spec.space)

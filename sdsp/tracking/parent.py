@@ -13,11 +13,17 @@ from sdsp.analysis.reading import AnyResult
 from sdsp.analysis.result import Result
 from sdsp.analysis.transfer import HEADLINE
 from sdsp.report.markdown import escape, fit, markdown_table
-from sdsp.report.oracle_tables import choice_table, transfer_table
+from sdsp.report.oracle_tables import (
+    choice_table,
+    estimate_table,
+    estimator_table,
+    recommendation_table,
+    transfer_table,
+)
 from sdsp.report.paper.files import files_of
 from sdsp.report.paper.tables import claims_table, table_of
 from sdsp.report.spreadsheet import csv_file
-from sdsp.report.tables import headline, ranking_table, title_of
+from sdsp.report.tables import finalist_table, headline, ranking_table, title_of
 from sdsp.report.text import counts_line, settings_line
 from sdsp.spec.keys import TRIAL_SECTIONS
 from sdsp.tracking import content
@@ -49,6 +55,8 @@ def _of_search(result: Result, menu: str) -> Parent:
         f"**Ranking:** {counts_line(result.counts)}",
         markdown_table(ranking_table(result, most=10)),
     ]
+    if result.final:
+        blocks.append(markdown_table(finalist_table(result)))
     if winner:
         settings = escape(settings_line(winner.trial.proposal.params))
         blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *content.findings(winner)]
@@ -71,12 +79,16 @@ def _of_search(result: Result, menu: str) -> Parent:
 def _of_oracle(result: OracleResult, menu: str) -> Parent:
     answer, settings = result.answer, result.plan.settings
     blocks = [menu, f"**{title_of(result)}.** {counts_line(result.counts)}"]
-    if answer:
+    if result.findings:
         blocks += ["\n".join(f"- {escape(finding)}" for finding in result.findings)]
-        blocks += [
-            markdown_table(choice_table(answer)),
-            markdown_table(transfer_table(answer, HEADLINE)),
-        ]
+    tables = [choice_table(answer), transfer_table(answer, HEADLINE)] if answer else []
+    if result.recommendation:
+        tables.append(recommendation_table(result.recommendation))
+    if result.estimates and answer:
+        tables.append(estimator_table(result.estimators))
+    elif result.estimates and result.design.is_fast:
+        tables.append(estimate_table(result.transfer, HEADLINE))
+    blocks += map(markdown_table, tables)
     # Tags and not params, which MLflow never lets change.
     asked = content.as_params({k: v for k, v in settings.items() if k.startswith("oracle.")})
     parent = Parent(
@@ -88,8 +100,15 @@ def _of_oracle(result: OracleResult, menu: str) -> Parent:
         {"trials.csv": csv_file(result.trials)},
     )
     if answer:
-        parent.files |= _tables(answer) | {"oracle.json": json.dumps(result.to_dict()).encode()}
-        parent.metrics, parent.answered = _oracle_metrics(answer), True
+        parent.files |= _tables(answer) | {
+            "estimators.csv": csv_file(result.estimators, index=False)
+        }
+        parent.metrics = _oracle_metrics(answer)
+    if result.recommendation:
+        parent.files["recommended.csv"] = csv_file(result.recommended)
+        parent.metrics["recommended_gain"] = result.recommendation.to_dict()["gain"]
+    if result.evidence.seeds:
+        parent.files["oracle.json"], parent.answered = json.dumps(result.to_dict()).encode(), True
     return parent
 
 

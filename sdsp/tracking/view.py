@@ -69,6 +69,10 @@ class PlanView:
         elif self._plan.kind == "reproduce":
             name = name_of(trial.proposal.config, self._plan.arms)
             labels = labels_of(trial.proposal.config, self._plan.arms)
+        elif trial.proposal.repeats is not None:
+            name = (
+                f"trial-{trial.proposal.repeats:03}, seed {trial.proposal.config['training.seed']}"
+            )
         run = self._runs.get(number) or self._runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:

@@ -17,28 +17,31 @@ class BestPoints:
     def __init__(self, patience: float) -> None:
         self.points: list[Point] = []
         self._patience = patience
-        self._seen = 0
+        self.seen = 0
 
     def update(self, values: Sequence[float], epoch: float, copy: Callable[[], Weights]) -> None:
         """Domains that improve together share one copy of the weights."""
-        improved = [d for d, v in enumerate(values) if not self._seen or v > self.points[d].value]
+        improved = [d for d, v in enumerate(values) if not self.seen or v > self.points[d].value]
         weights = copy() if improved else {}
         self.points = [
-            Point(value, self._seen, epoch, weights) if domain in improved else self.points[domain]
+            Point(value, self.seen, epoch, weights) if domain in improved else self.points[domain]
             for domain, value in enumerate(values)
         ]
-        self._seen += 1
+        self.seen += 1
 
     def state(self) -> dict[str, Any]:
         return {
-            "seen": self._seen,
+            "seen": self.seen,
             "points": [(point.value, point.position, point.epoch) for point in self.points],
             "weights": {str(point.position): point.weights for point in self.points},
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._seen, weights = state["seen"], state["weights"]
+        self.seen, weights = state["seen"], state["weights"]
         self.points = [Point(v, at, epoch, weights[str(at)]) for v, at, epoch in state["points"]]
 
+    def waited(self, epoch: float) -> float:
+        return round(epoch - max(point.epoch for point in self.points), 6)
+
     def out_of_patience(self, epoch: float) -> bool:
-        return round(epoch - max(point.epoch for point in self.points), 6) >= self._patience
+        return self.waited(epoch) >= self._patience

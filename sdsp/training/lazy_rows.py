@@ -71,7 +71,9 @@ class LazyRows:
 
     def _advance(self, arrays: list[np.ndarray], missed: np.ndarray) -> None:
         now, adam = self._earlier + self._step, self._adam
-        catch_up(*arrays, missed, now, np.float32(adam.learning_rate), np.float32(adam.embedding_l2))
+        catch_up(
+            *arrays, missed, now, np.float32(adam.learning_rate), np.float32(adam.embedding_l2)
+        )
 
 
 def _on_huge_pages(tensor: Tensor) -> Tensor:

@@ -19,19 +19,18 @@ from sdsp.operators.compiling import compiled
 from sdsp.plugins import without_hashes
 from sdsp.selection.selector import first_mask, make_selector
 from sdsp.training.averaging import Average
-from sdsp.training.history import histories
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
+from sdsp.training.history import histories
 from sdsp.training.optimizer import Adam
-from sdsp.training.results import Matrix, Outcome, Scores, Validation
-from sdsp.training.runtime import random_state, restore_random_state, torch_runtime
+from sdsp.training.results import Matrix, Outcome, Scores, Standing, Validation, as_matrix
+from sdsp.training.runtime import random_state, restore_random_state
 from sdsp.training.saved import model_files
 from sdsp.training.schedule import pauses, stretched
 from sdsp.training.scoring import shape_of
 from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
 from sdsp.training.task import ClickTask
 from sdsp.training.upgrades import upgraded_checkpoint
-
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
 
@@ -46,23 +45,6 @@ class Report(NamedTuple):
     checkpoint: bytes | None = None  # from which the training can go on after this validation
 
 
-def run_training(
-    settings: Settings,
-    data: Dataset,
-    device: str = "cpu",
-    threads: int = 1,
-    checkpoint_seconds: float = math.inf,
-    checkpoint: bytes | None = None,
-) -> Generator[Report]:
-    """Train one model, or go on from a report's `checkpoint`. Close the generator to abandon it."""
-    with torch_runtime(threads, torch.device(device)):
-        training = Training(settings, data, torch.device(device))
-        training.checkpoint_seconds = checkpoint_seconds
-        if checkpoint:
-            training.restore(checkpoint)
-        yield from training.run()
-
-
 class Training:
     checkpoint_seconds = math.inf
 
@@ -72,9 +54,9 @@ class Training:
         data: Dataset,
         device: torch.device,
         stacked: bool = False,
-        trunk: "Training | None" = None,
+        start: Weights | None = None,
     ) -> None:
-        """It branches off a `trunk` by starting from that one's weights and Adam's state."""
+        """`start` has weights to begin from, in place of some that the seed would draw."""
         self._settings, self._encoder = settings, data.encoder
         config = TrainingConfig(**section(settings, "training"))
         domains, rows = data.encoder.domains, len(data.splits["train"].labels)
@@ -91,8 +73,8 @@ class Training:
         torch.manual_seed(self._config.seed)
         self.network = Network(settings, shape_of(data.encoder)).to(device)
         self.network.mask.select(first_mask(self.selection, domains), device)
-        if trunk:
-            self.network.restore(trunk.network.snapshot())
+        if start:
+            self.network.restore(self.network.snapshot() | start)
         elif (cross := self.network.cross) and cross.rank:
             pairs = data.splits["train"].rows.ids[:, cross.columns]
             trained = np.repeat(self._included, data.splits["train"].rows.counts)
@@ -107,8 +89,6 @@ class Training:
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
         self.optimizer = Adam(parameters, config.learning_rate, config.l2, config.embedding_l2)
-        if trunk:
-            self.optimizer.restore(trunk.optimizer.state())
         features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
         if device.type == "cpu" and not stacked:
             self._shortcuts = shortcuts_on_a_cpu(settings, data)
@@ -212,7 +192,7 @@ class Training:
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
         pause, mask = self._pause, self.network.mask
         with self._average.in_place() if self._average else nullcontext():
-            scores, _ = self._evaluate("validation")
+            scores, _ = self.evaluate("validation")
             objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
             self._track_best(objective, rewards, pause.epoch)
         validation = Validation(
@@ -228,7 +208,7 @@ class Training:
             time=time.time(),
         )
         if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
-            return self._finish(validation)
+            return self.finish(validation)
         if pause.selects:
             self._select(rewards)
         self._pause = next(self._pauses)
@@ -237,7 +217,7 @@ class Training:
         report, self._saved = Report(validation, checkpoint=self._checkpoint()), time.monotonic()
         return report
 
-    def _evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
+    def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
         with compiled(self._shortcuts.compiled):
             return self.task.evaluate(self.network, split, weights)
 
@@ -252,9 +232,7 @@ class Training:
             return None
         every = np.full((len(self._included),) * 2, np.nan)
         every[np.ix_(self._trained, self._trained)] = measured
-        return [
-            [value if math.isfinite(value) else None for value in row] for row in every.tolist()
-        ]
+        return as_matrix(every)
 
     def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
         separately = self._config.checkpoint == "per_domain"
@@ -266,10 +244,29 @@ class Training:
         ]
         self._best.update(values, epoch, self.network.snapshot)
 
-    def _finish(self, last: Validation) -> Report:
-        weights = [point.weights for point in self._best.points]
-        validation, _ = self._evaluate("validation", weights)
-        test, test_logits = self._evaluate("test", weights)
+    @property
+    def validations(self) -> int:
+        return self._best.seen
+
+    @property
+    def best_weights(self) -> list[Weights]:
+        """For each domain."""
+        return [point.weights for point in self._best.points]
+
+    def waited(self, epoch: float) -> float:
+        """The epochs since any domain improved."""
+        return self._best.waited(epoch)
+
+    def standing(self) -> Standing:
+        """This leaves other weights in the network, so it comes after the last step."""
+        scores, logits = self.evaluate("validation", self.best_weights)
+        return Standing(self.task.domain_objectives(scores), self.task.influences(logits))
+
+    def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> Report:
+        """With each domain's best weights, unless it is given others."""
+        weights, separately = weights or self.best_weights, self._config.checkpoint == "per_domain"
+        validation, logits = self.evaluate("validation", weights)
+        test, test_logits = self.evaluate("test", weights)
         outcome = Outcome(
             objective=self.task.objective(validation),
             validation=validation,
@@ -278,6 +275,7 @@ class Training:
             unreliable=[self._trained[index] for index in self.selector.unreliable],
             parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
             out_of_epochs=not self._best.out_of_patience(last.epoch),
+            influences=self.task.influences(logits) if separately else None,
         )
         files = model_files(self._settings, self._encoder, weights)
         return Report(last, outcome, files, test_logits)

@@ -19,6 +19,22 @@ def auc(labels: np.ndarray, scores: np.ndarray) -> float | None:
     return (below + not_above) / (2 * len(positives) * len(negatives))
 
 
+def auc_influence(
+    labels: np.ndarray, scores: np.ndarray, groups: np.ndarray, count: int
+) -> np.ndarray:
+    """How far each group's rows move the AUC: DeLong's placements, summed by group."""
+    positive, total = labels > 0.5, np.zeros(count)
+    if positive.all() or not positive.any():
+        return total
+    for own, sign in ((positive, 1), (~positive, -1)):
+        others, order = np.sort(scores[~own]), np.argsort(scores[own])
+        ranked = scores[own][order]
+        beaten = others.searchsorted(ranked, "left") + others.searchsorted(ranked, "right")
+        placements = sign * beaten / (2 * len(others))
+        total += np.bincount(groups[own][order], placements - placements.mean(), count) / len(order)
+    return total
+
+
 def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:
     """The mean of each user's own AUC, weighted by their rows, over users with both labels."""
     if not len(labels):

@@ -1,9 +1,16 @@
 """What a training reports. Lists over domains follow the data's order; None means undefined."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
 
 Matrix = list[list[float | None]]
 MODEL_FILE = "model.json"  # written last, so a model folder that has it is whole
+
+
+def as_matrix(values: np.ndarray) -> Matrix:
+    return [[value if math.isfinite(value) else None for value in row] for row in values.tolist()]
 
 
 def merit(auc: float | None, logloss: float | None) -> float | None:
@@ -34,6 +41,21 @@ class Validation:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """Each domain's best validation objective, and what it takes to compare two trainings'."""
+
+    merits: list[float | None]
+    influences: list[list[float]] | None = None  # how far each group of its users moves its AUC
+
+
+@dataclass(frozen=True)
+class Estimate:
+    gains: dict[str, Matrix]  # by the measure that it stands in for
+    seconds: float
+    branches: list[tuple[list[int], Standing]] = field(default_factory=list)  # by their domains
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The best point of a finished training."""
 
@@ -44,3 +66,5 @@ class Outcome:
     unreliable: list[int]  # domains with fewer rows in a batch than prototypes
     parameters: int
     out_of_epochs: bool = False  # it reached its last epoch while still improving
+    influences: list[list[float]] | None = None  # as in a `Standing`, with per-domain checkpoints
+    estimate: Estimate | None = None

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sdsp.config import Settings
+from sdsp.config import ESTIMATOR, ROUTING, Settings
 from sdsp.errors import DivergedError
 from sdsp.models import backbones
 from sdsp.selection.prototypes import Prototypes
@@ -24,12 +24,14 @@ FREE_KEYS = {
     *(f"selection.{key}" for key in ("gamma", "warmup", "interval", "mask")),
     *(f"selection.{key}" for key in ("epsilon", "epsilon_decay", "epsilon_floor")),
 }
+_NOT_STACKED = ("custom", *ROUTING)
 _STEPS_BEFORE_CAPTURE = 3
 
 
 def can_stack(config: Settings) -> bool:
     backbone = backbones()[config["model.backbone"]]
-    return vars(backbone).get("stackable", False) and config.get("selection.method") != "custom"
+    is_plain = ESTIMATOR not in config and config.get("selection.method") not in _NOT_STACKED
+    return vars(backbone).get("stackable", False) and is_plain
 
 
 def same_shape(one: Settings, other: Settings) -> bool:

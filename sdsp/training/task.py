@@ -13,11 +13,13 @@ from sdsp.data.dataset import Dataset, Split
 from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network, Weights
-from sdsp.training.metrics import click_scores
+from sdsp.training.metrics import auc_influence, click_scores
 from sdsp.training.results import Scores, merit
 from sdsp.training.scoring import as_tensor, logits_for
 
 _ROWS_DRAWN_AT_ONCE = 2**20
+_LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
+_USER_GROUPS = 64  # enough for a standard error, and small enough for a record
 _ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
 
 
@@ -29,12 +31,12 @@ def _resident(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 def graded_targets(train: Split, slope: float) -> np.ndarray:
-    """From 0 to 1, and a half between the two labels. `slope` is per standard deviation."""
+    """From 0 to 1, with a half between the two labels. `slope` is per standard deviation."""
     assert train.ratings is not None
     ratings, positive = train.ratings.astype(float), train.labels > 0.5
     middle = (ratings[positive].min() + ratings[~positive].max()) / 2
-    logits = slope * (ratings - middle) / (ratings.std() or 1)
-    return torch.from_numpy(logits).sigmoid().float().numpy()
+    away = (np.abs(ratings - middle) / (ratings.std() or 1)).clip(min=_LEAST_AWAY)
+    return torch.from_numpy(slope * np.where(positive, away, -away)).sigmoid().float().numpy()
 
 
 class ClickTask:
@@ -84,6 +86,17 @@ class ClickTask:
             raise DivergedError("Training diverged: scores are not finite.")
         users = split.users if self._by_user else None
         return click_scores(split.labels, logits, split.rows.counts.tolist(), users), logits
+
+    def influences(self, logits: np.ndarray) -> list[list[float]]:
+        """From the validation rows' logits: how far each group of users moves a domain's AUC."""
+        split = self._scored["validation"]
+        users = np.arange(len(logits)) if split.users is None else split.users
+        edges = split.rows.counts.cumsum()[:-1]
+        each = (np.split(own, edges) for own in (split.labels, logits, users % _USER_GROUPS))
+        return [
+            auc_influence(labels, own, groups, _USER_GROUPS).round(7).tolist() if len(own) else []
+            for labels, own, groups in zip(*each, strict=True)
+        ]
 
     def objective(self, scores: Scores) -> float:
         return merit(scores.overall[self._metric], scores.overall["logloss"]) or 0.0

@@ -1,0 +1,76 @@
+"""The model that a data oracle recommends, against one shared model."""
+
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdsp.analysis.answer import effect_columns
+from sdsp.analysis.evidence import Evidence, gain, scaled
+from sdsp.analysis.wording import count_of, listed
+from sdsp.sweep.design import names_of
+
+_MOST_NAMED = 5
+
+
+class Recommendation:
+    """Chosen on validation rows, and only then scored on test rows. Needs one whole seed."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.names, design = evidence, evidence.data.domains, evidence.design
+        self._routes = evidence.agenda.routes
+        self.sets = [self._routes.get(d, design.everyone) for d in range(design.domains)]
+        self._runs = design.measuring(tuple(self.sets))
+        gains = [gain(d, run, design.baseline) for d, run in enumerate(self._runs)]
+        mean = scaled(1 / (len(evidence.defined) or 1), (gains[d] for d in evidence.defined))
+        self.by_domain = evidence.effects(lambda seed: gains, design.domains)
+        self.mean = evidence.effects(lambda seed: [mean])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        evidence = self.evidence
+
+        def aucs(runs: Any) -> list[float]:
+            each = enumerate(runs)
+            return [fmean(evidence.test_auc(s, run, d) for s in evidence.seeds) for d, run in each]
+
+        columns = {
+            "trained_on": [names_of(subset, self.names) for subset in self.sets],
+            "sharing_auc": aucs([evidence.design.baseline] * len(self.names)),
+            "auc": aucs(self._runs),
+            **effect_columns("gain", self.by_domain),
+        }
+        return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
+
+    @property
+    def groups(self) -> list[dict[str, list[str]]]:
+        return [
+            {
+                "trained_on": names_of(subset, self.names),
+                "scores": [
+                    n for n, own in zip(self.names, self.sets, strict=True) if own == subset
+                ],
+            }
+            for subset in dict.fromkeys(self.sets)
+        ]
+
+    @property
+    def finding(self) -> str:
+        if not self._routes:
+            return "Recommended: one shared model. No subset clearly beat it on validation rows."
+        leaving = listed(names_of(self._routes, self.names), _MOST_NAMED)
+        return (
+            f"Recommended: {count_of(len(self.groups), 'model')}, with {leaving} kept from some "
+            f"of the others. Against one shared model that is {self.mean.text()} test AUC, "
+            f"averaged over all domains ({self.mean.verdicts})."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        mean = {name: value.item() for name, value in effect_columns("gain", self.mean).items()}
+        return {
+            "groups": self.groups,
+            **{name: None if value != value else value for name, value in mean.items()},
+            "by_domain": self.table.replace({np.nan: None}).to_dict("index"),
+        }

@@ -1,0 +1,85 @@
+"""Short trainings on subsets of the domains, which branch off one warm-up.
+
+A branch keeps the warm-up's dense layers, and so skips the slow and erratic start. Its embeddings
+begin afresh: the warm-up's already hold most of what a left-out domain has to teach.
+"""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+from sdsp.training.results import Matrix, Standing, as_matrix
+from sdsp.transfer.routes import WORTH_TRAINING, Standings, Subset, lead
+from sdsp.transfer.trainings import ENDLESS, Trainings
+
+MOST_DOMAINS_FOR_PAIRS = 12
+# In units of patience: the warm-up, a branch's wait for a better point, and its own epochs at most.
+_WARM_UP, _WAIT, _LENGTH = 0.5, 0.5, 2.0
+_AVERAGING = 0.25  # steadies the comparison, also where the training itself goes without
+
+
+class Branches:
+    def __init__(self, trainings: Trainings) -> None:
+        self._trainings, self._everyone = trainings, trainings.everyone
+        self.epochs = _WARM_UP * trainings.patience  # spent so far, in passes over all rows
+        self.trunk = trainings.pausing_every(self.epochs)
+        self.warm_up = next(self.trunk.run()).validation
+        self._start = self.trunk.network.snapshot()
+        del self._start["features.table"]
+        self._has_pairs = len(self._everyone) <= MOST_DOMAINS_FOR_PAIRS
+        self.standings: dict[Subset, list[Standing]] = {}
+
+    def gains(self) -> dict[str, Matrix]:
+        """By measure. Each is a difference between two branches."""
+        size = len(self._trainings.data.encoder.domains)
+        gains = {name: np.full((size, size), np.nan) for name in self._companies(0)}
+        for domain, source in permutations(self._everyone, 2):
+            for name, company in self._companies(domain).items():
+                gains[name][domain, source] = self._lead(domain, company | {source}, source)
+        return {name: as_matrix(values) for name, values in gains.items()}
+
+    def candidates(self) -> Standings:
+        """Also tries, for each domain that seems to be harmed, dropping all its likely causes."""
+        for size in (1, 2) if self._has_pairs else (1,):
+            for subset in combinations(self._everyone, size):
+                self._standing(frozenset(subset))
+        for domain in list(filter(self._seems_harmed, self._everyone)):
+            others = self._everyone - {domain}
+            for company in self._companies(domain).values():
+                helpful = (j for j in others if self._lead(domain, company | {j}, j) > 0)
+                self._standing(frozenset((domain, *helpful)))
+        return self.standings
+
+    def _companies(self, domain: int) -> dict[str, Subset]:
+        """Whom a source joins, under each measure."""
+        alone = {"pairwise": frozenset({domain})} if self._has_pairs else {}
+        return {"leave_one_out": self._everyone} | alone
+
+    def _lead(self, domain: int, subset: Subset, source: int) -> float:
+        return lead(domain, self._standing(subset), self._standing(subset - {source}), doubt=0)
+
+    def _seems_harmed(self, domain: int) -> bool:
+        shared = self._standing(self._everyone)
+        subsets = [self._everyone - {other} for other in self._everyone] + [*self.standings]
+        return any(
+            lead(domain, self._standing(subset), shared, WORTH_TRAINING) > 0
+            for subset in subsets
+            if domain in subset
+        )
+
+    def _standing(self, subset: Subset) -> list[Standing]:
+        if subset not in self.standings:
+            self.standings[subset] = [self._branch(subset)]
+        return self.standings[subset]
+
+    def _branch(self, subset: Subset) -> Standing:
+        """A small subset gets as many steps as the wait of a large one, to get anywhere at all."""
+        trainings, share = self._trainings, self._trainings.share(subset)
+        branch = trainings.on(subset, ENDLESS | {"training.averaging": _AVERAGING}, self._start)
+        wait = _WAIT * trainings.patience / share
+        for report in branch.run():
+            epoch = report.validation.epoch
+            if epoch >= max(_LENGTH * trainings.patience, wait) or branch.waited(epoch) >= wait:
+                break
+        self.epochs += epoch * share
+        return branch.standing()

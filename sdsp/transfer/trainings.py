@@ -1,0 +1,50 @@
+"""The ordinary trainings that such a trial is made of."""
+
+from dataclasses import dataclass
+
+import torch
+
+from sdsp.config import Settings, TrainingConfig
+from sdsp.data.dataset import Dataset
+from sdsp.models.network import Weights
+from sdsp.training.loop import Training
+from sdsp.transfer.routes import Subset
+
+
+@dataclass(frozen=True)
+class Trainings:
+    settings: Settings
+    data: Dataset
+    device: torch.device
+
+    @property
+    def everyone(self) -> Subset:
+        names = self.data.encoder.domains
+        return frozenset(map(names.index, self.settings.get("training.domains") or names))
+
+    @property
+    def patience(self) -> float:
+        """Also the unit for warm-ups and branches, since it says how soon this data peaks."""
+        patience = self.settings.get("training.patience", TrainingConfig.patience)
+        epochs = self.settings.get("training.max_epochs", TrainingConfig.max_epochs)
+        return float(min(patience, epochs / 2))
+
+    def share(self, subset: Subset) -> float:
+        """Of all training rows."""
+        counts = self.data.splits["train"].rows.counts
+        return float(counts[list(subset)].sum() / counts.sum())
+
+    def on(
+        self, subset: Subset, changes: Settings | None = None, start: Weights | None = None
+    ) -> Training:
+        """With no `changes`, the very training that an oracle runs for the subset."""
+        names = [self.data.encoder.domains[domain] for domain in sorted(subset)]
+        own = {"training.domains": names, "training.checkpoint": "per_domain"} | (changes or {})
+        return Training(self.settings | own, self.data, self.device, start=start)
+
+    def pausing_every(self, epochs: float) -> Training:
+        """On all the domains, with no end in sight."""
+        return self.on(self.everyone, {"training.validation_interval": epochs} | ENDLESS)
+
+
+ENDLESS = {"training.max_epochs": 10**6, "training.patience": 10**6}
