@@ -12,11 +12,17 @@ arguments = cases_parser(__doc__, "runs/estimators").parse_args()
 scratch = tempfile.TemporaryDirectory()
 public = public_data(arguments.data.absolute(), Path(scratch.name))
 CASES = {
-    "planted-5": (planted(11, 4000, 1000, 2, *drawn(11, 5)), PLAIN | {"model.embedding_width": 2}),
-    "planted-8": (planted(12, 5000, 1500, 4, *drawn(12, 8)), RECIPE | {"model.embedding_width": 8}),
+    "planted-5": (
+        planted(31, 12_000, 3000, 2, *drawn(31, 5)),
+        RECIPE | {"model.embedding_width": 1},
+    ),
+    "planted-7": (
+        planted(32, 15_000, 5000, 3, *drawn(32, 7)),
+        RECIPE | {"model.embedding_width": 4},
+    ),
     "planted-10": (
-        planted(13, 6000, 2000, 3, *drawn(13, 10)),
-        RECIPE | {"model.embedding_width": 3},
+        planted(33, 10_000, 4000, 1, *drawn(33, 10)),
+        PLAIN | {"model.embedding_width": 2},
     ),
     "ages": public["ages"][:2],
     "xmarket": ("xmarket", as_init_would(*public["xmarket"])),

@@ -5,10 +5,11 @@ import argparse
 import numpy as np
 from joblib import Parallel, delayed
 
-from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
+from sdsp.analysis.intervals import GROUPS, Estimates
 from sdsp.analysis.verdicts import verdicts
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
+from sdsp.training.metrics import auc_influence
 from sdsp.transfer.trial import run_training
 
 SHARE_EVERYTHING = {"selection.method": "none", "training.checkpoint": "per_domain"}
@@ -20,7 +21,7 @@ def trained(config, data, rows):
     *_, last = run_training(config, data)
     edges = np.cumsum(data.summary.rows["test"][:-1])
     columns = (np.split(c, edges) for c in (rows.labels, last.test_logits, rows.users % GROUPS))
-    influences = [auc_influence(*domain) for domain in zip(*columns, strict=True)]
+    influences = [auc_influence(*domain, GROUPS) for domain in zip(*columns, strict=True)]
     return last.outcome.test.by_domain["auc"], influences
 
 

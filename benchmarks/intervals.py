@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
-from sdsp.training.metrics import auc
+from sdsp.analysis.intervals import GROUPS, Estimates
+from sdsp.training.metrics import auc, auc_influence
 
 ROW_NOISE = (0.9, 0.3, 0.3)  # shared by all trainings, by one subset's, and of a single one
 SEPARATION = np.array([1.25, 1.2])  # of the labels' scores, with and without the source
@@ -37,7 +37,7 @@ class World(NamedTuple):
         gains = [
             (
                 np.array(auc(labels, a) - auc(labels, b)),
-                auc_influence(labels, a, groups) - auc_influence(labels, b, groups),
+                auc_influence(labels, a, groups, GROUPS) - auc_influence(labels, b, groups, GROUPS),
             )
             for a, b in scores
         ]

@@ -1,4 +1,4 @@
-"""The recipe against the paper's model, what each of its parts adds, and other data and backbones."""
+"""The recipe against the paper's model: its presets, its parts, and other data and backbones."""
 
 import tempfile
 from pathlib import Path

@@ -33,6 +33,7 @@ def planted(seed: int, users: int, items: int, rank: int, *domains: tuple) -> di
 
 
 def drawn(seed: int, count: int) -> list[tuple]:
+    """Give these many ids: with few rows for each, gains are large enough to be decided."""
     random = np.random.default_rng(seed)
-    options = [20, 30, 50, 80, 120], ["a", "a", "a", "b"], [1, 0.9, 0.7, 0.5]
+    options = [30, 40, 60, 80, 110], ["a"], [1, 1, 0.95, 0.9, 0.8, 0.3]
     return [tuple(random.choice(each).item() for each in options) for _ in range(count)]

@@ -30,6 +30,9 @@ TINY = {
     },
     "data.users": 60,
     "data.items": 40,
+    "search.finalists": 0,
+    "oracle.estimators": [],
+    "oracle.max_models": 1,
     "selection.warmup": 1,
     "selection.interval": 1,
     "training.learning_rate": 0.02,
@@ -76,7 +79,7 @@ def untimed(history):
 
 def reports_of(data, changes=None, device="cpu", **how):
     config = {"model.backbone": "mmoe"} | {
-        k: v for k, v in TINY.items() if not k.startswith("data.")
+        k: v for k, v in TINY.items() if k.startswith(("selection.", "training."))
     }
     return list(run_training(config | (changes or {}), data, device, **how))
 
@@ -241,7 +244,7 @@ def scripted_skill(skill, learned=None, distances=None):
 
     def script(config, data):
         size = len(data.encoder.domains)
-        seed, sharing = Run.of(config, data.encoder.domains)
+        seed, sharing, _ = Run.of(config, data.encoder.domains)
         sharing = sharing or (learned(seed) if learned else [range(size)] * size)
         random, scores = np.random.default_rng(seed), {}
         for name in ("validation", "test"):
@@ -262,3 +265,22 @@ def scripted_skill(skill, learned=None, distances=None):
         yield Progress(Report(point, outcome, {MODEL_FILE: b"{}"}, logits), {})
 
     return script
+
+
+# With one number for each id, the large rival takes that from the two friends.
+RIVALS = TINY | {
+    "data.domains": {
+        name: {"rows": rows, "world": world}
+        for name, (rows, world) in {
+            "small": (4000, "a"),
+            "friend": (5000, "a"),
+            "rival": (12000, "b"),
+        }.items()
+    },
+    "oracle.max_models": 4,
+    "model.embedding_width": 1,
+    "model.tower_width": 32,
+    "selection.method": "none",
+    "training.patience": 2,
+    "training.max_epochs": 10,
+}

@@ -1,31 +1,41 @@
 """Short trainings on subsets of the domains, which branch off one warm-up.
 
-A branch keeps the warm-up's dense layers, and so skips the slow and erratic start. Its embeddings
-begin afresh: the warm-up's already hold most of what a left-out domain has to teach.
+A branch takes half the warm-up's dense weights on top of fresh ones. So it skips the slow and
+erratic start, and yet revives units that a large domain has silenced. Its embeddings begin afresh:
+the warm-up's already hold most of what a left-out domain has to teach.
 """
 
 from itertools import combinations, permutations
 
 import numpy as np
 
+from sdsp.config import TrainingConfig
 from sdsp.training.results import Matrix, Standing, as_matrix
 from sdsp.transfer.routes import WORTH_TRAINING, Standings, Subset, lead
 from sdsp.transfer.trainings import ENDLESS, Trainings
 
 MOST_DOMAINS_FOR_PAIRS = 12
-# In units of patience: the warm-up, a branch's wait for a better point, and its own epochs at most.
-_WARM_UP, _WAIT, _LENGTH = 0.5, 0.5, 2.0
+# In units of patience: a branch's wait for a better point, and the limits on its own epochs.
+_WAIT, _SHORTEST, _LONGEST = 0.5, 0.75, 5.0
+_EARLIER, _LEVEL = (
+    0.7,
+    0.0015,
+)  # it ends on gaining no more than this since that share of its epochs
+_RATE, _PACE = "training.learning_rate", 2
 _AVERAGING = 0.25  # steadies the comparison, also where the training itself goes without
 
 
 class Branches:
     def __init__(self, trainings: Trainings) -> None:
         self._trainings, self._everyone = trainings, trainings.everyone
-        self.epochs = _WARM_UP * trainings.patience  # spent so far, in passes over all rows
+        self.epochs = trainings.patience  # spent so far, in passes over all rows
         self.trunk = trainings.pausing_every(self.epochs)
+        drawn = self.trunk.network.snapshot()
         self.warm_up = next(self.trunk.run()).validation
         self._start = self.trunk.network.snapshot()
         del self._start["features.table"]
+        for name, _ in self.trunk.network.backbone.named_parameters("backbone"):
+            self._start[name] = self._start[name] / 2 + drawn[name]
         self._has_pairs = len(self._everyone) <= MOST_DOMAINS_FOR_PAIRS
         self.standings: dict[Subset, list[Standing]] = {}
 
@@ -73,13 +83,28 @@ class Branches:
         return self.standings[subset]
 
     def _branch(self, subset: Subset) -> Standing:
-        """A small subset gets as many steps as the wait of a large one, to get anywhere at all."""
         trainings, share = self._trainings, self._trainings.share(subset)
-        branch = trainings.on(subset, ENDLESS | {"training.averaging": _AVERAGING}, self._start)
+        rate = _PACE * trainings.settings.get(_RATE, TrainingConfig.learning_rate)
+        changes = ENDLESS | {_RATE: rate, "training.averaging": _AVERAGING}
+        branch, curve = trainings.on(subset, changes, self._start), {}
+        # A small subset may take as many steps as a large one waits, to get anywhere at all.
         wait = _WAIT * trainings.patience / share
+        longest = max(_LONGEST * trainings.patience, wait)
         for report in branch.run():
             epoch = report.validation.epoch
-            if epoch >= max(_LENGTH * trainings.patience, wait) or branch.waited(epoch) >= wait:
+            merits = branch.task.domain_objectives(report.validation.scores)
+            curve[epoch] = [merit for merit in merits if merit is not None]
+            is_level = epoch >= _SHORTEST * trainings.patience and _has_levelled(curve)
+            if is_level or epoch >= longest or branch.waited(epoch) >= wait:
                 break
         self.epochs += epoch * share
         return branch.standing()
+
+
+def _has_levelled(curve: dict[float, list[float]]) -> bool:
+    """From the domains' objectives by epoch."""
+    earlier = [merits for epoch, merits in curve.items() if epoch <= _EARLIER * max(curve)]
+    if not earlier:
+        return False
+    gains = np.max([*curve.values()], 0) - np.max(earlier, 0)
+    return bool(gains.sum() <= _LEVEL * len(gains))

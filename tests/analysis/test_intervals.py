@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from intervals import WORLDS, coverage
 from scipy import stats
 
-from sdsp.analysis.intervals import GROUPS, Estimates, auc_influence
+from sdsp.analysis.intervals import GROUPS, Estimates
 from sdsp.analysis.verdicts import verdicts
-from sdsp.training.metrics import auc
+from sdsp.training.metrics import auc, auc_influence
 
 
 def estimates(mean, seed_variance, user_variance=0.0, seeds=5):
@@ -24,7 +24,7 @@ def test_influences_give_the_variance_of_resampling_users():
     rows = [np.flatnonzero(users == user) for user in range(200)]
     draws = (np.concatenate([rows[u] for u in random.integers(200, size=200)]) for _ in range(800))
     resampled = np.std([auc(labels[draw], scores[draw]) for draw in draws])
-    influence = auc_influence(labels, scores, users)
+    influence = auc_influence(labels, scores, users, GROUPS)
     assert np.linalg.norm(influence) == pytest.approx(resampled, rel=0.08)
     assert influence.sum() == pytest.approx(0, abs=1e-12)
 
@@ -56,7 +56,10 @@ def test_seeds_that_agree_by_luck_on_a_few_rows_decide_nothing():
     # Each seed lifts one positive row above the rest, but not the same one.
     seeds = [np.eye(6)[row] for row in (3, 4)]
     gains = [
-        (np.array([auc(labels, s) - auc(labels, tied)]), auc_influence(labels, s, users)[None])
+        (
+            np.array([auc(labels, s) - auc(labels, tied)]),
+            auc_influence(labels, s, users, GROUPS)[None],
+        )
         for s in seeds
     ]
     found = Estimates.of(gains, np.array([3]))

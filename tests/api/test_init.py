@@ -5,6 +5,7 @@ from logs import click_log
 
 import sdsp
 from sdsp.drafting import profile
+from sdsp.spec.exhibits import load_exhibits
 from sdsp.spec.loading import load_spec
 
 LOG = click_log()
@@ -40,6 +41,8 @@ def test_the_draft_finds_each_columns_role_and_loads(tmp_path):
         "user_id",
     ]
     assert min(spec.space["model.experts"].choices) == 3
+    assert spec.given["model.cross_fields"] == ["user_id", "item_id"]
+    assert spec.given["training.averaging"] > 0 == spec.settings()["training.grading"]
     left_out = draft.to_dict()["left_out"]
     assert {name for name, why in left_out.items() if "leak" in why} == {"x1", "x2", "dwell_time"}
     assert "its own value" in left_out["event"]
@@ -50,10 +53,22 @@ def test_the_draft_finds_each_columns_role_and_loads(tmp_path):
 def test_stars_get_a_threshold_and_other_ratings_ask_for_one(tmp_path):
     stars = LOG.assign(click=LOG.click * 3 + 1 + LOG.item_id % 2)
     assert "is above 3" in init(tmp_path, stars).path.read_text()
+    assert load_spec(tmp_path / "a.yaml").given["training.grading"] > 0
     with pytest.raises(sdsp.InputError, match=r"data\.positive_above"):
         init(tmp_path, stars.assign(click=stars.click * 2))
     with pytest.raises(sdsp.InputError, match=r"data\.positive_above"):
         init(tmp_path, stars.assign(click=stars.click - 1))
+
+
+def test_a_figure_on_a_drafted_spec_shows_the_papers_method(tmp_path):
+    def trained(*overrides):
+        (exhibit,) = load_exhibits("figure3", tmp_path / "a.yaml", overrides, quick=False)
+        return next(iter(exhibit.models.values())).trial_config(["a", "b", "c"])
+
+    init(tmp_path, LOG)
+    assert not trained().keys() & {"training.averaging", "model.cross_fields"}
+    assert trained()["selection.gate"] == "released"
+    assert trained("training.averaging=0.5")["training.averaging"] == 0.5
 
 
 def test_a_side_tables_date_does_not_split_and_its_keys_must_match(tmp_path):

@@ -70,13 +70,18 @@ def test_a_header_alone_gives_a_header(trained, tmp_path):
     assert list(as_text(tmp_path / "s.csv")) == [*NEW, "score"]
 
 
-def test_an_oracle_scores_with_its_first_learned_model(tmp_path):
-    spec = ORACLE | {"oracle.seeds": 1, "training.max_epochs": 2}
-    learned = oracle_here(tmp_path, spec).records[0]
+@pytest.mark.parametrize(("kind", "method"), [("data", "none"), ("mask", "sdsp")])
+def test_an_oracle_scores_with_the_shared_model_or_after_masks_the_learned(tmp_path, kind, method):
+    spec = (
+        ORACLE
+        | {"oracle.kind": kind, "oracle.max_models": 1}
+        | {"oracle.seeds": 1, "training.max_epochs": 2}
+    )
+    trials = oracle_here(tmp_path, spec).records
+    first = next(t for t in trials if t.proposal.config["selection.method"] == method)
     rows = sdsp.read(spec).query("split == 'test'")
     loss = log_loss(rows.label, sdsp.predict(tmp_path, rows).scores.score)
-    assert learned.proposal.config["selection.method"] == "sdsp"
-    assert loss == pytest.approx(learned.record.outcome.test.overall["logloss"], abs=1e-6)
+    assert loss == pytest.approx(first.record.outcome.test.overall["logloss"], abs=1e-6)
     (model,) = tmp_path.glob("trials/*/model")
     shutil.rmtree(model)
     assert oracle_here(tmp_path, spec).trained_now == 1

@@ -55,6 +55,7 @@ def test_rows_follow_the_papers_protocol(tmp_path):
         "age": 18,
         "domain": "young",
         "label": 1,
+        "rating": 4,
     }
     assert rows.label[1] == 0  # a rating of 3
     assert (

@@ -6,7 +6,8 @@ import pytest
 
 import sdsp
 from sdsp.api.export import export
-from sdsp.training.loop import Training
+from sdsp.sweep import execution
+from sdsp.transfer.trial import run_training
 
 EVERY_KIND = {
     "data.categorical": ["user", "item", "brand"],
@@ -68,15 +69,15 @@ def train_with(tmp_path_factory):
     }
 
     def train(changes):
-        out, reports, run = tmp_path_factory.mktemp("trained"), [], Training.run
+        out, reports, run = tmp_path_factory.mktemp("trained"), [], run_training
 
-        def overheard(training):  # only an oracle saves its test scores
-            for report in run(training):
+        def overheard(*arguments):  # only an oracle saves its test scores
+            for report in run(*arguments):
                 reports.append(report)
                 yield report
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Training, "run", overheard)
+            patch.setattr(execution, "run_training", overheard)
             result = sdsp.train(spec | EVERY_KIND | changes, out=out, progress=False)
         domain, names = rows.tab.str[:4], result.plan.data.domains
         scored = domain.isin(changes.get("training.domains", names))

@@ -20,6 +20,13 @@ from sdsp.spec.keys import is_maskable
 NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.joins": [], "data.aliases": {}}
 MASK = {"home": ["home", "feed"], "feed": ["feed"], "shop": ["shop"]}
 MASKED = {"selection.method": "fixed", "selection.mask": MASK}
+RECIPE = {
+    "model.cross_fields": ["item", "user"],
+    "model.cross_history": 4,
+    "training.averaging": 0.25,
+    "training.grading": 2,
+    "data.positive_above": 0.5,
+}
 
 
 def run(exported, inputs):
@@ -45,10 +52,11 @@ def test_any_rows_in_any_order_agree_with_training(trained, exported):
         (MASKED | {"training.checkpoint": "per_domain"}, "domain ids numbers"),
         (MASKED | {"selection.gate": "paper", "data.numeric": []}, "domain ids"),
         (MASKED | {"selection.gate": "logit", "data.multi_valued": {}}, "domain ids numbers"),
+        (RECIPE, "domain ids numbers"),
         (NO_IDS, "domain numbers"),
         (NO_IDS | {"data.multi_valued": {"tags": "|"}, "data.numeric": []}, "domain ids"),
     ],
-    ids=["sdsp", "per_domain", "no numbers", "no bags", "only numbers", "only a bag"],
+    ids=["sdsp", "per_domain", "no numbers", "no bags", "recipe", "only numbers", "only a bag"],
 )
 def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
     trained = train_with(changes | {"model.backbone": "mmoe"})
@@ -67,6 +75,15 @@ def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
         scores_of(export(folder), trained.rows),
     ):
         assert_allclose(scores, trained.scores, rtol=0, atol=1e-5)
+
+
+def test_a_routed_model_exports_each_group(train_with):
+    routed = RECIPE | {"selection.method": "routed", "selection.routes": MASK}
+    folder, rows = (trained := train_with(routed)).result.ledger.folder, trained.rows
+    scores = scores_of(export(folder), rows)
+    assert_allclose(scores, sdsp.predict(folder, rows).scores.score, rtol=0, atol=1e-5)
+    alone = train_with(RECIPE | {"selection.method": "none", "training.domains": ["feed"]})
+    assert_allclose(scores[rows.tab == "feed"], alone.scores, rtol=0, atol=1e-5)
 
 
 def test_a_domain_that_was_not_trained_gets_nan(train_with, trained):

@@ -19,7 +19,7 @@ def test_more_seeds_and_another_kind_add_only_what_is_missing(tmp_path):
     assert trained(seeds=3) == 7 + 1
     assert trained(seeds=3, margin=0.01) == trained(seeds=2) == 0
     assert sdsp.status(tmp_path).counts["complete"] == 16
-    assert trained(seeds=1, kind="mask") == 9  # the baseline and the learned run serve both
+    assert trained(seeds=1, kind="mask") == 9 + 1  # and the learned run, for its weights
     assert trained(seeds=1, kind="mask", subsets="joint") == 64 - 10
 
 

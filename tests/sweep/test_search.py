@@ -183,7 +183,7 @@ def test_a_search_that_a_release_before_the_shortcuts_began_goes_on_exactly(tmp_
     before = sdsp.status(folder)
     space = {f"search.space.{k}": to_jsonable_python(v) for k, v in before.plan.space.items()}
     space = {key: value.get("choices", value) for key, value in space.items()}
-    spec = before.plan.settings | space | {"search.trials": 6}
+    spec = before.plan.settings | space | {"search.trials": 6, "search.finalists": 0}
     with pytest.raises(sdsp.InputError, match="exact was True and is now False"):
         sweep(folder, spec | {"training.exact": False})
     plan = sweep(folder, spec)

@@ -13,6 +13,12 @@ LONG = {"training.max_epochs": 9, "training.patience": 3, "selection.epsilon_dec
     [
         {},
         {"selection.method": "average", "training.checkpoint": "per_domain"},
+        {"training.averaging": 0.25, "model.backbone": "m2m", "training.max_epochs": 5},
+        {
+            "training.averaging": 0.5,
+            "model.cross_fields": ["user", "item"],
+            "model.cross_history": 4,
+        },
         {"selection.method": "random", "model.backbone": "ple"},
         {"selection.method": "none", "training.domains": ["small", "other"]},
         {"training.validation_interval": 0.3, "training.max_epochs": 3, "selection.detach": False},

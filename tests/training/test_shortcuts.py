@@ -84,7 +84,16 @@ def test_exact_takes_no_shortcut(data, request):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"model.backbone": "shared-bottom", "selection.method": "none"}]
+    "changes",
+    [
+        {},
+        {"model.backbone": "shared-bottom", "selection.method": "none"},
+        {
+            "training.averaging": 0.25,
+            "model.cross_fields": ["user", "item"],
+            "model.cross_history": 4,
+        },
+    ],
 )
 def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, changes):
     data = tiny_data(users=2000)

@@ -55,6 +55,8 @@ def assert_same(ours, theirs, tolerance=1e-3):
     "common",
     [
         {},
+        {"training.averaging": 0.25, "training.embedding_l2": 1e-4}
+        | {"model.cross_fields": ["user", "item"], "model.cross_history": 4},
         {"model.backbone": "ple", "selection.detach": False, "selection.gate": "logit"},
         {"training.domains": ["small", "other"], "training.checkpoint": "per_domain"},
     ],
