@@ -14,7 +14,7 @@ public = public_data(arguments.data.absolute(), Path(scratch.name))
 CASES = {
     "planted-5": (
         planted(31, 12_000, 3000, 2, *drawn(31, 5)),
-        RECIPE | {"model.embedding_width": 1},
+        RECIPE | {"model.embedding_width": 1, "oracle.seeds": 7},
     ),
     "planted-7": (
         planted(32, 15_000, 5000, 3, *drawn(32, 7)),
@@ -32,4 +32,7 @@ for name, (spec, overrides) in CASES.items():
     if name.startswith(tuple(arguments.only) or ""):
         changes, out = overrides | {"oracle.subsets": "pairs"}, arguments.out / name
         result = sdsp.oracle(spec, changes, out=out, progress=False)
-        print(name, result.estimators.round(3).to_string(index=False), sep="\n", flush=True)
+        scores = result.estimators
+        # Against the default five seeds, however many were run. The distance takes a run for each.
+        scores.loc[scores.estimator != "distance", "cost"] *= len(result.evidence.seeds) / 5
+        print(name, scores.round(3).to_string(index=False), sep="\n", flush=True)

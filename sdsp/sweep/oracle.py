@@ -8,7 +8,7 @@ from sdsp.spec.loading import check_pairing
 from sdsp.spec.spec import Spec
 from sdsp.sweep.agenda import Agenda
 from sdsp.sweep.design import RECOMMENDED, Design, Run, names_of
-from sdsp.sweep.kept import with_weights
+from sdsp.sweep.kept import as_specified, with_weights
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Trial, trial_id
 from sdsp.sweep.wish_list import WishListPlan
@@ -113,11 +113,9 @@ class OraclePlan(WishListPlan[Run]):
         if not run.role:
             assert report.test_logits is not None
             self._ledger.write_logits(trial.proposal.trial, report.test_logits)
-        if self.design.recommends:
-            keeps = run == self._shared or run.role == RECOMMENDED
-        else:
-            keeps = with_weights(self.record, self.trials) is trial
-        if report.model and keeps:
+        may_recommend = self.design.recommends and (run == self._shared or run.role == RECOMMENDED)
+        # Also in a data oracle, or a mask oracle in its folder would have to train that one again.
+        if report.model and (may_recommend or as_specified(self.trials) is trial):
             self._ledger.write_model(trial.proposal.trial, report.model)
 
     def _lacking_files(self) -> list[Trial]:

@@ -82,8 +82,7 @@ def test_an_oracle_scores_with_the_shared_model_or_after_masks_the_learned(tmp_p
     rows = sdsp.read(spec).query("split == 'test'")
     loss = log_loss(rows.label, sdsp.predict(tmp_path, rows).scores.score)
     assert loss == pytest.approx(first.record.outcome.test.overall["logloss"], abs=1e-6)
-    (model,) = tmp_path.glob("trials/*/model")
-    shutil.rmtree(model)
+    shutil.rmtree(sdsp.load(tmp_path).folder)
     assert oracle_here(tmp_path, spec).trained_now == 1
 
 

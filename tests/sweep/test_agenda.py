@@ -19,7 +19,7 @@ def test_the_fast_mode_recommends_what_it_trained_and_a_full_oracle_scores_its_e
     assert table.gain["small"] > 0.02
     rows = sdsp.read(RIVALS).query("split == 'test' and domain == 'small'")
     subset = ", ".join(table.trained_on["small"])
-    number = fast.trials.query("subset == @subset and seed == 1").index.item()
+    number = fast.trials[fast.trials.subset == subset].query("seed == 1").index.item()
     (measured,) = (t.record.outcome for t in fast.records if t.number == number)
     scored = roc_auc_score(rows.label, sdsp.predict(tmp_path, rows).scores.score)
     assert scored == pytest.approx(measured.test.by_domain["auc"][0], abs=1e-4)

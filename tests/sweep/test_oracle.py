@@ -19,7 +19,7 @@ def test_more_seeds_and_another_kind_add_only_what_is_missing(tmp_path):
     assert trained(seeds=3) == 7 + 1
     assert trained(seeds=3, margin=0.01) == trained(seeds=2) == 0
     assert sdsp.status(tmp_path).counts["complete"] == 16
-    assert trained(seeds=1, kind="mask") == 9 + 1  # and the learned run, for its weights
+    assert trained(seeds=1, kind="mask") == 9  # the baseline and the learned run serve both
     assert trained(seeds=1, kind="mask", subsets="joint") == 64 - 10
 
 
@@ -35,7 +35,7 @@ def test_every_run_has_the_same_settings_and_stopping_rule(tmp_path):
     ]
     assert all(config == shared[0] for config in shared)
     assert shared[0]["training.checkpoint"] == "per_domain"
-    assert len(list(tmp_path.glob("trials/*/model"))) == 1
+    assert len(list(tmp_path.glob("trials/*/model"))) == 2  # the learned and the shared
 
 
 def test_under_the_papers_gate_the_mask_baseline_has_that_gate_too(tmp_path):
