@@ -20,6 +20,7 @@ SPEC = {
     "data.users": 10,
     "data.items": 10,
     "training.max_epochs": 1,
+    "search.finalists": 0,
     "search.space.training.learning_rate": {"low": 1e-4, "high": 0.1, "log": True},
     "search.space.training.batch_size": [256, 512, 1024],
     "search.space.selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},

@@ -31,6 +31,7 @@ SPEC = {
     "training.max_epochs": 12,
     "training.patience": 99,
     "search.prune_after": 6,
+    "search.finalists": 0,
     "search.space.training.learning_rate": {"low": 1e-4, "high": 0.03, "log": True},
     "search.space.selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},
     "resources.checkpoint_seconds": 0,

@@ -4,24 +4,34 @@ from dataclasses import replace
 
 import psutil
 
-from sdsp.config import ResourcesConfig
+from sdsp.config import ROUTING, ResourcesConfig
 from sdsp.data.dataset import Dataset, named_arrays
 from sdsp.errors import InputError
 from sdsp.spec.spec import Spec
 
 _PROCESS = 500 * 2**20
 _COPIES_OF_WEIGHTS = 8  # themselves, a gradient, Adam's two, the best, and a checkpoint of those
-_BYTES_TO_SHUFFLE_A_ROW, _BYTES_TO_SCORE_A_ROW = 16, 48
+_BYTES_TO_SHUFFLE_A_ROW, _BYTES_TO_SCORE_A_ROW, _BYTES_FOR_A_ROWS_HISTORY = 16, 48, 80
+_TRAININGS_AT_ONCE = 3  # with routes: the shared one, a warm-up, and a branch or a group
 
 
 def trial_bytes(spec: Spec, data: Dataset) -> int:
     """Beside the data, of which a node has one copy."""
-    key = "model.embedding_width"
-    width = max(spec.space[key].extremes) if key in spec.space else spec.settings().get(key, 16)
+
+    def most(key: str) -> float:
+        plain = [spec.settings().get(key) or 0]
+        return float(max(spec.space[key].extremes if key in spec.space else plain))
+
     rows = {name: len(split.labels) for name, split in data.splits.items()}
-    weights = sum(data.encoder.table_sizes) * int(width) * 4 * _COPIES_OF_WEIGHTS
+    width = int(most("model.embedding_width") + most("model.cross_history") / 2)
+    copies = _COPIES_OF_WEIGHTS + 2 * bool(most("training.averaging"))
+    weights = sum(data.encoder.table_sizes) * width * 4 * copies
+    if any(spec.settings(branch)["selection.method"] in ROUTING for branch in spec.branches()):
+        weights *= _TRAININGS_AT_ONCE
     scored = max(rows["validation"], rows["test"]) * _BYTES_TO_SCORE_A_ROW
-    each = weights + rows["train"] * _BYTES_TO_SHUFFLE_A_ROW
+    each = weights + rows["train"] * (
+        _BYTES_TO_SHUFFLE_A_ROW + _BYTES_FOR_A_ROWS_HISTORY * bool(most("model.cross_history"))
+    )
     return _PROCESS + spec.resources.stack * each + scored
 
 

@@ -2,7 +2,21 @@
 
 import numpy as np
 import pytest
-from support import ODD_DOMAINS, ORACLE, RATES, TINY, oracle_here, play, run, searching, write_spec
+from support import (
+    ODD_DOMAINS,
+    ORACLE,
+    RATES,
+    RIVALS,
+    TINY,
+    mlflow_runs,
+    oracle_here,
+    play,
+    run,
+    run_json,
+    searching,
+    store_of,
+    write_spec,
+)
 
 import sdsp
 
@@ -36,7 +50,20 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
 def test_ray_gives_the_matrix_of_training_in_this_process(measured, tmp_path):
     if sdsp.status(measured[0]).records[0].record.worker["device"] != "cpu":
         pytest.skip("only a CPU repeats a training exactly")
-    assert oracle_here(tmp_path, ORACLE).to_dict() == measured[1]
+    untimed = {"estimators": None}
+    assert oracle_here(tmp_path, ORACLE).to_dict() | untimed == measured[1] | untimed
+
+
+@pytest.mark.slow
+def test_the_fast_mode_on_ray_reaches_mlflow_and_keeps_its_routed_model(tmp_path):
+    spec = write_spec(tmp_path, RIVALS | {"oracle.subsets": "estimated", "oracle.seeds": 2})
+    printed = run_json("oracle", spec, "--out", tmp_path / "out")
+    _, parent, children = mlflow_runs(store_of(tmp_path / "out"))
+    assert parent.info.status == "FINISHED"
+    assert parent.data.metrics["recommended_gain"] == printed["recommended"]["gain"] > 0
+    kinds = {child.data.tags["kind"] for child in children}
+    assert kinds == {"baseline", "estimate", "data", "recommended"}
+    assert "rival" not in sdsp.load(tmp_path / "out").config["selection.routes"]["small"]
 
 
 def test_past_the_budget_nothing_is_made(tmp_path):

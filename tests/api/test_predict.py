@@ -101,7 +101,16 @@ def test_three_commands_lead_from_a_european_file_to_scores(tmp_path):
         rows.to_csv(tmp_path / f"{name}.csv", index=False, sep=";", decimal=",")
     columns = ["--domain", "Tab", "--label", "click", "data.separator=;", "data.decimal=,"]
     run_json("init", "clicks.csv", *columns, "--out", "clicks.yaml", cwd=tmp_path)
-    swept = run_json("sweep", "clicks.yaml", "search.trials=2", "--out", "run", cwd=tmp_path)
+    swept = run_json(
+        "sweep",
+        "clicks.yaml",
+        "search.trials=2",
+        "search.prune=false",
+        "--out",
+        "run",
+        cwd=tmp_path,
+    )
+    assert [len(own["seeds"]) for own in swept["finalists"]] == [3, 3]
     assert min(swept["best"]["test"][metric] for metric in ("auc", "gauc")) > 0.6
     run_json("predict", "run", "new.csv", "--out", "scores.csv", cwd=tmp_path)
     exported = run_json("export", "run", cwd=tmp_path)

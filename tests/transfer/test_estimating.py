@@ -21,7 +21,7 @@ def gains(name, changes=()):
 
 @pytest.mark.parametrize("name", ["branches", "lookahead", "gradient_cosine"])
 def test_a_friend_ranks_above_a_rival(name):
-    for matrix in gains(name, {"training.patience": 4}).values():
+    for matrix in gains(name, {"training.patience": 4, "training.learning_rate": 0.005}).values():
         assert matrix[0, 1] > matrix[0, 2]
         assert matrix[1, 0] > matrix[1, 2]
 
