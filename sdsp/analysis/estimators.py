@@ -60,6 +60,15 @@ def estimator_findings(scores: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def estimator_notes(scores: pd.DataFrame) -> list[str]:
+    if (cells := scores.cells.max()) >= _FEWEST_TO_TRUST:
+        return []
+    return [
+        f"Judging the estimators takes {_FEWEST_TO_TRUST} decided gains of one measure, and this "
+        f"oracle has {cells}."
+    ]
+
+
 def _guesses(answer: Answer) -> Iterator[_Guess]:
     evidence = answer.evidence
     for name, estimate in evidence.agenda.estimates.items():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdsp.analysis.answer import Answer
-from sdsp.analysis.estimators import estimator_findings, estimator_scores
+from sdsp.analysis.estimators import estimator_findings, estimator_notes, estimator_scores
 from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.oracle_findings import oracle_findings
 from sdsp.analysis.oracle_notes import oracle_notes
@@ -141,7 +141,8 @@ class OracleResult(PlanState):
 
     @cached_property
     def notes(self) -> list[str]:
-        return oracle_notes(self.evidence, self.answer, len(self.errors))
+        notes = oracle_notes(self.evidence, self.answer, len(self.errors))
+        return notes + (estimator_notes(self.estimators) if self.answer and self.estimates else [])
 
     def seeds_needed(self, effect: float) -> int | None:
         """To detect a leave-one-out gain this large; None if the test users are too few."""

@@ -12,7 +12,7 @@ from sdsp.analysis.evidence import Evidence, gain, scaled
 from sdsp.analysis.wording import count_of, listed
 from sdsp.sweep.design import names_of
 
-_MOST_NAMED = 5
+_MOST_NAMED = 3
 
 
 class Recommendation:
@@ -60,11 +60,15 @@ class Recommendation:
     def finding(self) -> str:
         if not self._routes:
             return "Recommended: one shared model. No subset clearly beat it on validation rows."
-        leaving = listed(names_of(self._routes, self.names), _MOST_NAMED)
+        apart = [
+            f"{listed(group['scores'], _MOST_NAMED)} without {listed(left_out, _MOST_NAMED)}"
+            for group in self.groups
+            if (left_out := [name for name in self.names if name not in group["trained_on"]])
+        ]
         return (
-            f"Recommended: {count_of(len(self.groups), 'model')}, with {leaving} kept from some "
-            f"of the others. Against one shared model that is {self.mean.text()} test AUC, "
-            f"averaged over all domains ({self.mean.verdicts})."
+            f"Recommended: {count_of(len(self.groups), 'model')}, which train {'; '.join(apart)}. "
+            f"Against one shared model that is {self.mean.text()} test AUC, averaged over all "
+            f"domains ({self.mean.verdicts})."
         )
 
     def to_dict(self) -> dict[str, Any]:

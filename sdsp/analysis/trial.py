@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sdsp.config import CHOOSING
+from sdsp.analysis.wording import amount, listed
+from sdsp.config import CHOOSING, ROUTING
 from sdsp.sweep.design import chosen_in, names_of
 from sdsp.sweep.records import Trial
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,35 @@ class CompleteTrial:
         return self.masks and any(point.selections == 0 for point in self.best_points)
 
     @property
+    def models(self) -> int | None:
+        """How many score its domains, if its method can have several."""
+        if self.trial.proposal.config["selection.method"] not in ROUTING:
+            return None
+        return len(set(filter(None, chosen_in(self.trial))))
+
+    @property
+    def routing(self) -> str:
+        *shared, last = self.trial.record.history
+        moves = []
+        for d, name in enumerate(self.domains):
+            if self.outcome.best_points[d] == len(shared):
+                aucs = np.array(
+                    [point.scores.by_domain["auc"][d] for point in (*shared, last)], float
+                )
+                without = listed(
+                    [j for j in self.trained if j not in self.selected[name]], _MOST_NAMED
+                )
+                gain = amount(aucs[-1] - aucs[:-1].max(), signed=True)
+                moves.append(f"{name} trains without {without} ({gain} validation AUC)")
+        done = f"{'; '.join(moves)}." if moves else "No domain left the shared model."
+        return f"{done} Epochs past {shared[-1].epoch:g} count the trainings on subsets."
+
+    @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the chosen domains and distances."""
         config, notes = self.trial.proposal.config, []
+        if self.models:
+            notes.append(self.routing)
         if self.masks:
             notes.append(
                 f"The chosen domains come from one seed ({config['training.seed']}); "

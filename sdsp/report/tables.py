@@ -80,10 +80,12 @@ def distances_fit_at_a_glance(trial: CompleteTrial) -> bool:
 
 def winner_line(trial: CompleteTrial) -> str:
     config, facts = trial.trial.proposal.config, trial.to_dict()
+    epochs = f"best at epoch {facts['best_epoch']} of {facts['epochs']}"
+    if trial.models:
+        epochs = f"{count_of(trial.models, 'model')}, {facts['epochs']:.0f} epochs in all"
     return (
         f"{config['model.backbone']}, selection {config['selection.method']}, "
-        f"{facts['parameters']:,} parameters, best at epoch {facts['best_epoch']} "
-        f"of {facts['epochs']}"
+        f"{facts['parameters']:,} parameters, {epochs}"
     )
 
 

@@ -102,7 +102,9 @@ class Key:
             first = error.errors()[0]
             place = "".join(f".{part}" for part in first["loc"]) if isinstance(value, dict) else ""
             shown = "" if place else f"{value!r} is not valid: "
-            raise InputError(f"{self.name}{place}: {shown}{first['msg'].lower()}.") from None
+            advice = " Write it in brackets, as [a,b] or []." * (first["type"] == "list_type")
+            message = f"{self.name}{place}: {shown}{first['msg'].lower()}.{advice}"
+            raise InputError(message) from None
 
 
 def _items(value: Any) -> list[Any]:

@@ -208,7 +208,11 @@ def _dimension(key: Key, value: Any) -> Dimension:
 def warn_of_unused(changed: Settings, in_use: list[Settings]) -> None:
     for name, value in changed.items():
         if value is not None and not any(name.removeprefix(_SPACE) in keys for keys in in_use):
-            log.warning("%s has no effect with this data source, backbone and method.", name)
+            methods = all_keys()[name.removeprefix(_SPACE)].methods
+            advice = f" It is for selection.method={methods[0]}." if methods else ""
+            log.warning(
+                "%s has no effect with this data source, backbone and method.%s", name, advice
+            )
 
 
 def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:

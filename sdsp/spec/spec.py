@@ -116,7 +116,9 @@ class Spec:
                 + suggestion(name, known)
             )
         if len(fields) != 2 or fields[0] == fields[1]:
-            raise InputError("model.cross_fields names two features, such as [user, item].")
+            raise InputError(
+                "model.cross_fields names two different features, such as [user, item]."
+            )
 
 
 def plugins_of(settings: Settings) -> dict[str, Plugin]:
@@ -155,8 +157,10 @@ def _check_sharing(key: str, config: Settings, domains: list[str]) -> dict[str, 
         example = {domains[0]: [domains[1]]}
         method = config["selection.method"]
         raise InputError(f"selection.method={method} needs {key}, such as {example}.")
-    if key == "selection.routes":
-        domains = _check_subset(config["training.domains"], domains) or domains
+    if key == "selection.routes" and (
+        trained := _check_subset(config["training.domains"], domains)
+    ):
+        key, domains = f"{key}, within training.domains", trained
     listed = _in_order(key, list(sets), domains)
     rows = {own: _in_order(key, [own, *sets[own]], domains) for own in listed}
     return {own: row for own, row in rows.items() if row != domains}

@@ -6,7 +6,7 @@ from functools import cached_property
 from sdsp.config import ESTIMATOR
 from sdsp.sweep.design import RECOMMENDED, Design, Run
 from sdsp.sweep.records import Trial
-from sdsp.training.results import Estimate, Standing, merit
+from sdsp.training.results import Estimate, Standing
 from sdsp.transfer.routes import (
     WORTH_LEAVING,
     WORTH_TRAINING,
@@ -95,5 +95,4 @@ class Agenda:
 def _standing(trial: Trial) -> Standing:
     outcome, metric = trial.record.outcome, trial.proposal.config.get("training.objective", "auc")
     assert outcome
-    scores = outcome.validation.by_domain
-    return Standing(list(map(merit, scores[metric], scores["logloss"])), outcome.influences)
+    return Standing(outcome.validation.by_domain[metric], outcome.influences)

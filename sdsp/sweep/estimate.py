@@ -12,7 +12,7 @@ from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.transfer.branches import MOST_DOMAINS_FOR_PAIRS
 
-_TIMED_STEPS, _TIMED_SECONDS = (1, 1, 8, 64), 0.1
+_TIMED_STEPS, _TIMED_SECONDS = (4, 1, 8, 64), 0.1
 _NOT_TIMED = ("training.domains", "training.learning_rate")
 _EPOCHS_TO_PEAK_BY_PATIENCE = 2.5  # as on MovieLens
 
@@ -62,7 +62,7 @@ def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:
     cpu = torch.device("cpu")
     with torch_runtime(threads, cpu):
         training = Training(config, data, cpu)
-        # A call has a cost of its own, which an epoch pays once. The first one also warms up.
+        # A call has a cost of its own, which an epoch pays once. The first loads every kernel.
         times = []
         for steps in _TIMED_STEPS:
             start = time.perf_counter()

@@ -259,8 +259,7 @@ class Training:
 
     def standing(self) -> Standing:
         """This leaves other weights in the network, so it comes after the last step."""
-        scores, logits = self.evaluate("validation", self.best_weights)
-        return Standing(self.task.domain_objectives(scores), self.task.influences(logits))
+        return self.task.standing(*self.evaluate("validation", self.best_weights))
 
     def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> Report:
         """With each domain's best weights, unless it is given others."""
@@ -275,7 +274,7 @@ class Training:
             unreliable=[self._trained[index] for index in self.selector.unreliable],
             parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
             out_of_epochs=not self._best.out_of_patience(last.epoch),
-            influences=self.task.influences(logits) if separately else None,
+            influences=self.task.standing(validation, logits).influences if separately else None,
         )
         files = model_files(self._settings, self._encoder, weights)
         return Report(last, outcome, files, test_logits)

@@ -42,10 +42,11 @@ class Validation:
 
 @dataclass(frozen=True)
 class Standing:
-    """Each domain's best validation objective, and what it takes to compare two trainings'."""
+    """Each domain's best validation AUC or GAUC, and what it takes to compare two trainings'."""
 
     merits: list[float | None]
-    influences: list[list[float]] | None = None  # how far each group of its users moves its AUC
+    # How far each group of a domain's users moves its AUC. Empty for a domain with too few rows.
+    influences: list[list[float]] | None = None
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network, Weights
 from sdsp.training.metrics import auc_influence, click_scores
-from sdsp.training.results import Scores, merit
+from sdsp.training.results import Scores, Standing, merit
 from sdsp.training.scoring import as_tensor, logits_for
 
 _ROWS_DRAWN_AT_ONCE = 2**20
 _LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
 _USER_GROUPS = 64  # enough for a standard error, and small enough for a record
+_FEWEST_OF_A_LABEL = 10  # with fewer validation rows, that error says nothing
 _ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
 
 
@@ -87,16 +88,17 @@ class ClickTask:
         users = split.users if self._by_user else None
         return click_scores(split.labels, logits, split.rows.counts.tolist(), users), logits
 
-    def influences(self, logits: np.ndarray) -> list[list[float]]:
-        """From the validation rows' logits: how far each group of users moves a domain's AUC."""
-        split = self._scored["validation"]
+    def standing(self, scores: Scores, logits: np.ndarray) -> Standing:
+        """From the validation rows' scores and logits."""
+        split, influences = self._scored["validation"], []
         users = np.arange(len(logits)) if split.users is None else split.users
         edges = split.rows.counts.cumsum()[:-1]
         each = (np.split(own, edges) for own in (split.labels, logits, users % _USER_GROUPS))
-        return [
-            auc_influence(labels, own, groups, _USER_GROUPS).round(7).tolist() if len(own) else []
-            for labels, own, groups in zip(*each, strict=True)
-        ]
+        for labels, own, groups in zip(*each, strict=True):
+            enough = min(labels.sum(), (1 - labels).sum()) >= _FEWEST_OF_A_LABEL
+            moves = auc_influence(labels, own, groups, _USER_GROUPS) if enough else np.empty(0)
+            influences.append(moves.round(7).tolist())
+        return Standing(scores.by_domain[self._metric], influences)
 
     def objective(self, scores: Scores) -> float:
         return merit(scores.overall[self._metric], scores.overall["logloss"]) or 0.0

@@ -19,6 +19,8 @@ WORTH_TRAINING, WORTH_LEAVING = 0.5, 1.25
 
 def lead(domain: int, ours: Sequence[Standing], theirs: Sequence[Standing], doubt: float) -> float:
     """The domain's mean gain over paired seeds, less `doubt` standard errors. NaN if undefined."""
+    if doubt and any(own.influences and not own.influences[domain] for own in (*ours, *theirs)):
+        return np.nan
     pairs = list(zip(ours, theirs, strict=True))
     merits = np.array([[own.merits[domain] for own in pair] for pair in pairs], float)
     gains = merits[:, 0] - merits[:, 1]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from logs import BRIEF, COLUMNS, click_log
 from sklearn.metrics import roc_auc_score
 from support import RIVALS, TINY, domains_of
 
@@ -28,6 +29,7 @@ def test_shield_keeps_a_rival_out_and_scores_as_the_subsets_own_training(tmp_pat
     result = sdsp.train(RIVALS | SHIELD, out=tmp_path, progress=False)
     chosen, aucs = result.domains.learns_from["small"], result.domains.test_auc
     assert "rival" not in chosen
+    assert result.notes[0].startswith("small trains without rival (+0.")
     assert aucs["small"] > shared.test_auc["small"] + 0.02
     rows = sdsp.read(RIVALS).query("split == 'test'")
     for name, own in sdsp.predict(tmp_path, rows).scores.groupby("domain"):
@@ -91,3 +93,12 @@ def test_it_takes_a_backbone_without_experts_and_a_subset_of_the_domains(tmp_pat
 def test_refusals(tmp_path, changes, message):
     with pytest.raises(sdsp.InputError, match=message):
         sdsp.train(RIVALS | ROUTED | changes, out=tmp_path)
+
+
+def test_a_domain_with_one_label_or_hardly_any_rows_never_moves(tmp_path):
+    log = click_log(3000)
+    log.loc[log.tab == "cart", "click"] = 1
+    log.loc[::100, "tab"] = "tiny"
+    spec = COLUMNS | BRIEF | SHIELD | {"data.path": log, "training.max_epochs": 8}
+    result = sdsp.train(spec, out=tmp_path, progress=False)
+    assert [len(result.domains.learns_from[name]) for name in ("cart", "tiny")] == [4, 4]
