@@ -36,6 +36,7 @@ _QUICK: Settings = {
     "selection.interval": 1,
 }
 _OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
+_SET_BY_EACH = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
 _NOT_VARIED = ("model.backbone", "selection.method", "training.domains", "training.seed")
 
 
@@ -57,12 +58,7 @@ def load_exhibits(
     base, changed = read_entries(data, overrides)
     if base.get("reproduce.shows"):
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
-    for key in changed.keys() & {
-        "selection.method",
-        "selection.mask",
-        "selection.routes",
-        "training.domains",
-    }:
+    for key in changed.keys() & _SET_BY_EACH:
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}

@@ -157,9 +157,8 @@ def _check_sharing(key: str, config: Settings, domains: list[str]) -> dict[str, 
         example = {domains[0]: [domains[1]]}
         method = config["selection.method"]
         raise InputError(f"selection.method={method} needs {key}, such as {example}.")
-    if key == "selection.routes" and (
-        trained := _check_subset(config["training.domains"], domains)
-    ):
+    trained = _check_subset(config["training.domains"], domains)
+    if trained and key == "selection.routes":
         key, domains = f"{key}, within training.domains", trained
     listed = _in_order(key, list(sets), domains)
     rows = {own: _in_order(key, [own, *sets[own]], domains) for own in listed}

@@ -85,8 +85,6 @@ class Design:
     def of(cls, settings: Settings, domains: int) -> Self:
         config = OracleConfig(**section(settings, "oracle"))
         learns = settings["selection.method"] in LEARNING and config.subsets != "estimated"
-        if "oracle.estimators" not in settings:  # a plan from a version that had none
-            config = replace(config, estimators=[])
         return cls(config, domains, settings["training.seed"], learns)
 
     @property

@@ -74,6 +74,7 @@ class ClickTask:
         logits, hidden = network(ids, numbers, self.sampler.quotas)
         if not graded:
             return cross_entropy(logits, labels), hidden
+        # It trains the calibration alone, and adds nothing to the loss that is reported.
         calibrating = cross_entropy(network.calibration(logits.detach()), labels)
         return cross_entropy(logits, graded[0]) + (calibrating - calibrating.detach()), hidden
 

@@ -17,10 +17,7 @@ from sdsp.transfer.trainings import ENDLESS, Trainings
 MOST_DOMAINS_FOR_PAIRS = 12
 # In units of patience: a branch's wait for a better point, and the limits on its own epochs.
 _WAIT, _SHORTEST, _LONGEST = 0.5, 0.75, 5.0
-_EARLIER, _LEVEL = (
-    0.7,
-    0.0015,
-)  # it ends on gaining no more than this since that share of its epochs
+_LEVEL, _EARLIER = 0.0015, 0.7  # it ends on gaining so little since that share of its epochs
 _RATE, _PACE = "training.learning_rate", 2
 _AVERAGING = 0.25  # steadies the comparison, also where the training itself goes without
 
