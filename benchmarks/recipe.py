@@ -7,6 +7,7 @@ import numpy as np
 from common import as_init_would, cases_parser, outcome_of, public_data, with_interval
 
 from sdsp.models import backbones
+from sdsp.spec.keys import is_maskable
 
 arguments = cases_parser(__doc__, "runs/recipe").parse_args()
 scratch = tempfile.TemporaryDirectory()
@@ -56,7 +57,8 @@ def data() -> None:
         graded = [as_init_would(*public[name], graded=True)] * (name != "kuairand")
         base = aucs(spec, plain, 5, "test")
         gains = (with_interval(aucs(spec, own, 5, "test") - base) for own in (recipe, *graded))
-        show(name, f"{base.mean():.4f}", *gains)
+        wider = aucs(spec, recipe | {"model.layer_scale": 4}, 5) - aucs(spec, recipe, 5)
+        show(name, f"{base.mean():.4f}", with_interval(wider), *gains)
 
 
 def models() -> None:
@@ -67,6 +69,8 @@ def models() -> None:
         recipe = {
             k: v for k, v in recipe.items() if k == "selection.method" or "selection" not in k
         }
+        if not is_maskable(backbone):
+            del recipe["model.experts"]
         base, whole = aucs("douban", recipe | PAPER, 2), aucs("douban", recipe, 2)
         show(backbone, f"{base.mean():.4f}", f"{whole.mean():.4f}")
 

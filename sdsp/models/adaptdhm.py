@@ -24,6 +24,7 @@ class AdaptDHMConfig(NumbersConfig):
 
 class AdaptDHM(Backbone, name="adaptdhm"):
     Config = AdaptDHMConfig
+    unaveraged = ("centres",)  # they lie so close that their average routes rows elsewhere
     centres: Tensor
 
     def __init__(self, config: AdaptDHMConfig, inputs: Width, mask: DomainMask) -> None:

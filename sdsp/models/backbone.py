@@ -64,6 +64,7 @@ class Backbone(nn.Module, ABC):
     # Whether it draws nothing at random, keeps no statistics and uses only `mask.weights`.
     # A subclass has to say so again.
     stackable: ClassVar[bool] = False
+    unaveraged: ClassVar[Sequence[str]] = ()  # weights that averaging takes as they now are
 
     def __init_subclass__(cls, name: str) -> None:
         super().__init_subclass__()

@@ -64,6 +64,10 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.features.table.device
 
+    @property
+    def unaveraged(self) -> set[str]:
+        return {"cross.history", *(f"backbone.{name}" for name in self.backbone.unaveraged)}
+
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
         if self._segments.sizes != counts:  # every training batch has the same
             self._segments = Segments(counts)

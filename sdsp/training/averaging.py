@@ -1,20 +1,18 @@
 """A running average of the weights, which validates, is kept and scores in their place."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
-
-from sdsp.models.network import Network
+from torch import Tensor, nn
 
 
 class Average:
     """Its memory grows with the training, so one setting suits one epoch as well as forty."""
 
-    def __init__(self, network: Network, age: float) -> None:
+    def __init__(self, network: nn.Module, age: float, but: Collection[str] = ()) -> None:
         """On average, the weights in it are older by `age` times the steps taken so far."""
-        self._network, self._power = network, 1 / age - 1
+        self._network, self._power, self._but = network, 1 / age - 1, but
         self.weights = [tensor.clone() for tensor in self._live()]
         self.step = 0  # when it last took the weights in
 
@@ -38,4 +36,5 @@ class Average:
 
     def _live(self) -> list[Tensor]:
         """With the norms' statistics, which a backbone may replace and not only change."""
-        return [t for t in self._network.state_dict().values() if t.is_floating_point()]
+        every = self._network.state_dict().items()
+        return [own for name, own in every if own.is_floating_point() and name not in self._but]

@@ -98,7 +98,9 @@ class Training:
             from sdsp.training.lazy_rows import LazyRows  # which loads Numba
 
             self._lazy = LazyRows(features, self.optimizer)
-        self._average = Average(self.network, config.averaging) if config.averaging else None
+        self._average = None
+        if config.averaging:
+            self._average = Average(self.network, config.averaging, self.network.unaveraged)
         self._averaged_every = -(-steps_per_epoch // _AVERAGES_AN_EPOCH[bool(self._lazy)])
         self._best = BestPoints(self._config.patience)
         self._steps = self._selections = 0

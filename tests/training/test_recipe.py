@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from logs import BRIEF, COLUMNS, click_log, dataset
 from support import TINY, train
@@ -42,6 +43,16 @@ def test_averaging_changes_what_is_scored_and_not_what_is_trained(data):
     assert [p.train_loss for p in averaged] == pytest.approx([p.train_loss for p in plain])
     assert averaged[-1].objective != plain[-1].objective
     assert last.outcome.objective == max(point.objective for point in averaged)
+
+
+def test_adaptdhm_routes_by_its_latest_centres_beside_averaged_weights(data):
+    keys = {"model.backbone": "adaptdhm", "selection.method": "none", "training.max_epochs": 1}
+    plain, averaged = (
+        safetensors.torch.load(train(data, keys | more)[1].model["weights-0.safetensors"])
+        for more in ({}, {"training.averaging": 0.5})
+    )
+    assert plain["backbone.centres"].equal(averaged["backbone.centres"])
+    assert not plain["features.table"].equal(averaged["features.table"])
 
 
 def test_embeddings_take_their_own_l2():
