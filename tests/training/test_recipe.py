@@ -131,7 +131,7 @@ def test_a_setting_that_is_off_leaves_a_trials_name_alone():
     [
         ({"training.grading": 2}, "needs ratings"),
         ({"model.cross_fields": ["user", "itme"]}, "Did you mean item"),
-        ({"model.cross_fields": ["user"]}, "two features"),
+        ({"model.cross_fields": ["user"]}, "two different"),
     ],
 )
 def test_refusals(tmp_path, changes, message):
