@@ -68,7 +68,7 @@ def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:
             start = time.perf_counter()
             training.train_steps(steps)
             times.append(time.perf_counter() - start)
-            if steps > 1 and times[-1] - times[1] > _TIMED_SECONDS:
+            if len(times) > 2 and times[-1] - times[1] > _TIMED_SECONDS:
                 break
     each = max(times[-1] - times[1], times[-1] / 10) / (steps - 1)
     return times[1] + each * training.task.sampler.steps_per_epoch
