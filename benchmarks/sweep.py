@@ -37,7 +37,8 @@ def ours(seed: int) -> float:
     print(
         f"seed {seed}: {seconds:.1f} s, {began:.1f} s of them before the first step; "
         f"{len(points)} epochs in {sum(point.seconds for point in points):.0f} s of the slots; "
-        f"{result.counts['complete']} complete; validation AUC {result.winner.trial.auc:.4f}",
+        f"{result.counts['complete']} complete; "
+        f"validation AUC {result.winner.trial.validation_score:.4f}",
         flush=True,
     )
     return seconds

@@ -36,6 +36,7 @@ _MODULES = {
     "status": "sdsp.api.status",
     "submit": "sdsp.api.submit",
     "sweep": "sdsp.api.sweep",
+    "top": "sdsp.api.top",
     "train": "sdsp.api.train",
     "ui": "sdsp.api.ui",
 }
@@ -69,6 +70,7 @@ __all__ = [
     "status",
     "submit",
     "sweep",
+    "top",
     "train",
     "ui",
 ]
@@ -91,6 +93,7 @@ if TYPE_CHECKING:
     from sdsp.api.status import status
     from sdsp.api.submit import submit
     from sdsp.api.sweep import sweep
+    from sdsp.api.top import top
     from sdsp.api.train import train
     from sdsp.api.ui import ui
     from sdsp.drafting.draft import Draft

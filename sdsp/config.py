@@ -14,6 +14,7 @@ Settings = dict[str, Any]
 
 Method = Literal["sdsp", "average", "custom", "random", "fixed", "shield", "routed", "none"]
 Estimator = Literal["branches", "lookahead", "gradient_cosine", "order_free_prototypes"]
+TaskName = Literal["click", "ranking"]
 GateForm = Literal["released", "paper", "logit"]
 
 _PROTOTYPES: tuple[Method, ...] = ("sdsp",)
@@ -25,9 +26,15 @@ LEARNING: tuple[Method, ...] = (*CHOOSING, "shield")  # an oracle judges what th
 ESTIMATOR = "estimator"  # in a trial's config, and in no spec: it estimates transfer, by this
 
 
-def setting(default: T, *, methods: tuple[Method, ...] | None = None, **limits: float) -> T:
-    """A field with bounds (gt, ge, lt, le) that only the given selection methods read."""
-    return field(default=default, metadata={"limits": limits, "methods": methods})
+def setting(
+    default: T,
+    *,
+    methods: tuple[Method, ...] | None = None,
+    task: TaskName | None = None,
+    **limits: float,
+) -> T:
+    """A field with bounds (gt, ge, lt, le) that only the given task and selection methods read."""
+    return field(default=default, metadata={"limits": limits, "methods": methods, "task": task})
 
 
 def extra(default: T, **limits: float) -> T:
@@ -71,11 +78,13 @@ class TrainingConfig:
     max_epochs: int = setting(40, ge=1)
     patience: float = setting(4.0, gt=0)
     validation_interval: float = setting(1.0, ge=0.001)
-    objective: Literal["auc", "gauc"] = extra("auc")
+    objective: Literal["auc", "gauc", "ndcg_at_10"] = extra("auc")
     checkpoint: Literal["overall", "per_domain"] = "overall"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None
     exact: bool = False
+    group_size: int = setting(32, task="ranking", ge=1, le=4096)
+    catalogue_users: int = setting(500, task="ranking", ge=0)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import permutations
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from sdsp.analysis.agreement import agreement
 from sdsp.analysis.choices import Best, Learned
 from sdsp.analysis.evidence import Effects, Evidence
 from sdsp.analysis.transfer import HEADLINE, transfer_matrices
-from sdsp.sweep.design import Sharing, names_of
+from sdsp.sweep.design import names_of
 
 
 class Answer:
@@ -21,6 +20,7 @@ class Answer:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.design, self.names = evidence, evidence.design, evidence.data.domains
+        self.task = evidence.task
         self.matrices = transfer_matrices(evidence)
         self.transfer = self.matrices[HEADLINE]
         self.best = Best(evidence)
@@ -38,6 +38,13 @@ class Answer:
         if not self.learned or self.learned.distances is None:
             return None
         return np.asarray(np.ma.masked_invalid(self.learned.distances).mean(0).filled(np.nan))
+
+    @cached_property
+    def gates(self) -> np.ndarray | None:
+        """Of the ranker on all domains: the mean over validation users, and then over seeds."""
+        evidence = self.evidence
+        each = [evidence.outcome(s, self.design.baseline).validation.gates for s in evidence.seeds]
+        return np.array(each, float).mean(0) if each[0] else None
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -58,12 +65,12 @@ class Answer:
 
     @cached_property
     def domains(self) -> pd.DataFrame:
-        design, learned = self.design, self.learned
+        design, learned, metric = self.design, self.learned, self.task.metric
         everywhere = range(design.domains)
         columns: dict[str, Any] = {
-            "sharing_auc": [self._auc(design.baseline, d) for d in everywhere],
+            f"sharing_{metric}": [self.evidence.mean_score(design.baseline, d) for d in everywhere],
             "best_subset": list(map(self.named, self.best.sets)),
-            "best_auc": [self._auc(self.best.runs[d], d) for d in everywhere],
+            f"best_{metric}": [self.evidence.mean_score(self.best.runs[d], d) for d in everywhere],
             **effect_columns("best_gain", self.best.over_sharing),
             "selected": list(map(self.named, learned.sets if learned else design.baseline)),
         }
@@ -75,26 +82,33 @@ class Answer:
                 "selected_auc": np.array(columns["best_auc"]) - regret["regret"],
                 **regret,
                 "seeds_reachable": learned.reachable,
-                "method_auc": [self._auc(None, d) for d in everywhere],
+                "method_auc": [self.evidence.mean_score(None, d) for d in everywhere],
                 **effect_columns("method_gain", learned.over_sharing[0]),
             }
         return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
 
     @cached_property
     def subsets(self) -> pd.DataFrame:
-        evidence = self.evidence
+        evidence, metric = self.evidence, self.task.metric
         rows = []
         for domain, name in enumerate(self.names):
             for subset in self.design.candidates(domain):
                 sharing = self.design.sharing(domain, subset)
                 outcomes = (evidence.outcome(seed, sharing) for seed in evidence.seeds)
                 validation = np.array(
-                    [o.validation.by_domain["auc"][domain] for o in outcomes], float
+                    [o.validation.by_domain[metric][domain] for o in outcomes], float
                 )
                 rows.append(
-                    (name, self.named(subset), validation.mean(), self._auc(sharing, domain))
+                    (
+                        name,
+                        self.named(subset),
+                        validation.mean(),
+                        self.evidence.mean_score(sharing, domain),
+                    )
                 )
-        return pd.DataFrame(rows, columns=["domain", "learns_from", "validation_auc", "test_auc"])
+        return pd.DataFrame(
+            rows, columns=["domain", "learns_from", f"validation_{metric}", f"test_{metric}"]
+        )
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -102,6 +116,7 @@ class Answer:
         rankers = {
             "distance": self.learned.distances if self.learned else None,
             "mean_distance": None if self.distances is None else self.distances[None],
+            "gate": None if self.gates is None else -self.gates[None],
             "size": -sizes.astype(float),
         }
         rows = [
@@ -111,9 +126,6 @@ class Answer:
             if distances is not None and (found := agreement(distances, effects.estimates.mean))
         ]
         return pd.DataFrame(rows, columns=["measure", "ranked_by", "agreement", "p_value"])
-
-    def _auc(self, sharing: Sharing | None, domain: int) -> float:
-        return fmean(self.evidence.test_auc(seed, sharing, domain) for seed in self.evidence.seeds)
 
 
 def effect_columns(name: str, effects: Effects) -> dict[str, np.ndarray]:

@@ -1,7 +1,6 @@
 """The oracle's best subsets, and the selection method's choices beside them."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import cached_property
 from itertools import product
 from statistics import fmean
@@ -9,9 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from sdsp.analysis.agreement import is_prefix
-from sdsp.analysis.evidence import Contrast, Effects, Evidence, gain, scaled
+from sdsp.analysis.evidence import Effects, Evidence, gain
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.sweep.design import Run, Sharing, chosen_in
+from sdsp.tasks import RANKING
 from sdsp.training.results import merit
 from sdsp.transfer.routes import Subset
 
@@ -44,6 +44,8 @@ class Best:
 
 def validation_merit(evidence: Evidence, sharing: Sharing, domain: int) -> float:
     each = (evidence.outcome(seed, sharing).validation.by_domain for seed in evidence.seeds)
+    if evidence.task is RANKING:
+        return fmean(own[RANKING.metric][domain] or 0 for own in each)
     return fmean(merit(own["auc"][domain], own["logloss"][domain]) or 0 for own in each)
 
 
@@ -78,18 +80,11 @@ class Learned:
 
     @cached_property
     def regret(self) -> tuple[Effects, Effects]:
-        return self._each_and_mean(lambda seed, d: gain(d, self._best.runs[d], self.runs[seed][d]))
+        return self._evidence.each_and_mean(
+            lambda seed, d: gain(d, self._best.runs[d], self.runs[seed][d])
+        )
 
     @cached_property
     def over_sharing(self) -> tuple[Effects, Effects]:
         """Of the method's own runs, whose masks change as they train."""
-        return self._each_and_mean(lambda seed, d: gain(d, None, self._design.baseline))
-
-    def _each_and_mean(self, of: Callable[[int, int], Contrast]) -> tuple[Effects, Effects]:
-        evidence, size, defined = self._evidence, self._design.domains, self._evidence.defined
-        return (
-            evidence.effects(lambda seed: [of(seed, d) for d in range(size)], size),
-            evidence.effects(
-                lambda s: [scaled(1 / (len(defined) or 1), (of(s, d) for d in defined))]
-            ),
-        )
+        return self._evidence.each_and_mean(lambda seed, d: gain(d, None, self._design.baseline))

@@ -1,9 +1,10 @@
-"""An oracle's complete runs, and estimates of any weighted sum of their AUCs."""
+"""An oracle's complete runs, and estimates of any weighted sum of their test scores."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from sdsp.sweep.agenda import Agenda
 from sdsp.sweep.design import Design, Run, Sharing
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Trial
-from sdsp.training.metrics import auc_influence
+from sdsp.tasks import RANKING
+from sdsp.training.metrics import auc_influence, mean_influence, ndcg
 from sdsp.training.results import Outcome
 
 
 class Term(NamedTuple):
-    """A multiple of one domain's test AUC in one of a seed's runs."""
+    """A multiple of one domain's test score in one of a seed's runs."""
 
     weight: float
     sharing: Sharing | None
@@ -61,6 +63,7 @@ class Evidence:
         self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
     ) -> None:
         self._ledger, self.data, self.design = ledger, plan.data, design
+        self.task = plan.task
         self._influences: dict[Run, dict[int, np.ndarray]] = {}
         runs = {Run.of(t.proposal.config, plan.data.domains): t for t in trials if t.record.outcome}
         apart = {run: runs.pop(run) for run in list(runs) if run.role}
@@ -75,14 +78,26 @@ class Evidence:
 
     @cached_property
     def defined(self) -> list[int]:
-        """The domains with both labels among their test rows, and a way to choose a checkpoint."""
-        aucs = self.outcome(self.seeds[0], self.design.baseline).test.by_domain["auc"]
+        """The domains that have a test score, and a way to choose a checkpoint."""
+        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[self.task.metric]
         validated = self.data.rows["validation"]
-        return [d for d, auc in enumerate(aucs) if auc is not None and validated[d]]
+        return [d for d, score in enumerate(scores) if score is not None and validated[d]]
 
-    def test_auc(self, seed: int, sharing: Sharing | None, domain: int) -> float:
-        auc = self.outcome(seed, sharing).test.by_domain["auc"][domain]
-        return auc if auc is not None and domain in self.defined else np.nan
+    def test_score(self, seed: int, sharing: Sharing | None, domain: int) -> float:
+        score = self.outcome(seed, sharing).test.by_domain[self.task.metric][domain]
+        return score if score is not None and domain in self.defined else np.nan
+
+    def mean_score(self, sharing: Sharing | None, domain: int) -> float:
+        """On test rows, over the seeds."""
+        return fmean(self.test_score(seed, sharing, domain) for seed in self.seeds)
+
+    def each_and_mean(self, of: Callable[[int, int], Contrast]) -> tuple[Effects, Effects]:
+        """A contrast, given by seed and domain: in each domain, and averaged over them."""
+        size, defined = self.design.domains, self.defined
+        return (
+            self.effects(lambda seed: [of(seed, d) for d in range(size)], size),
+            self.effects(lambda s: [scaled(1 / (len(defined) or 1), (of(s, d) for d in defined))]),
+        )
 
     def effects(self, contrasts: Callable[[int], Sequence[Contrast]], *shape: int) -> Effects:
         """One family of contrasts, given for each seed. An empty contrast is undefined."""
@@ -105,7 +120,7 @@ class Evidence:
         ]
         weights, *places = np.reshape(entries, (-1, 3)).T
         matrix = sparse.csr_array((weights, np.array(places, int)), (len(contrasts), len(columns)))
-        values = matrix @ np.array([self.test_auc(seed, *column) for column in columns])
+        values = matrix @ np.array([self.test_score(seed, *column) for column in columns])
         values[[not terms for terms in contrasts]] = np.nan
         each = [self._influences_of(Run(seed, sharing))[domain] for sharing, domain in columns]
         influences = matrix @ np.reshape(each, (-1, GROUPS))
@@ -119,10 +134,16 @@ class Evidence:
             edges = np.cumsum([self.data.rows["test"][domain] for domain in trained])
             logits = np.split(self._ledger.logits(self.trials[run].proposal.trial), edges[:-1])
             self._influences[run] = {
-                domain: auc_influence(self._rows[domain][0], own, self._rows[domain][1], GROUPS)
+                domain: self._influence(own, *self._rows[domain])
                 for domain, own in zip(trained, logits, strict=True)
             }
         return self._influences[run]
+
+    def _influence(self, saved: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """A trial has saved each row's logit, or in ranking its rank."""
+        if self.task is RANKING:
+            return mean_influence(ndcg(saved), groups, GROUPS)
+        return auc_influence(labels, saved, groups, GROUPS)
 
     @cached_property
     def _rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -134,7 +155,8 @@ class Evidence:
     @cached_property
     def groups(self) -> list[int]:
         """In each domain, those with its rarer label, which is what limits an AUC's precision."""
+        kinds = (1,) if self.task is RANKING else (0, 1)
         return [
-            min(len(np.unique(groups[labels == label])) for label in (0, 1))
+            min(len(np.unique(groups[labels == label])) for label in kinds)
             for labels, groups in self._rows
         ]

@@ -13,6 +13,7 @@ from sdsp.analysis.transfer import HEADLINE
 from sdsp.analysis.verdicts import VERDICTS
 from sdsp.analysis.wording import amount, count_of, listed, measure_name, method_name
 from sdsp.config import Settings
+from sdsp.tasks import RANKING
 
 _MOST_SOURCES_NAMED = 3
 _MOST_DOMAINS_NAMED = 12
@@ -28,7 +29,11 @@ def oracle_findings(answer: Answer, settings: Settings) -> list[str]:
             _method_against_sharing(answer.learned, method),
             _choices(answer, answer.learned, method),
         ]
-    return [sentence for sentence in (*found, _agreement(answer), _power(answer)) if sentence]
+    return [
+        sentence
+        for sentence in (*found, _agreement(answer), _gates(answer), _power(answer))
+        if sentence
+    ]
 
 
 def _about_domains(answer: Answer) -> list[str]:
@@ -48,8 +53,14 @@ def _about_domain(answer: Answer, domain: int) -> str:
     name = answer.names[domain]
     if domain not in answer.evidence.defined:
         validated = answer.evidence.data.rows["validation"][domain]
-        why = "its test rows lack one of the labels" if validated else "it has no validation rows"
-        return f"{name} has an undefined AUC, since {why}; it is left out of every average."
+        lack = (
+            "it has no test rows"
+            if answer.task is RANKING
+            else "its test rows lack one of the labels"
+        )
+        why = lack if validated else "it has no validation rows"
+        label = answer.task.label
+        return f"{name} has an undefined {label}, since {why}; it is left out of every average."
     clauses = [
         f"{verb} {sources}"
         for verdict, verb, link in (("helps", "gains", "from"), ("hurts", "loses", "to"))
@@ -70,7 +81,9 @@ def _sources(answer: Answer, domain: int, verdict: str, link: str) -> str:
     whose = "" if answer.design.config.kind == "data" else "the experts of "
     parts: list[str] = []
     for source in sources[:_MOST_SOURCES_NAMED]:
-        size = effects.text((domain, source), signed=False) + ("" if parts else " AUC")
+        size = effects.text((domain, source), signed=False) + (
+            "" if parts else f" {answer.task.label}"
+        )
         parts.append(f"{size} {link} {whose}{answer.names[source]}")
     if more := len(sources) - len(parts):
         parts.append(f"less {link} {count_of(more, 'other')}")
@@ -178,6 +191,20 @@ def _agreement(answer: Answer) -> str | None:
         text += (
             f" On pairwise gains it does {verdict('pairwise')}: {share('pairwise', 'distance')}, "
             f"against {share('pairwise', 'size')} by size."
+        )
+    return text
+
+
+def _gates(answer: Answer) -> str | None:
+    if answer.gates is None:
+        return None
+    low, high = np.nanmin(answer.gates), np.nanmax(answer.gates)
+    text = f"The mean learned gates run from {low:.2f} to {high:.2f}; they begin near 0.50."
+    table = answer.agreement.set_index(["measure", "ranked_by"])
+    if (HEADLINE, "gate") in table.index:
+        text += (
+            f" They order {table.agreement[HEADLINE, 'gate']:.0%} of pairs of sources as their "
+            "leave-one-out gains do, against 50% by chance."
         )
     return text
 

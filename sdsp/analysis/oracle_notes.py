@@ -7,6 +7,7 @@ import numpy as np
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.wording import count_of, listed
+from sdsp.tasks import CLICK
 
 _NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
 _FEW_USERS = 20
@@ -40,16 +41,20 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
             f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
             "ran out, so the gains partly measure that limit."
         )
+    if few := [answer.names[d] for d in evidence.defined if evidence.groups[d] < _FEW_USERS]:
+        have = "have the rarer label" if answer.task is CLICK else "are"
+        yield (
+            f"Fewer than {_FEW_USERS} test users {have} in {listed(few, 5)}, so "
+            "intervals there are rough, very wide or absent."
+        )
+    if answer.task is not CLICK:
+        return
+
     best = max(evidence.outcome(seed, answer.design.baseline).objective for seed in evidence.seeds)
     if best < _BARELY_LEARNED:
         yield (
             f"These settings learn next to nothing (validation AUC {best:.3f} with all domains), "
             "so there is little transfer to measure. Tune them with `sdsp sweep` first."
-        )
-    if few := [answer.names[d] for d in evidence.defined if evidence.groups[d] < _FEW_USERS]:
-        yield (
-            f"Fewer than {_FEW_USERS} test users have the rarer label in {listed(few, 5)}, so "
-            "intervals there are rough, very wide or absent."
         )
     by_training = np.array([outcome.validation.by_domain["auc"] for outcome in outcomes], float)
     for name, aucs in zip(answer.names, by_training.T, strict=True):

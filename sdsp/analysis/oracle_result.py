@@ -75,7 +75,7 @@ class OracleResult(PlanState):
 
     @property
     def transfer(self) -> pd.DataFrame:
-        """The test AUC that each row's domain gains by having the column's, beside all others."""
+        """The test score that each row's domain gains by having the column's, beside all others."""
         if self.design.is_fast and self.estimates:
             return self.estimates["branches"][HEADLINE]
         return self._answer.square(self._answer.transfer.estimates.mean)
@@ -100,13 +100,18 @@ class OracleResult(PlanState):
 
     @property
     def subsets(self) -> pd.DataFrame:
-        """Each domain's mean AUC under each subset that every seed trained."""
+        """Each domain's mean score under each subset that every seed trained."""
         return self._answer.subsets
 
     @property
     def distances(self) -> pd.DataFrame:
         """The learned distance from each row's domain to each column's, as a mean over seeds."""
         return self._answer.square(self._answer.distances)
+
+    @property
+    def gates(self) -> pd.DataFrame:
+        """MSDCR's mean gate into each row's domain from each column's; NaN where there is none."""
+        return self._answer.square(self._answer.gates)
 
     @property
     def agreement(self) -> pd.DataFrame:
@@ -170,6 +175,7 @@ class OracleResult(PlanState):
         scores = self.estimators.replace({np.nan: None}).to_dict("records") if self.answer else []
         return (
             super().to_dict()
+            | {"metric": self.plan.task.metric}
             | {"kind": config.kind, "subsets": config.subsets, "seeds": self.evidence.seeds}
             | found
             | {"estimates": estimates, "estimators": scores}
@@ -208,6 +214,7 @@ def _found(answer: Answer) -> dict[str, Any]:
         "matrices": matrices,
         "detectable": transfer.typically_detectable(),
         "distances": None if answer.distances is None else _plain(answer.distances),
+        "gates": None if answer.gates is None else _plain(answer.gates),
         "by_domain": answer.domains.replace({np.nan: None}).to_dict("index"),
         "agreement": answer.agreement.to_dict("records"),
     }

@@ -1,14 +1,13 @@
 """The model that a data oracle recommends, against one shared model."""
 
 from functools import cached_property
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdsp.analysis.answer import effect_columns
-from sdsp.analysis.evidence import Evidence, gain, scaled
+from sdsp.analysis.evidence import Evidence, gain
 from sdsp.analysis.wording import count_of, listed
 from sdsp.sweep.design import names_of
 
@@ -23,23 +22,18 @@ class Recommendation:
         self._routes = evidence.agenda.routes
         self.sets = [self._routes.get(d, design.everyone) for d in range(design.domains)]
         self._runs = design.measuring(tuple(self.sets))
-        gains = [gain(d, run, design.baseline) for d, run in enumerate(self._runs)]
-        mean = scaled(1 / (len(evidence.defined) or 1), (gains[d] for d in evidence.defined))
-        self.by_domain = evidence.effects(lambda seed: gains, design.domains)
-        self.mean = evidence.effects(lambda seed: [mean])
+        self.by_domain, self.mean = evidence.each_and_mean(
+            lambda seed, d: gain(d, self._runs[d], design.baseline)
+        )
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        evidence = self.evidence
-
-        def aucs(runs: Any) -> list[float]:
-            each = enumerate(runs)
-            return [fmean(evidence.test_auc(s, run, d) for s in evidence.seeds) for d, run in each]
-
+        score, metric = self.evidence.mean_score, self.evidence.task.metric
+        baseline = self.evidence.design.baseline
         columns = {
             "trained_on": [names_of(subset, self.names) for subset in self.sets],
-            "sharing_auc": aucs([evidence.design.baseline] * len(self.names)),
-            "auc": aucs(self._runs),
+            f"sharing_{metric}": [score(baseline, d) for d in range(len(self.names))],
+            metric: [score(run, d) for d, run in enumerate(self._runs)],
             **effect_columns("gain", self.by_domain),
         }
         return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
@@ -67,8 +61,8 @@ class Recommendation:
         ]
         return (
             f"Recommended: {count_of(len(self.groups), 'model')}, which train {'; '.join(apart)}. "
-            f"Against one shared model that is {self.mean.text()} test AUC, averaged over all "
-            f"domains ({self.mean.verdicts})."
+            f"Against one shared model that is {self.mean.text()} test "
+            f"{self.evidence.task.label}, averaged over all domains ({self.mean.verdicts})."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Result(PlanState):
 
     @property
     def measure(self) -> str:
-        return measure_of(self.records)
+        return measure_of(self.records) if self.records else self.plan.task.label
 
     @property
     def config(self) -> Settings:
@@ -62,6 +62,12 @@ class Result(PlanState):
         names = self.plan.data.domains
         return pd.DataFrame(self._winner.distances, names, names, dtype=float)
 
+    @property
+    def gates(self) -> pd.DataFrame:
+        """MSDCR's mean gate into each row's domain from each column's; NaN where there is none."""
+        names = self.plan.data.domains
+        return pd.DataFrame(self._winner.outcome.validation.gates, names, names, dtype=float)
+
     @cached_property
     def noise(self) -> SeedNoise | None:
         return seed_noise(self.ledger, self.plan, self.records)
@@ -81,13 +87,15 @@ class Result(PlanState):
     @property
     def trials(self) -> pd.DataFrame:
         """A row per trial: the complete ones first, then by their objective."""
+        task = self.plan.task
+        scores = [f"validation_{task.metric}", f"test_{task.metric}"]
         rows = [
             {
                 "number": trial.number,
                 "state": trial.record.state,
-                "validation_auc": trial.auc,
+                scores[0]: trial.validation_score,
                 "objective": trial.objective,
-                "test_auc": outcome.test.overall["auc"] if outcome else None,
+                scores[1]: outcome.test.overall[task.metric] if outcome else None,
                 "epochs": trial.record.history[-1].epoch if trial.record.history else 0,
                 **trial.proposal.params,
                 "trial": trial.proposal.trial,
@@ -96,10 +104,10 @@ class Result(PlanState):
             for trial in sorted(searched(self.records), key=_rank)
             for outcome in [trial.record.outcome]
         ]
-        other = ["objective"] * (self.measure != "AUC")
-        first = ["number", "state", *other, "validation_auc", "test_auc", "epochs"]
+        other = ["objective"] * (self.measure != task.label)
+        first = ["number", "state", *other, *scores, "epochs"]
         table = pd.DataFrame(rows, columns=[*first, *self.plan.space, "trial", "error"])
-        return table.astype({"validation_auc": float, "test_auc": float}).set_index("number")
+        return table.astype(dict.fromkeys(scores, float)).set_index("number")
 
     @property
     def history(self) -> pd.DataFrame:

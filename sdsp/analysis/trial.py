@@ -77,17 +77,17 @@ class CompleteTrial:
     @property
     def routing(self) -> str:
         *shared, last = self.trial.record.history
-        moves = []
+        moves, task = [], self.trial.task
         for d, name in enumerate(self.domains):
             if self.outcome.best_points[d] == len(shared):
-                aucs = np.array(
-                    [point.scores.by_domain["auc"][d] for point in (*shared, last)], float
+                scores = np.array(
+                    [point.scores.by_domain[task.metric][d] for point in (*shared, last)], float
                 )
                 without = listed(
                     [j for j in self.trained if j not in self.selected[name]], _MOST_NAMED
                 )
-                gain = amount(aucs[-1] - aucs[:-1].max(), signed=True)
-                moves.append(f"{name} trains without {without} ({gain} validation AUC)")
+                gain = amount(scores[-1] - scores[:-1].max(), signed=True)
+                moves.append(f"{name} trains without {without} ({gain} validation {task.label})")
         done = f"{'; '.join(moves)}." if moves else "No domain left the shared model."
         return f"{done} Epochs past {shared[-1].epoch:g} count the trainings on subsets."
 
@@ -155,6 +155,7 @@ class CompleteTrial:
             "validation": self._scores(self.outcome.validation),
             "test": self._scores(self.outcome.test),
             "distances": self.distances,
+            "gates": self.outcome.validation.gates,
             "selected": self.selected,
             "before_selection": self.before_selection,
             "unreliable": self.unreliable,

@@ -11,6 +11,7 @@ from sdsp.export.model_folder import write_model
 from sdsp.export.onnx_file import write_onnx
 from sdsp.files import is_url
 from sdsp.training.results import MODEL_FILE
+from sdsp.training.saved import Model
 
 EXPORT_FOLDER = "export"
 
@@ -19,11 +20,11 @@ EXPORT_FOLDER = "export"
 class Exported:
     model: Path  # a folder for `sdsp.load`
     mlflow: Path  # a folder for `mlflow models serve`
-    onnx: Path  # a file
+    onnx: Path | None  # a file; None for a ranking model
 
     def to_dict(self) -> dict[str, str]:
         """What `--json` prints."""
-        return {name: str(path) for name, path in vars(self).items()}
+        return {name: str(path) for name, path in vars(self).items() if path}
 
 
 def export(
@@ -33,7 +34,9 @@ def export(
     plan: str | None = None,
     plugin: str | Path | None = None,
 ) -> Exported:
-    """Write a model folder, an MLflow model and an ONNX file. The data is not read.
+    """Write a model folder, an MLflow model and, for clicks, an ONNX file.
+
+    The data is not read.
 
     Args:
         folder: the `out` of a sweep or a training, or a model folder.
@@ -44,15 +47,17 @@ def export(
     destination = _destination(folder, out)
     model = load(folder, plan=plan, plugin=plugin)
     with replacing(destination) as draft:
-        drafted = _parts_of(draft)
-        write_onnx(model, drafted.onnx)
+        drafted = _parts_of(draft, model)
+        if drafted.onnx:
+            write_onnx(model, drafted.onnx)
         write_model(model, drafted.model)
         write_mlflow_model(model, drafted.mlflow)
-    return _parts_of(destination)
+    return _parts_of(destination, model)
 
 
-def _parts_of(folder: Path) -> Exported:
-    return Exported(folder / "model", folder / "mlflow", folder / "model.onnx")
+def _parts_of(folder: Path, model: Model) -> Exported:
+    onnx = None if model.encoder.names else folder / "model.onnx"
+    return Exported(folder / "model", folder / "mlflow", onnx)
 
 
 def _destination(folder: str | Path, out: str | Path | None) -> Path:

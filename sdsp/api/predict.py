@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
@@ -25,7 +26,8 @@ from sdsp.files import is_url
 from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import Overrides, as_mapping
 from sdsp.training.runtime import torch_runtime
-from sdsp.training.saved import Model
+from sdsp.training.saved import NOT_RANKING, Model
+from sdsp.training.saved_ranker import RankingModel
 
 SCORE = "score"
 _ROWS_TO_WARN = 20
@@ -54,7 +56,12 @@ class Prediction:
         if self.in_memory is not None:
             return self.in_memory
         chunks = read_chunks(list_files(str(self.path))[0], FileFormat(), Counter())
-        return pa.concat_tables(chunk.table for chunk in chunks).to_pandas().astype({SCORE: float})
+        return (
+            pa.concat_tables(chunk.table for chunk in chunks)
+            .to_pandas()
+            .replace({SCORE: {"": None}})
+            .astype({SCORE: float})
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -74,8 +81,9 @@ def predict(
     out: str | Path | None = None,
     plan: str | None = None,
     plugin: str | Path | None = None,
+    top: int | None = None,
 ) -> Prediction:
-    """Write the rows of `data`, in order, with each one's probability of a positive label.
+    """Write the rows of `data`, in order, each with its score.
 
     Args:
         folder: of a training, a sweep or an oracle, or a model folder.
@@ -83,6 +91,8 @@ def predict(
         overrides: how to read it, such as data.separator; by default as in training.
         out: a .csv, .tsv or .parquet file. Only a DataFrame can go without one.
         plan: which of the folder's plans.
+        top: for a ranking model and rows of a user and a domain. Each row is written so many
+            times, with the best items that the user has not met.
     """
     is_frame = isinstance(data, pd.DataFrame)
     if (out is None and not is_frame) or (out and is_url(out)):
@@ -94,11 +104,14 @@ def predict(
         if path.exists() and any(Path(f.path).exists() and path.samefile(f.path) for f in files):
             raise InputError(f"{out} is among the files to score. Choose another --out.")
     model, trained_with = open_model(folder, plan, plugin)
-    scorer, dropped, in_memory = _Scorer(model), Counter[str](), None
+    scorer, dropped, in_memory = _Scorer(model, top), Counter[str](), None
     with torch_runtime(1, torch.device("cpu")):  # more threads would mostly wait for the reader
         if isinstance(data, pd.DataFrame):
-            (table,) = scorer.scored(iter([Chunk(table_of(data))]))
-            in_memory, tables = data.assign(**{SCORE: table[SCORE].to_numpy()}), iter([table])
+            whole = Chunk(table_of(data))
+            rows, added = scorer.added(whole)
+            columns = {name: added[name].to_numpy() for name in added.column_names}
+            in_memory = (data if rows is None else data.take(rows)).assign(**columns)
+            tables = iter([_joined(whole.table, rows, added, whole.origin)])
         else:
             changes = as_mapping(overrides)
             forms = [(file, _format(file, trained_with, changes)) for file in files]
@@ -112,8 +125,18 @@ def predict(
 
 
 class _Scorer:
-    def __init__(self, model: Model) -> None:
-        self._model, self.rows, self.noted = model, 0, Counter[str]()
+    def __init__(self, model: Model, top: int | None) -> None:
+        if top is not None and not isinstance(model, RankingModel):
+            raise InputError(NOT_RANKING)
+        self._model, self._top, self.rows, self.noted = model, top, 0, Counter[str]()
+
+    def added(self, chunk: Chunk) -> tuple[np.ndarray | None, pa.Table]:
+        """The new columns, and for top items the row that each of their rows is for."""
+        self.rows += len(chunk)
+        if self._top is not None and isinstance(self._model, RankingModel):
+            return self._model.best_items(chunk, self._top, self.noted)
+        scores = self._model.score_rows(chunk, self.noted)
+        return None, pa.table({SCORE: pa.array(scores, from_pandas=True)})
 
     def warn_of_unseen_columns(self) -> None:
         for name, known in self._model.encoder.vocabularies.items():
@@ -123,17 +146,23 @@ class _Scorer:
     def scored(self, chunks: Iterator[Chunk]) -> Iterator[pa.Table]:
         first: list[str] = []
         for chunk in chunks:
-            scores = self._model.probabilities(chunk, self.noted)
+            rows, added = self.added(chunk)
             table = chunk.table
             for key, value in chunk.from_path.items():  # or the output would not say
                 is_wanted = key not in ("file", "folder") or key in self._model.encoder.columns
                 if is_wanted and not chunk.has_own(key):
                     table = table.append_column(key, pa.repeat(value, len(table)))
-            if SCORE in table.column_names:
-                raise InputError(f"{chunk.origin} has a column {SCORE} already. Rename it.")
             first = first or table.column_names
-            self.rows += len(table)
-            yield _ordered_as(first, table, chunk.origin).append_column(SCORE, pa.array(scores))
+            yield _joined(_ordered_as(first, table, chunk.origin), rows, added, chunk.origin)
+
+
+def _joined(table: pa.Table, rows: np.ndarray | None, added: pa.Table, origin: str) -> pa.Table:
+    table = table if rows is None else table.take(rows)
+    for name in added.column_names:
+        if name in table.column_names:
+            raise InputError(f"{origin} has a column {name} already. Rename it.")
+        table = table.append_column(name, added[name])
+    return table
 
 
 def _ordered_as(names: list[str], table: pa.Table, origin: str) -> pa.Table:

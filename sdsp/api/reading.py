@@ -14,6 +14,7 @@ from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanKind
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.saved import Model
+from sdsp.training.saved_ranker import open_folder
 
 _BY_PREFERENCE: list[tuple[PlanKind, ...]] = [("search", "train"), ("oracle",)]
 
@@ -35,7 +36,7 @@ def open_model(
     ledger = Ledger(folder)
     for bare in (ledger.folder, ledger.folder / "model"):  # the second is an export
         if (bare / MODEL_FILE).exists():
-            return Model(bare), {}
+            return open_folder(bare), {}
     present = {other.kind for other in ledger.plans()}
     preferred = (kinds for kinds in _BY_PREFERENCE if not plan and present.intersection(kinds))
     record = ledger.plan(plan, kinds=next(preferred, ()))
@@ -48,7 +49,7 @@ def open_model(
         raise SdspError(
             f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."
         )
-    return Model(ledger.model_folder(trial.proposal.trial)), record.settings
+    return open_folder(ledger.model_folder(trial.proposal.trial)), record.settings
 
 
 def read(spec: SpecSource, overrides: Overrides = ()) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""`reproduce`: the SDSP paper's figures and tables, on its data or on any other."""
+"""`reproduce`: the papers' figures and tables, on their data or on any other."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from sdsp.data.loading import load_dataset
 from sdsp.report.paper.files import files_of
 from sdsp.report.progress import announce_exhibits
 from sdsp.spec.arms import Arm, arms_of, check_budget
-from sdsp.spec.exhibits import ExhibitSpec, load_exhibits
+from sdsp.spec.exhibits import ExhibitSpec, default_data, load_exhibits
 from sdsp.spec.loading import Overrides, SpecSource
 from sdsp.spec.spec import Spec
 from sdsp.sweep import untrained
@@ -60,7 +60,7 @@ def reproduce(
     overrides: Overrides = (),
     *,
     out: str | Path,
-    spec: SpecSource = "movielens",
+    spec: SpecSource | None = None,
     quick: bool = False,
     plan: str | None = None,
     address: str | None = None,
@@ -70,10 +70,11 @@ def reproduce(
     """Train what a figure or a table needs, and write it to `out/paper`. Call it again to resume.
 
     Args:
-        name: such as "figure3" or "table2"; "all"; or an edited copy of one of those presets.
+        name: such as "figure3" or "table2"; "all" of SDSP's; "msdcr"; or a copy of a preset.
         overrides: dotted keys, as a dictionary or as "key=value" strings.
         out: the folder, which may be a sweep's. Figures and tables there share their trials.
         spec: the data and the default settings: a preset's name, a YAML file or a dictionary.
+            By default "movielens", or "msdcr-douban" for MSDCR.
         quick: two seeds of three epochs at one rate, to see the layout.
         plan: added to each plan's name, for a second version in the same folder.
         address: as for `sweep`.
@@ -81,6 +82,7 @@ def reproduce(
         progress: whether to show the estimated time and the progress on standard error.
     """
     check_tracking_uri(tracking_uri)
+    spec = spec or default_data(name)
     exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
     ledger, common = Ledger(out), next(iter(exhibits.values())).spec
     exhibits = {title: _as_begun(own, ledger, title) for title, own in exhibits.items()}

@@ -14,7 +14,7 @@ from sdsp.api.winner import WinnerOf
 from sdsp.errors import InputError, suggestion
 from sdsp.files import check_url, is_url
 from sdsp.spec.documents import find_spec, read_spec
-from sdsp.spec.exhibits import load_exhibits
+from sdsp.spec.exhibits import default_data, load_exhibits
 from sdsp.spec.keys import PLUGINS
 from sdsp.spec.loading import Overrides, SpecSource, load_spec, read_entries
 from sdsp.sweep.ledger import check_plan_name
@@ -64,7 +64,7 @@ def submit(
         check_plan_name(plan)
     exhibit = None
     if command == "reproduce":
-        exhibit, spec = spec, data_spec or "movielens"
+        exhibit, spec = spec, data_spec or default_data(spec)
     written, changes = read_entries(spec, overrides)
     changes[PLUGINS] = written[PLUGINS]
     checked = (

@@ -133,7 +133,8 @@ def reproduce(
     name: Annotated[
         str,
         Argument(
-            metavar="NAME", help="figure1, figure3 to figure6, table1 to table4, table6 or all."
+            metavar="NAME",
+            help="figure1, figure3 to figure6, table1 to table4, table6 or all; or msdcr.",
         ),
     ],
     out: Out,
@@ -149,13 +150,13 @@ def reproduce(
     tracking_uri: TrackingUri = None,
     as_json: Json = False,
 ) -> None:
-    """Make a figure or a table of the SDSP paper, beside the published values."""
+    """Make a figure or a table of the SDSP paper or the MSDCR paper."""
     show(
         lambda: sdsp.reproduce(
             name,
             overrides or (),
             out=out,
-            spec=spec or "movielens",
+            spec=spec,
             quick=quick,
             plan=plan,
             address=address,
@@ -219,6 +220,7 @@ def demo(
 
 
 app.command()(own_data.predict)
+app.command()(own_data.top)
 app.command()(own_data.export)
 app.command()(cluster.submit)
 app.add_typer(cluster.job_commands, name="job")

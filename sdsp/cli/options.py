@@ -37,7 +37,7 @@ DataSpec = Annotated[
     Option(
         "--spec",
         metavar="SPEC",
-        help="The data and settings to reproduce on; by default movielens.",
+        help="The data and settings to reproduce on; by default movielens or msdcr-douban.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object to standard output.")]

@@ -1,4 +1,4 @@
-"""The commands around a user's own files: `init`, `predict` and `export`."""
+"""The commands around a user's own files: `init`, `predict`, `top` and `export`."""
 
 import json
 import shlex
@@ -74,21 +74,46 @@ def predict(
     overrides: Reading = None,
     plan: WhichPlan = None,
     plugin: Plugin = None,
+    top: Annotated[
+        int | None, Option(metavar="K", help="For a ranking model: each user's K best items.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a file's rows, in order, with a score for each."""
     done = finished(
-        lambda: sdsp.predict(folder, data, overrides or (), out=out, plan=plan, plugin=plugin)
+        lambda: sdsp.predict(
+            folder, data, overrides or (), out=out, plan=plan, plugin=plugin, top=top
+        )
     )
     if as_json:
         print(json.dumps(done.to_dict()))
     else:
         from sdsp.report.text import printable
+        from sdsp.training.saved_ranker import UNKNOWN
 
         print(f"Scored {done.rows:,} rows into {out}.")
         for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
             for reason, rows in counts.items():
-                print(printable(f"  {verb} {rows:,} {reason}."))
+                said = "Left" if reason.startswith(UNKNOWN) else verb
+                print(printable(f"  {said} {rows:,} {reason}."))
+
+
+def top(
+    folder: Folder,
+    users: Annotated[list[str], Argument(metavar="USER...", help="As the data spells them.")],
+    domain: Annotated[str, Option(metavar="NAME", help="Whose items to list.")],
+    k: Annotated[int, Option("-k", help="How many for each user.")] = 10,
+    plan: WhichPlan = None,
+    as_json: Json = False,
+) -> None:
+    """List the best items that a user has not met, by a ranking model."""
+    items = finished(lambda: sdsp.top(folder, users, domain, k, plan=plan))
+    if as_json:
+        print(json.dumps({"items": items.to_dict("records")}))
+    else:
+        from sdsp.report.terminal import print_top
+
+        print_top(items)
 
 
 def export(

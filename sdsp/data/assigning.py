@@ -5,9 +5,11 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sdsp.data import cells
 from sdsp.data.dataset import SPLITS
+from sdsp.data.interactions import first_positives, in_every_domain, within_user_split
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.listing import in_natural_order
 from sdsp.data.reading import BLANK
@@ -57,6 +59,7 @@ class Assigner:
             "values": values,
             "labels": rows.labels.astype(np.int8),
             "users": rows.users,
+            "items": rows.items,
             "order": rows.order,
             "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
         }
@@ -79,6 +82,9 @@ class Assigner:
             np.bincount(whole["values"], minlength=len(self._values))
         )
         domains = numbers[whole.pop("values")]
+        if self._layout.pair:
+            whole["domains"] = pd.util.hash_array(np.array(names, object))[domains]
+            self._keep_interactions(whole, domains, len(names))
         kept = domains != LEFT_OUT
         splits = np.full(self._rows, LEFT_OUT, np.int8)
         splits[kept] = self._split(
@@ -91,13 +97,26 @@ class Assigner:
                 f"The {self._layout.split} split leaves no {SPLITS[sizes.argmin()]} rows. The data "
                 "is too small, or needs another data.split."
             )
-        if len(np.unique(whole["labels"][splits == 0])) < 2:
+        if not self._layout.pair and len(np.unique(whole["labels"][splits == 0])) < 2:
             raise InputError(
                 "Every training row has the same label, so there is nothing to learn."
                 + self._left_out()
             )
         more = whole["labels"], whole.get("users"), whole.get("ratings")
         return Assignment(names, merged, domains, splits, *more)
+
+    def _keep_interactions(
+        self, whole: dict[str, np.ndarray], domains: np.ndarray, count: int
+    ) -> None:
+        rows = np.flatnonzero(domains != LEFT_OUT)
+        first = first_positives({name: part[rows] for name, part in whole.items()}, self._dropped)
+        domains[rows[~first]], rows = LEFT_OUT, rows[first]
+        if self._layout.common_users:
+            everywhere = in_every_domain(whole["users"][rows], domains[rows], count)
+            self._dropped["of users who are not in every domain"] += int((~everywhere).sum())
+            domains[rows[~everywhere]] = LEFT_OUT
+        if (domains == LEFT_OUT).all():
+            raise InputError(f"The data has no usable rows.{self._left_out()}")
 
     def _left_out(self) -> str:
         return "".join(f" {n:,} rows {why} were left out." for why, n in self._dropped.items() if n)
@@ -131,6 +150,8 @@ class Assigner:
         return names, merged, np.array([numbers.get(v, LEFT_OUT) for v in self._values], np.int16)
 
     def _split(self, kept: dict[str, np.ndarray]) -> np.ndarray:
+        if self._layout.pair and self._layout.split != "files":
+            return within_user_split(kept, self._seed)
         match self._layout.split:
             case "time":
                 return time_split(kept["order"])
@@ -146,7 +167,9 @@ class Assigner:
         for domain in np.flatnonzero(np.bincount(domains[splits == 0], minlength=len(names)) == 0):
             own = np.flatnonzero(domains == domain)
             if not len(own) or self._layout.split == "files":
-                raise InputError(f"Domain {names[domain]!r} has no training rows.")
+                raise InputError(
+                    f"Domain {names[domain]!r} has no training rows.{self._left_out()}"
+                )
             splits[own[0 if times is None else times[own].argmin()]] = 0
             self._noted["moved to training, as the first of a domain that had none there"] += 1
 

@@ -10,6 +10,7 @@ import numpy as np
 from sdsp.data.encoder import Encoder, Rows
 
 SPLITS = ("train", "validation", "test")
+ATTRIBUTES = "attributes"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,13 @@ class Dataset:
     dropped: dict[str, int] = field(default_factory=dict)
     noted: dict[str, int] = field(default_factory=dict)
     ratings: str | None = None  # their hash, apart because most trainings do not read them
+    attributes: np.ndarray | None = None  # of a ranking task's items, as in a `Catalogue`
+
+    @property
+    def embedding_rows(self) -> int:
+        if self.attributes is None or not self.encoder.names:
+            return sum(self.encoder.table_sizes)
+        return len(self.encoder.names.users) + int(self.attributes.max()) + 1
 
     @property
     def held_out(self) -> HeldOut:
@@ -96,7 +104,9 @@ def ratings_hash(train: Split) -> str | None:
     return None if train.ratings is None else hashlib.sha256(train.ratings.data).hexdigest()[:16]
 
 
-def fingerprint(encoder: Encoder, splits: dict[str, Split]) -> str:
+def fingerprint(
+    encoder: Encoder, splits: dict[str, Split], attributes: np.ndarray | None = None
+) -> str:
     """A hash of the encoded data, so neither a file's place nor its line endings count."""
     digest = hashlib.sha256(encoder.json.encode())
     for array in named_arrays(splits).values():
@@ -104,4 +114,6 @@ def fingerprint(encoder: Encoder, splits: dict[str, Split]) -> str:
     for split in splits.values():
         if encoder.recipe and split.users is not None:  # a built-in set's follow from its rows
             digest.update(split.users.data)
+    if attributes is not None:
+        digest.update(attributes.ravel().data)
     return digest.hexdigest()[:16]

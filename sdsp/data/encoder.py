@@ -43,6 +43,15 @@ class Bag(NamedTuple):
     slots: int
 
 
+class Names(NamedTuple):
+    """Of a ranking task: two columns, and their values in the order of their numbers."""
+
+    user: str
+    item: str
+    users: list[str]
+    items: list[list[str]]  # for each domain
+
+
 @dataclass(frozen=True)
 class Encoder(Plain):
     domains: list[str]
@@ -51,6 +60,7 @@ class Encoder(Plain):
     quantiles: dict[str, Quantiles] = field(default_factory=dict)
     bags: dict[str, Bag] = field(default_factory=dict)  # their vocabularies come last
     recipe: Recipe | None = None
+    names: Names | None = None
 
     @classmethod
     def from_json(cls, content: str | bytes) -> Self:
@@ -62,12 +72,15 @@ class Encoder(Plain):
             {name: Quantiles(*own) for name, own in saved.get("quantiles", {}).items()},
             {name: Bag(*own) for name, own in saved.get("bags", {}).items()},
             Recipe.from_json(saved["recipe"]) if "recipe" in saved else None,
+            Names(*saved["names"]) if "names" in saved else None,
         )
 
     @cached_property
     def json(self) -> str:
         """Without the parts it does not use, since the data's fingerprint covers this."""
-        unused = {name for name in ("quantiles", "bags", "recipe") if not getattr(self, name)}
+        unused = {
+            name for name in ("quantiles", "bags", "recipe", "names") if not getattr(self, name)
+        }
         parts = {name: part for name, part in self.__getstate__().items() if name not in unused}
         return json.dumps(parts, default=lambda part: part.__getstate__())
 
@@ -89,7 +102,8 @@ class Encoder(Plain):
     @property
     def columns(self) -> list[str]:
         """What rows to score must have."""
-        return (self.recipe or Recipe()).columns_for([*self.vocabularies, *self.numeric])
+        pair = self.names[:2] if self.names else ()
+        return (self.recipe or Recipe()).columns_for([*pair, *self.vocabularies, *self.numeric])
 
     def encode(
         self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
@@ -99,14 +113,7 @@ class Encoder(Plain):
         `counts` gets how many rows had an unseen value, or no match in a side table.
         """
         recipe, counts = self.recipe or Recipe(), Counter() if counts is None else counts
-        chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
-        chunk = recipe.completed(chunk, counts)
-        column = self._domain_column(chunk, recipe.domain)
-        chunk.require([column, *(name for name in self.columns if name != recipe.domain)])
-        names = recipe.domain_of(chunk, column)
-        domain = self.domain_numbers(names)
-        if (domain < 0).any():
-            chunk.refuse(domain < 0, names, f"Unknown domain {{}}; {self._known(chunk)}")
+        chunk, names, domain = self.placed(rows, counts)
         features = {name: recipe.category(chunk, name, names) for name in self.vocabularies}
         features |= {name: chunk.numbers(name) for name in self.numeric}
         for name in self.ranges:
@@ -122,6 +129,23 @@ class Encoder(Plain):
         order = np.argsort(domain, kind="stable")
         sizes = np.bincount(domain, minlength=len(self.domains))
         return Rows(ids[order], numbers[order], sizes), order
+
+    def placed(
+        self, rows: pd.DataFrame | Chunk, counts: Counter[str], without: str | None = None
+    ) -> tuple[Chunk, Text, np.ndarray]:
+        """The rows with their side tables' columns, and each one's domain by name and number."""
+        recipe = self.recipe or Recipe()
+        chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
+        chunk = recipe.completed(chunk, counts)
+        column = self._domain_column(chunk, recipe.domain)
+        chunk.require(
+            [column, *(name for name in self.columns if name not in (recipe.domain, without))]
+        )
+        names = recipe.domain_of(chunk, column)
+        domain = self.domain_numbers(names)
+        if (domain < 0).any():
+            chunk.refuse(domain < 0, names, f"Unknown domain {{}}; {self._known(chunk)}")
+        return chunk, names, domain
 
     def domain_numbers(self, names: Text) -> np.ndarray:
         """-1 for an unknown one."""

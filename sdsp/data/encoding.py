@@ -15,6 +15,7 @@ from sdsp.data.assigning import Assigner, Assignment
 from sdsp.data.dataset import SPLITS
 from sdsp.data.encoder import Encoder, Features
 from sdsp.data.fitting import Fitter
+from sdsp.data.pair_encoding import write_pairs
 from sdsp.data.recipe import Recipe
 from sdsp.data.source import Source
 
@@ -40,12 +41,17 @@ def encode(source: Source, folder: Path) -> Encoded:
             texts = [*layout.categorical, *layout.multi_valued]
             features = {name: recipe.category(rows.chunk, name, rows.domains) for name in texts}
             features |= {name: rows.chunk.numbers(name) for name in layout.numeric}
+            features |= {name: rows.chunk.ids(name) for name in layout.pair or ()}
             if len(rows.chunk):
                 files.append(Path(scratch, str(len(files))))
                 feather.write_feather(
                     pa.table(features), files[-1], "uncompressed", chunksize=2**31 - 1
                 )
         assignment = assigner.finish()
+        if layout.pair:
+            table = pa.concat_tables(map(feather.read_table, files))
+            encoder = write_pairs(folder, layout, assignment, table, noted)
+            return Encoded(encoder, dict(+dropped), dict(+noted))
         fitter = Fitter(layout, assignment, noted)
         for features, span in _chunks(files):
             fitter.add(features, assignment.splits[span] == 0)

@@ -15,7 +15,15 @@ from filelock import FileLock
 
 from sdsp.config import Settings, section
 from sdsp.data.assigning import LEFT_OUT, Assigner
-from sdsp.data.dataset import SPLITS, Dataset, fingerprint, from_named_arrays, ratings_hash
+from sdsp.data.dataset import (
+    ATTRIBUTES,
+    SPLITS,
+    Dataset,
+    Split,
+    fingerprint,
+    from_named_arrays,
+    ratings_hash,
+)
 from sdsp.data.encoder import Encoder
 from sdsp.data.encoding import encode
 from sdsp.data.movielens import MovieLens
@@ -61,7 +69,9 @@ def read_rows(source: Source) -> pd.DataFrame:
 
 def load_dataset(settings: Settings) -> Dataset:
     name, source = settings["data.source"], source_of(settings)
-    key = hashlib.sha256(f"{ENCODING_VERSION} {source.split_seed}".encode())
+    key = hashlib.sha256(
+        f"{ENCODING_VERSION} {source.split_seed} {source.task} {source.common_users}".encode()
+    )
     for part in source.content():
         key.update(hashlib.sha256(part).digest())
     folder = cache_folder() / "encoded" / f"{name}-{key.hexdigest()[:32]}"
@@ -86,9 +96,9 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
         folder.mkdir()
         try:
             encoder, dropped, noted = encode(source, folder)
-            splits = from_named_arrays(_mapped(folder))
+            splits, attributes = _mapped(folder)
             facts = {
-                "fingerprint": fingerprint(encoder, splits),
+                "fingerprint": fingerprint(encoder, splits, attributes),
                 "ratings": ratings_hash(splits["train"]),
                 "dropped": dropped,
                 "noted": noted,
@@ -98,7 +108,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-    return Dataset(name, encoder, splits, **facts)  # type: ignore[arg-type]
+    return Dataset(name, encoder, splits, attributes=attributes, **facts)  # type: ignore[arg-type]
 
 
 def _read(name: str, folder: Path) -> Dataset | None:
@@ -106,13 +116,14 @@ def _read(name: str, folder: Path) -> Dataset | None:
     with suppress(OSError, ValueError, KeyError, EOFError):
         facts = json.loads((folder / "facts.json").read_bytes())
         encoder = Encoder.from_json((folder / "encoder.json").read_bytes())
-        splits = from_named_arrays(_mapped(folder))
-        hashes = fingerprint(encoder, splits), ratings_hash(splits["train"])
+        splits, attributes = _mapped(folder)
+        hashes = fingerprint(encoder, splits, attributes), ratings_hash(splits["train"])
         if hashes == (facts["fingerprint"], facts["ratings"]):
-            return Dataset(name, encoder, splits, **facts)
+            return Dataset(name, encoder, splits, attributes=attributes, **facts)
     return None
 
 
-def _mapped(folder: Path) -> dict[str, np.ndarray]:
+def _mapped(folder: Path) -> tuple[dict[str, Split], np.ndarray | None]:
     # Plain arrays, since Ray would copy a subclass into every worker.
-    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+    arrays = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+    return from_named_arrays(arrays), arrays.get(ATTRIBUTES)

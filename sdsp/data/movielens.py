@@ -1,4 +1,7 @@
-"""MovieLens-1M under the paper's protocol: ratings above 3 are positive, and ages are domains."""
+"""MovieLens-1M. For clicks, ratings above 3 are positive and ages are domains, as SDSP has them.
+
+For ranking, every rating is an interaction and genres are domains.
+"""
 
 import codecs
 import csv
@@ -7,15 +10,16 @@ import io
 import logging
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import pandas as pd
 
-from sdsp.data.source import BuiltIn
-from sdsp.errors import InputError
+from sdsp.config import setting
+from sdsp.data.source import BuiltIn, Layout
+from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder
 
 URL = "https://files.grouplens.org/datasets/movielens/ml-1m.zip"
@@ -38,6 +42,7 @@ AGE_DOMAINS = {
         "over 55": ["56"],
     },
 }
+GENRES = ["Children's", "Crime", "Horror"]
 _UNIT_SEPARATOR = "\x1f"
 
 log = logging.getLogger(__name__)
@@ -47,24 +52,28 @@ log = logging.getLogger(__name__)
 class MovieLens(BuiltIn):
     categorical = ("user", "movie", "gender", "occupation", "zip", "genre")
     numeric = ("age",)
+    for_ranking = Layout(["decade"], [], {"genres": "|"}, pair=("user", "movie"))
 
     path: str | None = None
     url: str = URL
-    ages: Literal["groups", "codes"] = "groups"
+    ages: Literal["groups", "codes"] = setting("groups", task="click")
+    genres: list[str] = field(default_factory=GENRES.copy, metadata={"task": "ranking"})
 
     @property
     def has_ratings(self) -> bool:
-        return True
+        return not self.ranks
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
         return _read_files(Path(self.path).expanduser()) if self.path else _download(self.url)
 
     def content(self) -> list[bytes]:
-        return [*self._files.values(), self.ages.encode()]
+        return [*self._files.values(), repr((self.ages, self.genres)).encode()]
 
     def read(self) -> pd.DataFrame:
         ratings, users, movies = (_parse(name, self._files[name]) for name in COLUMNS)
+        if self.ranks:
+            return self._by_genre(ratings, movies)
         domains = AGE_DOMAINS[self.ages]
         group_of_age = {age: group for group, ages in domains.items() for age in ages}
         _require(ratings.rating, pd.Series(list("12345")), "ratings.dat", "is not from 1 to 5")
@@ -77,6 +86,22 @@ class MovieLens(BuiltIn):
         rows = rows.join(_look_up(ratings.user, users, "users.dat"))
         rows = rows.join(_look_up(ratings.movie, movies[["movie", "genre"]], "movies.dat"))
         return rows[[*self.categorical, *self.numeric, "domain", "label", "rating"]]
+
+    def _by_genre(self, ratings: pd.DataFrame, movies: pd.DataFrame) -> pd.DataFrame:
+        """Of the movies that have just one of the genres, since domains share no items."""
+        has, genres = movies.genres.str.get_dummies("|"), list(dict.fromkeys(self.genres))
+        for genre in (genre for genre in genres if genre not in has):
+            raise InputError(
+                f"data.genres: no movie is {genre!r}. {suggestion(genre, has.columns)}"
+            )
+        if len(genres) < 2:
+            raise InputError("data.genres needs two genres or more, which become the domains.")
+        only = has[genres].idxmax(axis=1).where(has[genres].sum(axis=1) == 1)
+        movies["domain"] = pd.Categorical(only, genres)
+        movies["decade"] = movies.title.str.extract(r"\((\d{3})\d\)$")[0] + "0s"
+        rows = _look_up(ratings.movie, movies.drop(columns="title"), "movies.dat")
+        rows = rows.assign(user=ratings.user.array, label=1)
+        return rows[rows.domain.notna()].reset_index(drop=True)
 
 
 def _read_files(path: Path) -> dict[str, bytes]:

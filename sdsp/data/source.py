@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sdsp.config import setting
+from sdsp.config import TaskName, setting
 from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk
@@ -23,6 +23,7 @@ class Labelled(NamedTuple):
     users: np.ndarray | None = None  # hashes
     order: np.ndarray | None = None  # what the split goes by: times, or the split's own number
     ratings: np.ndarray | None = None  # that the labels were made from
+    items: np.ndarray | None = None  # hashes, in a ranking task
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Layout:
     min_count: int = 1
     rare_rows: int = 0
     rare: str = "merge"
+    pair: tuple[str, str] | None = None  # the user and the item of a ranking task
+    common_users: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,17 @@ class Source(ABC):
     """A subclass's fields are its `data.*` settings."""
 
     split_seed: int = setting(1, ge=0, lt=2**32)
+    task: TaskName = setting("click", task="ranking")
+    common_users: bool = setting(False, task="ranking")
+
+    @property
+    def ranks(self) -> bool:
+        return self.task == "ranking"
+
+    @property
+    def has_attributes(self) -> bool:
+        """Whether a ranking task's items have more than an id."""
+        return False
 
     @property
     def has_ratings(self) -> bool:
@@ -70,6 +84,11 @@ class BuiltIn(Source):
 
     categorical: ClassVar[tuple[str, ...]]
     numeric: ClassVar[tuple[str, ...]] = ()
+    for_ranking: ClassVar[Layout]
+
+    @property
+    def has_attributes(self) -> bool:
+        return bool(self.for_ranking.categorical)
 
     @property
     def id_fields(self) -> list[str]:
@@ -85,4 +104,9 @@ class BuiltIn(Source):
         users = cells.hashes(chunk.text("user"))
         ratings = rows.rating.to_numpy() if self.has_ratings else None
         whole = Labelled(chunk, chunk.raw("domain"), rows.label.to_numpy(), users, None, ratings)
-        return Layout(self.id_fields, list(self.numeric), domains=domains), iter([whole])
+        layout = Layout(self.id_fields, list(self.numeric))
+        if self.ranks:
+            layout = replace(self.for_ranking, common_users=self.common_users)
+            assert layout.pair
+            whole = whole._replace(items=cells.hashes(chunk.text(layout.pair[1])), ratings=None)
+        return replace(layout, domains=domains), iter([whole])

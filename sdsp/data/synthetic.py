@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sdsp.config import setting
-from sdsp.data.source import BuiltIn
+from sdsp.data.source import BuiltIn, Layout
 from sdsp.errors import InputError
 
 NOISE = "noise"
@@ -41,6 +41,7 @@ def _default_domains() -> dict[str, PlantedDomain]:
 @dataclass(frozen=True)
 class Synthetic(BuiltIn):
     categorical = ("user", "item")
+    for_ranking = Layout([], [], pair=("user", "item"))
 
     domains: dict[str, PlantedDomain] = field(default_factory=_default_domains)
     users: int = setting(1500, ge=1, le=10_000_000)

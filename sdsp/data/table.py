@@ -22,7 +22,7 @@ from sdsp.data.source import Labelled, Layout, Source
 from sdsp.data.splits import uniform_by_user
 from sdsp.errors import InputError
 
-_NO_DOMAIN = ["", "\\N", "NULL"]  # and not NA, which is also North America
+_MISSING = ["", "\\N", "NULL"]  # and not NA, which is also North America
 WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
 
 
@@ -34,6 +34,7 @@ class Table(Source, FileFormat):
     label: str = "label"
     positive_above: float | None = None
     user: str | None = None
+    item: str | None = setting(None, task="ranking")
     time: str | None = None
     time_format: str | None = None
     categorical: list[str] = field(default_factory=list)
@@ -59,6 +60,20 @@ class Table(Source, FileFormat):
     @property
     def has_ratings(self) -> bool:
         return self.positive_above is not None
+
+    @property
+    def has_attributes(self) -> bool:
+        return bool(self._attributes or self.multi_valued)
+
+    @property
+    def _attributes(self) -> list[str]:
+        pair = {key_of(name) for name in (self.user, self.item) if name}
+        return [name for name in self.categorical if key_of(name) not in pair]
+
+    @property
+    def _needs_label(self) -> bool:
+        """A log for ranking may hold nothing but positives."""
+        return not self.ranks or self.has_ratings or self.label != Table.label
 
     @property
     def id_fields(self) -> list[str]:
@@ -113,6 +128,14 @@ class Table(Source, FileFormat):
             rare_rows=self.rare_rows,
             rare=self.rare,
         )
+        if self.ranks:
+            assert self.user and self.item
+            layout = replace(
+                layout,
+                categorical=self._attributes,
+                pair=(self.user, self.item),
+                common_users=self.common_users,
+            )
         return layout, self._labelled(recipe, dropped, noted)
 
     def recipe(self, keys: set[str] | None = None) -> Recipe:
@@ -122,7 +145,9 @@ class Table(Source, FileFormat):
         return Recipe(self.domain, spelled, [], self.aliases, self.per_domain, self.monthly, sides)
 
     def check(self) -> None:
-        if not 1 <= len(self.features) <= MAX_FEATURES:
+        if self.ranks:
+            self._check_ranking()
+        if not 1 - self.ranks <= len(self.features) <= MAX_FEATURES:
             raise InputError(
                 f"data.categorical, data.numeric and data.multi_valued list {len(self.features)} "
                 f"features, and 1 to {MAX_FEATURES:,} are needed. `sdsp init` drafts them."
@@ -142,16 +167,28 @@ class Table(Source, FileFormat):
         if (self.split == "user" or self.sample < 1) and not self.user:
             raise InputError("data.split=user and data.sample need the column data.user.")
 
+    def _check_ranking(self) -> None:
+        if not (self.user and self.item) or key_of(self.user) == key_of(self.item):
+            raise InputError("data.task=ranking needs two columns, data.user and data.item.")
+        if self.numeric:
+            raise InputError(
+                "Ranking takes no data.numeric. An item's attributes are categorical or "
+                "multi-valued: put the numbers in bands, or set data.numeric=[]."
+            )
+        if self.split == "user":
+            raise InputError("Ranking splits each user's rows, so data.split cannot be user.")
+
     def _columns(self) -> list[str]:
         time = self.time if self.split == "time" else None
-        named = [self.domain, self.label, self.user, time, *(join.key for join in self.joins)]
+        label = self.label if self._needs_label else None
+        named = [self.domain, label, self.user, self.item, time, *(join.key for join in self.joins)]
         return [*filter(None, named), *self.features]
 
     def _labelled(
         self, recipe: Recipe, dropped: Counter[str], noted: Counter[str]
     ) -> Iterator[Labelled]:
         others = (other for names in self.aliases.values() for other in names)
-        keys = {key_of(name) for name in [*self._columns(), *others]}
+        keys = {key_of(name) for name in [*self._columns(), self.label, *others]}
         for file, part in self.logs:
             for chunk in read_chunks(file, self, dropped, lambda name: key_of(name) in keys):
                 chunk = recipe.completed(chunk, noted)
@@ -160,15 +197,19 @@ class Table(Source, FileFormat):
                     yield self.usable(chunk, recipe, part, dropped)
 
     def usable(self, chunk: Chunk, recipe: Recipe, part: int, dropped: Counter[str]) -> Labelled:
-        domains, labels = recipe.domain_of(chunk), chunk.labels(self.label, self.positive_above)
-        users = cells.hashes(chunk.ids(self.user)) if self.user else None
+        domains, labels = recipe.domain_of(chunk), np.ones(len(chunk))
+        if self._needs_label or chunk.has(self.label):
+            labels = chunk.labels(self.label, self.positive_above)
+        users, items = (cells.hashes(chunk.ids(n)) if n else None for n in (self.user, self.item))
         order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
         reasons = {
             f"with no {self.label}": np.isnan(labels),
-            f"with no {self.domain}": cells.each_row(
-                domains, np.isin(cells.strings(domains), _NO_DOMAIN)
-            ),
+            f"with no {self.domain}": _is_missing(domains),
         }
+        if self.ranks:
+            reasons |= {
+                f"with no {n}": _is_missing(chunk.ids(n)) for n in (self.user, self.item) if n
+            }
         if self.split == "time" and self.time:
             order = chunk.times(self.time, self.time_format)
             reasons[f"with no {self.time}"] = np.isnan(order)
@@ -180,7 +221,7 @@ class Table(Source, FileFormat):
             dropped[reason] += int((keep & wrong).sum())
             keep &= ~wrong
         ratings = chunk.numbers(self.label) if self.has_ratings else None
-        more = (None if each is None else each[keep] for each in (users, order, ratings))
+        more = (None if each is None else each[keep] for each in (users, order, ratings, items))
         return Labelled(chunk.where(keep), domains.filter(keep), labels[keep], *more)
 
     def _beside(self, name: str) -> list[DataFile]:
@@ -198,6 +239,10 @@ class Table(Source, FileFormat):
         form = replace(self, columns=None, skip_rows=0)
         chunks = (c for file in self._beside(join.path) for c in read_chunks(file, form, Counter()))
         return side_table(join, chunks, keys, self._columns(), self.numeric)
+
+
+def _is_missing(text: cells.Text) -> np.ndarray:
+    return cells.each_row(text, np.isin(cells.strings(text), _MISSING))
 
 
 def _as_cells(values: list[str]) -> list[str]:

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from sdsp.training.saved import Model, model_files
+from sdsp.training.saved import Model
 
 
 def write_model(model: Model, folder: Path) -> None:
     folder.mkdir(parents=True)
-    # From memory, since a sweep that is still running deletes a winner once it is beaten.
-    for name, content in model_files(model.config, model.encoder, model.weights).items():
+    for name, content in model.files().items():
         (folder / name).write_bytes(content)

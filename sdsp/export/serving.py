@@ -8,6 +8,7 @@ import pandas as pd
 from sdsp.errors import InputError
 from sdsp.plugins import load_plugin
 from sdsp.training.saved import PLUGIN_FILE, Model
+from sdsp.training.saved_ranker import open_folder
 
 
 class Served:
@@ -16,7 +17,7 @@ class Served:
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         try:
-            return self._model.probabilities(rows)
+            return self._model.score_rows(rows)
         except InputError as error:
             from mlflow.exceptions import MlflowException
 
@@ -27,4 +28,4 @@ class Served:
 def _load_pyfunc(path: str) -> Served:
     if (plugin := Path(path, PLUGIN_FILE)).exists():  # whoever serves this runs its code anyway
         load_plugin(plugin)
-    return Served(Model(Path(path)))
+    return Served(open_folder(Path(path)))

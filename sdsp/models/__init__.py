@@ -2,9 +2,13 @@
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
+from typing import Any
 
 from sdsp.models.backbone import Backbone, MaskableConfig, ModelConfig, Output
+from sdsp.models.rankers import RANKERS
 from sdsp.models.rows import Rows
+from sdsp.tasks import RANKING, task_of
 
 __all__ = ["Backbone", "MaskableConfig", "ModelConfig", "Output", "Rows", "backbones"]
 
@@ -13,3 +17,12 @@ def backbones() -> dict[str, type[Backbone]]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     return dict(Backbone.registry)
+
+
+def models_for(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The classes that `model.backbone` can name in these settings' task."""
+    return RANKERS if task_of(settings) is RANKING else backbones()
+
+
+def model_of(settings: Mapping[str, Any]) -> Any:
+    return models_for(settings)[settings["model.backbone"]]

@@ -13,11 +13,9 @@ from sdsp.models.backbone import Output, experts_per_domain
 from sdsp.models.cross import Cross
 from sdsp.models.features import Features, Inputs
 from sdsp.models.mask import DomainMask
+from sdsp.models.trainable import Trainable
 from sdsp.operators.segments import Segments
 from sdsp.plugins import without_hashes
-
-Weights = dict[str, Tensor]
-_MASK_KEY = "mask"
 
 
 class Shape(NamedTuple):
@@ -39,7 +37,7 @@ class Calibration(nn.Module):
         return logits * self.slope + self.shift
 
 
-class Network(nn.Module):
+class Network(Trainable):
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__()
         options = section(without_hashes(settings), "model")
@@ -57,12 +55,11 @@ class Network(nn.Module):
             sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
             self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
         self.calibration = Calibration() if settings.get("training.grading") else nn.Identity()
-        self.training_dtype = torch.float32  # scoring is always in float32
         self._segments = Segments([])
 
     @property
-    def device(self) -> torch.device:
-        return self.features.table.device
+    def signed_mix(self) -> bool:
+        return self.backbone.signed_mix
 
     @property
     def unaveraged(self) -> set[str]:
@@ -91,12 +88,3 @@ class Network(nn.Module):
                 "A backbone must return an Output whose logits have the shape [rows]."
             )
         return output
-
-    def snapshot(self) -> Weights:
-        """A copy of the weights together with the mask they were trained under."""
-        weights = {name: tensor.clone() for name, tensor in self.state_dict().items()}
-        return weights | {_MASK_KEY: torch.tensor(self.mask.selected)}
-
-    def restore(self, weights: Weights) -> None:
-        self.load_state_dict({k: v for k, v in weights.items() if k != _MASK_KEY})
-        self.mask.select(weights[_MASK_KEY].cpu().numpy(), self.device)

@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload
 from numpy import float32, ndarray, uint32, uint64
 
-_ZERO = float32(0)
+_ZERO, _ONE = float32(0), float32(1)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -181,3 +181,78 @@ def misses(
         for unit in range(len(guess)):
             for row in range(start, end):
                 guess[unit, row] *= scale
+
+
+@kernel
+def _sigmoid(x: float32) -> float32:
+    """Within 1e-6. LLVM cannot vectorise exp, so this takes a series to the power of 32."""
+    y = min(max(x, float32(-16)), float32(16)) * float32(-1 / 32)
+    series = float32(1 / 24) + y * (float32(1 / 120) + y * float32(1 / 720))
+    more = y * (_ONE + y * (float32(1 / 2) + y * (float32(1 / 6) + y * series)))
+    for _ in range(5):  # squares 1 + more, without rounding its small part away
+        more *= more + float32(2)
+    return _ONE / (more + float32(2))
+
+
+@kernel
+def pool(
+    edges: ndarray,
+    items: ndarray,
+    users: ndarray,
+    queries: ndarray,
+    views: ndarray,
+    weights: ndarray,
+    out: ndarray,
+) -> None:
+    """A history at a time, so its views are still in the cache when they are summed."""
+    aspects, width = queries.shape
+    for history in range(len(out)):
+        first, last, user = edges[history], edges[history + 1], users[history % len(users)].ravel()
+        for row in range(first, last):
+            item, view = items[row].ravel(), views[row].ravel()
+            for k in range(len(view)):
+                view[k] = _sigmoid(item[k] + user[k])
+            for m in range(aspects):
+                logit = _ZERO
+                for k in range(width):
+                    logit += views[uint64(row), m, k] * queries[m, k]
+                weights[row, m] = logit
+        for m in range(aspects * (last > first)):
+            highest, total = weights[first:last, m].max(), _ZERO
+            for row in range(first, last):
+                weights[row, m] = np.exp(weights[row, m] - highest)
+                total += weights[row, m]
+            for row in range(first, last):
+                weights[row, m] = weight = weights[row, m] / total
+                for k in range(width):
+                    out[history, m, k] += weight * views[uint64(row), m, k]
+
+
+@kernel
+def unpool(
+    edges: ndarray,
+    gradient: ndarray,
+    queries: ndarray,
+    views: ndarray,
+    weights: ndarray,
+    out: ndarray,
+    of_items: ndarray,
+    of_users: ndarray,
+    of_queries: ndarray,
+) -> None:
+    aspects, width = queries.shape
+    for history in range(len(out)):
+        user = uint64(history % len(of_users))
+        for row in range(uint64(edges[history]), uint64(edges[history + 1])):
+            for m in range(aspects):
+                weight, lead = weights[row, m], _ZERO
+                for k in range(width):
+                    lead += gradient[history, m, k] * (views[row, m, k] - out[history, m, k])
+                for k in range(width):
+                    view = views[row, m, k]
+                    pull = gradient[history, m, k] + lead * queries[m, k]
+                    of_items[row, m, k] = weight * pull * view * (_ONE - view)
+                for k in range(width):
+                    of_users[user, m, k] += of_items[row, m, k]
+                for k in range(width):
+                    of_queries[m, k] += weight * lead * views[row, m, k]

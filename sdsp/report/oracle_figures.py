@@ -23,6 +23,7 @@ def oracle_figures(answer: Answer) -> dict[str, bytes]:
     """PNG files by name."""
     gains = {measure: partial(_gains, answer, measure) for measure in answer.matrices}
     distance = [] if answer.distances is None else [partial(_distances, answer)]
+    distance += [] if answer.gates is None else [partial(_gates, answer)]
     best = partial(_mask, answer, [answer.best.sets], "Best mask, by the oracle")
     learned = answer.learned and partial(_mask, answer, answer.learned.choices, "Learned mask")
     rows: dict[str, list[Callable[[Axes], None]]] = {
@@ -63,6 +64,17 @@ def _distances(answer: Answer, axes: Axes) -> None:
     axes.set_title("Learned distance, mean of seeds (darker is nearer)")
 
 
+def _gates(answer: Answer, axes: Axes) -> None:
+    gates = answer.gates
+    assert gates is not None
+    mesh = heatmap(axes, answer.names, gates, "Blues", Normalize(0, 1))
+    if not annotate(
+        axes, mesh, lambda d, j: "none" if np.isnan(gates[d, j]) else f"{gates[d, j]:.3f}"
+    ):
+        axes.figure.colorbar(mesh, shrink=0.8)
+    axes.set_title("Learned gate, mean of seeds (darker is more open)")
+
+
 def _gains(answer: Answer, measure: str, axes: Axes) -> None:
     effects = answer.matrices[measure]
     mean = effects.estimates.mean
@@ -83,7 +95,7 @@ def _gains(answer: Answer, measure: str, axes: Axes) -> None:
         axes.scatter(
             columns + 0.5, rows + 0.5, 200 / len(mean), "white", edgecolors="black", lw=0.4
         )
-    axes.set_title(f"Oracle: {measure_name(measure)} gain in test AUC ({key})")
+    axes.set_title(f"Oracle: {measure_name(measure)} gain in test {answer.task.label} ({key})")
 
 
 def _mask(answer: Answer, choices: list[Sharing], title: str, axes: Axes) -> None:

@@ -16,11 +16,13 @@ from sdsp.report.text import printable, score, settings_line
 _RANKERS = {
     "distance": "a run's distance",
     "mean_distance": "the mean distance of all runs",
+    "gate": "the mean gate",
     "size": "the larger domain helps more",
 }
 _SHOWN_SETTINGS = (
     "model.backbone",
     "model.experts",
+    "model.aspects",
     "selection.method",
     "selection.gamma",
     "selection.prototypes",
@@ -35,7 +37,7 @@ def oracle_settings(result: OracleResult) -> str:
 
 
 def choice_table(answer: Answer) -> Table:
-    """The learned set beside the oracle's, with the test AUC that the oracle measured for each."""
+    """The learned set beside the oracle's, with the test score that was measured for each."""
 
     subset = partial(_subset, answer.names)
     seeds = len(answer.evidence.seeds)
@@ -49,7 +51,7 @@ def choice_table(answer: Answer) -> Table:
         cells["oracle set"] = subset(row.best_subset, name)
         if answer.learned:
             cells["learned AUC"] = score(row.selected_auc)
-        cells["oracle AUC"] = score(row.best_auc)
+        cells[f"oracle {answer.task.label}"] = score(row[f"best_{answer.task.metric}"])
         if answer.learned:
             cells["regret"] = answer.learned.regret[0].text(d)
         if answer.learned and answer.learned.reachable:
@@ -60,11 +62,11 @@ def choice_table(answer: Answer) -> Table:
 
 def baseline_table(answer: Answer) -> Table:
     rows = []
-    for d, (name, auc) in enumerate(answer.domains.sharing_auc.items()):
+    for d, (name, value) in enumerate(answer.domains[f"sharing_{answer.task.metric}"].items()):
         same = answer.best.runs[d] == answer.design.baseline
         cells = {
             "domain": printable(name),
-            "sharing everything": score(auc),
+            "sharing everything": score(value),
             "gain of the oracle set": "(the same)" if same else _cell(answer.best.over_sharing, d),
         }
         if answer.learned:
@@ -91,14 +93,14 @@ def agreement_table(answer: Answer) -> Table:
 
 
 def recommendation_table(recommendation: Recommendation) -> Table:
-    names, rows = recommendation.names, []
+    names, task, rows = recommendation.names, recommendation.evidence.task, []
     for d, (name, row) in enumerate(recommendation.table.iterrows()):
         shares = row.trained_on == names
         rows.append(
             {
                 "domain": printable(name),
                 "recommended model's rows": _subset(names, row.trained_on, name),
-                "test AUC": score(row.auc),
+                f"test {task.label}": score(row[task.metric]),
                 "gain over sharing": "(the same)" if shares else _cell(recommendation.by_domain, d),
             }
         )

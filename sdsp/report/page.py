@@ -30,6 +30,7 @@ from sdsp.report.tables import (
     distance_table,
     domain_table,
     finalist_table,
+    gate_table,
     ranking_table,
     title_of,
     winner_line,
@@ -115,6 +116,9 @@ def _search(result: Result, figures: dict[str, Block]) -> Iterator[Block]:
     if winner and winner.distances:
         yield "heading", "The winner's distances"
         yield "table", distance_table(winner)
+    if winner and (gates := winner.outcome.validation.gates):
+        yield "heading", "The winner's gates"
+        yield "table", gate_table(gates, winner.domains)
     if figures:
         yield "heading", "Figures"
     yield from figures.values()
@@ -163,7 +167,7 @@ def _answer(answer: Answer, figures: dict[str, Block]) -> Iterator[Block]:
     yield from figure("distance_and_transfer.png")
     yield "heading", "Learned against oracle" if answer.learned else "The best subsets"
     yield "table", choice_table(answer)
-    yield "aside", "The oracle set is chosen on validation rows; every AUC here is on test rows."
+    yield "aside", "The oracle set is chosen on validation rows; every score here is on test rows."
     if answer.learned:
         yield "aside", _ABOUT_REGRET
     yield from figure("masks.png")
@@ -178,3 +182,5 @@ def _answer(answer: Answer, figures: dict[str, Block]) -> Iterator[Block]:
     yield from figure("other_measures.png")
     if len(answer.names) <= _MOST_DOMAINS_IN_A_TABLE:
         yield from (("table", transfer_table(answer, measure)) for measure in answer.matrices)
+        if answer.gates is not None:
+            yield "table", gate_table(answer.gates, answer.names)

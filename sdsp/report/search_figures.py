@@ -1,4 +1,4 @@
-"""A search's history, its settings' importance, and AUC against each setting."""
+"""A search's history, its settings' importance, and the objective against each setting."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,9 @@ def search_figures(result: Result) -> dict[str, bytes]:
     figures = {"history.png": _history(trials, winner, result.noise)}
     if result.plan.space:
         figures["importance.png"] = _importance(importances(trials, result.plan.space))
-        figures["auc_by_setting.png"] = _by_setting(trials, winner, result.plan.space, result.noise)
+        figures[f"{result.plan.task.metric}_by_setting.png"] = _by_setting(
+            trials, winner, result.plan.space, result.noise
+        )
     return {name: png(figure) for name, figure in figures.items()}
 
 

@@ -1,4 +1,4 @@
-"""One trial's distances and masks over time."""
+"""One trial's distances or gates, and its masks, over time."""
 
 from itertools import permutations
 
@@ -29,24 +29,28 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
     grid = {"left": margin / width, "right": 1 - margin / width, "top": 0.94, "bottom": 0.08}
     above, below = figure.subplots(2, sharex=True, gridspec_kw=grid)
 
-    if history[0].distances is None:
+    has_gates = history[0].scores.gates is not None
+    matrices = [point.scores.gates if has_gates else point.distances for point in history]
+    verb = "from" if has_gates else "to"
+    if matrices[0] is None:
         above.text(
             0.5, 0.5, "This method measures no distances.", ha="center", transform=above.transAxes
         )
         above.set_axis_off()
     else:
-        distances = np.array([p.distances for p in history], dtype=float)[:, sources, targets]
+        distances = np.array(matrices, dtype=float)[:, sources, targets]
         if len(pairs) <= _MOST_LINES:
             lines = above.plot(edges[1:], distances, marker=".")
-            labels = [f"{names[a]} to {names[b]}" for a, b in pairs]
+            labels = [f"{names[a]} {verb} {names[b]}" for a, b in pairs]
             above.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
             above.set_ylim(bottom=0)
         else:
             mesh = above.pcolormesh(edges, np.arange(len(pairs) + 1), distances.T)
             figure.colorbar(mesh, cax=above.inset_axes((1.02, 0, 0.03, 1)))
-            _label_pairs(above, pairs, names, "to")
+            _label_pairs(above, pairs, names, verb)
         gaps = "; gaps are collapsed prototypes" if np.isnan(distances).any() else ""
-        above.set_title(f"Distance between domains (lower is nearer{gaps})")
+        title = f"Distance between domains (lower is nearer{gaps})"
+        above.set_title("Mean gate (higher is more open)" if has_gates else title)
 
     masks = np.array([point.selected for point in history])[:, sources, targets]
     colours = ListedColormap(["#eeeeee", BLUE])
@@ -55,7 +59,7 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
     below.set(title="Mask (blue: selected, grey: masked)", xlabel="epoch")
     below.set_xlim(0, edges[-1] * 1.02)
     for best in set(record.outcome.best_points) if record.outcome else ():
-        for axes in (above, below) if history[0].distances else (below,):
+        for axes in (above, below) if matrices[0] else (below,):
             marker = axes.axvline(history[best].epoch, color=ORANGE, linestyle="--")
         below.legend([marker], ["best checkpoint"], loc="upper left", bbox_to_anchor=(1, 1))
     return png(figure)

@@ -1,5 +1,7 @@
 """A result as tables of text, for the terminal and MLflow alike. The first row is the header."""
 
+import numpy as np
+
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.reading import AnyResult
@@ -7,13 +9,16 @@ from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.analysis.wording import count_of
 from sdsp.report.text import printable, score, setting_name, setting_value
+from sdsp.tasks import RANKING, label_of
+from sdsp.training.results import Matrix
 
 Table = list[list[str]]
 _MOST_DOMAINS_AT_A_GLANCE = 8
+_TEST_COLUMNS = ("auc", "gauc", "logloss", "ndcg_at_10", "hr_at_10", "full_ndcg_at_10")
 
 
 def ranking_table(result: Result, most: int) -> Table:
-    """Test AUC is left out, so that no one picks by it."""
+    """The test score is left out, so that no one picks by it."""
     searched = list(result.plan.space)
     return [["#", "state", f"val. {result.measure}", "epochs", *map(setting_name, searched)]] + [
         [
@@ -35,27 +40,25 @@ def finalist_table(result: Result) -> Table:
 
 
 def domain_table(trial: CompleteTrial) -> Table:
-    validation, test = trial.outcome.validation, trial.outcome.test
-    table = [["domain", "validation AUC", "test AUC", "test log loss", "learns from"]]
+    task, outcome = trial.trial.task, trial.outcome
+    shown = [("validation", task.metric, outcome.validation)]
+    shown += [
+        ("test", name, outcome.test) for name in _TEST_COLUMNS if name in outcome.test.overall
+    ]
+    table = [["domain", *(f"{split} {label_of(name)}" for split, name, _ in shown), "learns from"]]
     for d, (domain, selected) in enumerate(trial.selected.items()):
-        scores = (
-            validation.by_domain["auc"][d],
-            test.by_domain["auc"][d],
-            test.by_domain["logloss"][d],
-        )
-        cells = (
-            [*map(score, scores), ", ".join(selected)]
-            if selected
-            else ["", "", "", "(not trained)"]
-        )
-        table.append([printable(cell) for cell in (domain, *cells)])
-    overall = validation.overall["auc"], test.overall["auc"], test.overall["logloss"]
-    table.append(["(all rows)", *map(score, overall), ""])
-    if "gauc" in test.overall:
-        grouped = map(score, [*test.by_domain["gauc"], test.overall["gauc"]])
-        for row, cell in zip(table, ["test GAUC", *grouped], strict=True):
-            row.insert(3, cell)
-    return table
+        cells = [score(of.by_domain[name][d]) if selected else "" for _, name, of in shown]
+        table.append(list(map(printable, [domain, *cells, ", ".join(selected) or "(not trained)"])))
+    overall = "(mean)" if task is RANKING else "(all rows)"
+    return [*table, [overall, *(score(of.overall[name]) for _, name, of in shown), ""]]
+
+
+def gate_table(gates: Matrix | np.ndarray, domains: list[str]) -> Table:
+    names = list(map(printable, domains))
+    return [["mean gate from:", *names]] + [
+        [name, *("" if np.isnan(gate) else f"{gate:.3f}" for gate in row)]
+        for name, row in zip(names, np.array(gates, float), strict=True)
+    ]
 
 
 def distance_table(trial: CompleteTrial) -> Table:
@@ -74,8 +77,13 @@ def distance_table(trial: CompleteTrial) -> Table:
     ]
 
 
-def distances_fit_at_a_glance(trial: CompleteTrial) -> bool:
-    return bool(trial.distances) and len(trial.domains) <= _MOST_DOMAINS_AT_A_GLANCE
+def tables_at_a_glance(trial: CompleteTrial) -> list[Table]:
+    """Its distances or its gates, if it has them and they fit."""
+    if len(trial.domains) > _MOST_DOMAINS_AT_A_GLANCE:
+        return []
+    if gates := trial.outcome.validation.gates:
+        return [gate_table(gates, trial.domains)]
+    return [distance_table(trial)] if trial.distances else []
 
 
 def winner_line(trial: CompleteTrial) -> str:
@@ -92,12 +100,13 @@ def winner_line(trial: CompleteTrial) -> str:
 def headline(result: Result, winner: CompleteTrial) -> str:
     unfinished = result.counts["running"] + result.counts["interrupted"]
     title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
-    validation, test = winner.outcome.validation.overall["auc"], winner.outcome.test.overall["auc"]
+    task, outcome = result.plan.task, winner.outcome
+    validation, test = outcome.validation.overall[task.metric], outcome.test.overall[task.metric]
     other = f"validation {result.measure} {score(winner.trial.objective)}, "
-    ranked_by = "" if result.measure == "AUC" else other
+    ranked_by = "" if result.measure == task.label else other
     return (
         f"{'Trained' if result.plan.kind == 'train' else title}, "
-        f"{ranked_by}validation AUC {score(validation)}, test AUC {score(test)}"
+        f"{ranked_by}validation {task.label} {score(validation)}, test {task.label} {score(test)}"
     )
 
 

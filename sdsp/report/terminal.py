@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+import pandas as pd
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -25,16 +26,16 @@ from sdsp.report.oracle_tables import (
 from sdsp.report.paper.tables import table_of
 from sdsp.report.tables import (
     Table,
-    distance_table,
-    distances_fit_at_a_glance,
     domain_table,
     finalist_table,
+    gate_table,
     headline,
     ranking_table,
+    tables_at_a_glance,
     title_of,
     winner_line,
 )
-from sdsp.report.text import counts_line, printable, setting_value
+from sdsp.report.text import counts_line, printable, score, setting_value
 
 _ROOM_TO_WRAP = 20
 _MOST_DOMAINS_ACROSS, _MOST_ESTIMATES_ACROSS = 4, 10
@@ -129,6 +130,11 @@ def print_draft(draft: Draft) -> None:
         printer.say(note)
 
 
+def print_top(items: pd.DataFrame) -> None:
+    rows = ([*map(str, row[:-1]), score(row[-1])] for row in items.itertuples(index=False))
+    _Printer().show([list(map(printable, row)) for row in [list(items), *rows]])
+
+
 def print_health(health: ClusterHealth) -> None:
     printer = _Printer()
     table = [
@@ -167,8 +173,8 @@ def _print_search(result: Result, printer: _Printer) -> None:
         for key, value in winner.trial.proposal.params.items():
             printer.say(f"  {key}={setting_value(value)}")
         printer.show(domain_table(winner))
-        if distances_fit_at_a_glance(winner):
-            printer.show(distance_table(winner))
+        for table in tables_at_a_glance(winner):
+            printer.show(table)
         printer.findings(result)
         printer.say(f"Model: {result.model_folder}")
 
@@ -179,6 +185,8 @@ def _print_oracle(result: OracleResult, printer: _Printer) -> None:
     if answer := result.answer:
         if len(answer.names) <= _MOST_DOMAINS_ACROSS:
             printer.show(transfer_table(answer, HEADLINE))
+            if answer.gates is not None:
+                printer.show(gate_table(answer.gates, answer.names))
         printer.show(choice_table(answer))
         if result.estimates and result.estimators.spearman.notna().any():
             printer.show(estimator_table(result.estimators))

@@ -115,8 +115,8 @@ class NearestSelector(Selector):
         self._recent.extend(state["recent"])
 
 
-def first_mask(config: SelectionConfig, domains: list[str]) -> np.ndarray:
-    listed = config.mask or {}
+def first_mask(mask: dict[str, list[str]] | None, domains: list[str]) -> np.ndarray:
+    listed = mask or {}
     return np.array([[other in listed.get(own, domains) for other in domains] for own in domains])
 
 

@@ -1,4 +1,4 @@
-"""The trainings that one of the paper's figures or tables compares."""
+"""The trainings that one of the papers' figures or tables compares."""
 
 import logging
 from collections.abc import Iterator
@@ -87,10 +87,11 @@ def _arms_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Arm]:
         # As in an oracle, each domain is scored at its own best point.
         changes = {"training.domains": subset, "training.checkpoint": "per_domain"}
         yield arm(changes, changes if asked.shows == "figure5" else {})
-    if asked.shows == "figure3" and selects:
+    if asked.shows == "msdcr-sizes" or (asked.shows == "figure3" and selects):
         for key, point in _points(asked.vary, len(domains)):
             if key in spec.settings():
-                yield replace(arm(point, point), point=point, varied=key)
+                tuned_as = point if asked.shows == "figure3" else {}
+                yield replace(arm(point, tuned_as), point=point, varied=key)
 
 
 def _subsets(shows: Exhibit | None, selects: bool, domains: list[str]) -> list[list[str]]:

@@ -12,7 +12,9 @@ from sdsp.spec.keys import (
     PLUGINS,
     TRIAL_SECTIONS,
     Exhibit,
+    MsdcrExhibit,
     ReproduceConfig,
+    SdspExhibit,
     all_keys,
     extras_turned_off,
 )
@@ -26,8 +28,11 @@ from sdsp.spec.loading import (
     warn_of_unused,
 )
 from sdsp.spec.spec import Spec
+from sdsp.tasks import CLICK, RANKING, Task, task_of
 
-EXHIBITS: tuple[Exhibit, ...] = get_args(Exhibit)  # the cheapest first
+EXHIBITS: tuple[Exhibit, ...] = get_args(SdspExhibit)  # the cheapest first
+MSDCR_EXHIBITS: tuple[Exhibit, ...] = get_args(MsdcrExhibit)
+_GROUPS = {"all": EXHIBITS, "msdcr": MSDCR_EXHIBITS}
 _QUICK: Settings = {
     "reproduce.seeds": 2,
     "reproduce.rates": [],
@@ -51,10 +56,20 @@ class ExhibitSpec:
         return ReproduceConfig(**section(self.spec.given, "reproduce"))
 
 
+def default_data(name: SpecSource) -> str:
+    return (
+        "msdcr-douban" if _task_shown(read_entries(_named(name)[0])[0]) is RANKING else "movielens"
+    )
+
+
+def _task_shown(exhibit: Settings) -> Task:
+    return RANKING if exhibit.get("reproduce.shows") in MSDCR_EXHIBITS else CLICK
+
+
 def load_exhibits(
     name: SpecSource, data: SpecSource, overrides: Overrides, quick: bool
 ) -> list[ExhibitSpec]:
-    """`name` is a preset, a copy of one, or "all"."""
+    """`name` is a preset, a copy of one, "all" or "msdcr"."""
     base, changed = read_entries(data, overrides)
     if base.get("reproduce.shows"):
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
@@ -62,7 +77,8 @@ def load_exhibits(
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
-    base = _without_recipe(base)
+    if task_of(base | changed) is CLICK:
+        base = _without_recipe(base)
     if RATE in changed:  # an override pins its key
         changed = {"reproduce.rates": []} | changed
     if quick or changed.get("reproduce.quick"):
@@ -91,14 +107,14 @@ def _without_recipe(spec: Settings) -> Settings:
 
 
 def _named(name: SpecSource) -> list[SpecSource]:
-    if name == "all":
-        return [presets()[own] for own in EXHIBITS]
+    if isinstance(name, str) and name in _GROUPS:
+        return [presets()[own] for own in _GROUPS[name]]
     if name in ("table5", "figure2"):
         raise InputError(f"{name} holds no result: it is the paper's settings or its diagram.")
-    if name in EXHIBITS:
+    if name in get_args(Exhibit):
         return [presets()[str(name)]]
     if isinstance(name, str | Path) and not Path(name).expanduser().is_file():
-        hint = suggestion(str(name), [*EXHIBITS, "all"])
+        hint = suggestion(str(name), [*get_args(Exhibit), *_GROUPS])
         raise InputError(f"{name} is not a figure or a table that sdsp reproduces. {hint}")
     return [name]
 
@@ -116,6 +132,10 @@ def _exhibit(
         raise InputError("Name plugins in the spec of the data, or as an override.")
     written[PLUGINS] = base[PLUGINS]
     given = plain_values(written | changed)
+    if (task := _task_shown(own)) is not task_of(given):
+        raise InputError(
+            f"{own['reproduce.shows']} is for data.task={task.name}. Give such a spec as --spec."
+        )
     models = {}
     for label, keys in given.get("reproduce.models", {}).items():
         model = _checked_model(label, keys)

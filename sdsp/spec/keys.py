@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -18,11 +18,13 @@ from sdsp.config import (
 )
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
-from sdsp.models import MaskableConfig, ModelConfig, backbones
+from sdsp.models import MaskableConfig, ModelConfig, backbones, model_of
+from sdsp.models.rankers import RANKERS
+from sdsp.tasks import task_of
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
 PLUGINS = "plugins"
-Exhibit = Literal[
+SdspExhibit = Literal[
     "table1",
     "table6",
     "table4",
@@ -34,6 +36,8 @@ Exhibit = Literal[
     "table2",
     "figure1",
 ]
+MsdcrExhibit = Literal["msdcr-comparison", "msdcr-ablation", "msdcr-sizes"]
+Exhibit = Literal[SdspExhibit, MsdcrExhibit]
 Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out", "estimated"]
 
 
@@ -81,6 +85,7 @@ class Key:
     limits: dict[str, float]
     methods: tuple[str, ...] | None = None
     is_extra: bool = False
+    task: str | None = None  # the only one that reads it
 
     @property
     def is_text(self) -> bool:
@@ -128,20 +133,21 @@ def _keys_of(section: str, config: Any) -> dict[str, Key]:
             own.metadata.get("limits", {}),
             own.metadata.get("methods"),
             own.metadata.get("extra", False),
+            own.metadata.get("task"),
         )
         for own in fields(config)
     ]
     return {key.name: key for key in keys}
 
 
-def _keys_for(sources: Iterable[str], models: Iterable[str]) -> dict[str, Key]:
-    known = backbones()
+def _keys_for(sources: Iterable[str], models: Iterable[Any]) -> dict[str, Key]:
+    known = backbones() | RANKERS
     keys = {"data.source": Key("data.source", Literal.__getitem__(tuple(SOURCES)), None, {})}
     for source in sources:
         keys |= _keys_of("data", SOURCES[source])
     keys["model.backbone"] = Key("model.backbone", Literal.__getitem__(tuple(known)), "mmoe", {})
     for model in models:
-        keys |= _keys_of("model", cast(Any, known[model].Config))
+        keys |= _keys_of("model", model.Config)
     return (
         keys
         | _keys_of("selection", SelectionConfig)
@@ -155,11 +161,11 @@ def _keys_for(sources: Iterable[str], models: Iterable[str]) -> dict[str, Key]:
 
 
 def is_maskable(backbone: str) -> bool:
-    return issubclass(backbones()[backbone].Config, MaskableConfig)
+    return backbone in backbones() and issubclass(backbones()[backbone].Config, MaskableConfig)
 
 
 def all_keys() -> dict[str, Key]:
-    return _keys_for(SOURCES, backbones())
+    return _keys_for(SOURCES, [*RANKERS.values(), *backbones().values()])
 
 
 def extras_turned_off() -> Settings:
@@ -169,7 +175,11 @@ def extras_turned_off() -> Settings:
 
 
 def keys_in_use(settings: Settings) -> dict[str, Key]:
-    """The keys that the chosen data source, backbone and selection method read."""
-    keys = _keys_for([settings["data.source"]], [settings["model.backbone"]])
-    method = settings["selection.method"]
-    return {name: key for name, key in keys.items() if not key.methods or method in key.methods}
+    """The keys that the chosen task, data source, backbone and selection method read."""
+    keys = _keys_for([settings["data.source"]], [model_of(settings)])
+    method, task = settings["selection.method"], task_of(settings).name
+    return {
+        name: key
+        for name, key in keys.items()
+        if key.task in (None, task) and (not key.methods or method in key.methods)
+    }

@@ -20,6 +20,8 @@ from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
 from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
+from sdsp.spec.task_limits import check_task
+from sdsp.tasks import task_of
 
 SpecSource = str | Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
@@ -46,6 +48,9 @@ def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | N
         for name in keys
         if entries.get(_SPACE + name) is not None
     }
+    for name, dimension in space.items():
+        for value in dimension.extremes:
+            check_task(given | {name: value})
     # The spec's method gives way to a backbone that an override brings, but not to its own.
     asked = changed if "model.backbone" in changed else entries
     if "model.backbone" not in space:
@@ -85,7 +90,9 @@ def plain_values(entries: Settings) -> Settings:
         raise InputError(f"The spec needs data.source: one of {', '.join(SOURCES)}.")
     keys = all_keys()
     given = {name: keys[name].default for name in BRANCHING_KEYS}
-    given |= {name: keys[name].check(value) for name, value in entries.items() if name in keys}
+    own = {name: keys[name].check(value) for name, value in entries.items() if name in keys}
+    given |= task_of(own).defaults | own
+    check_task(given)
     needs_user = given.get("training.objective") == "gauc" and given["data.source"] == "table"
     if needs_user and not given.get("data.user"):
         raise InputError("training.objective=gauc needs the column data.user.")
@@ -207,9 +214,14 @@ def _dimension(key: Key, value: Any) -> Dimension:
 
 def warn_of_unused(changed: Settings, in_use: list[Settings]) -> None:
     for name, value in changed.items():
-        if value is not None and not any(name.removeprefix(_SPACE) in keys for keys in in_use):
-            methods = all_keys()[name.removeprefix(_SPACE)].methods
-            advice = f" It is for selection.method={methods[0]}." if methods else ""
+        if (
+            value is not None
+            and name != "data.task"
+            and not any(name.removeprefix(_SPACE) in keys for keys in in_use)
+        ):
+            key = all_keys()[name.removeprefix(_SPACE)]
+            advice = f" It is for selection.method={key.methods[0]}." if key.methods else ""
+            advice += f" It is for data.task={key.task}." if key.task else ""
             log.warning(
                 "%s has no effect with this data source, backbone and method.%s", name, advice
             )

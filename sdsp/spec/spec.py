@@ -7,7 +7,7 @@ from itertools import product
 from sdsp.config import MASKING, ROUTING, ResourcesConfig, Settings, section
 from sdsp.data.loading import source_of
 from sdsp.errors import InputError, suggestion
-from sdsp.models import backbones
+from sdsp.models import model_of
 from sdsp.models.backbone import experts_per_domain
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
 from sdsp.selection.distances import Measure
@@ -77,8 +77,12 @@ class Spec:
             del config["training.embedding_l2"]
         if config["training.grading"]:
             self._check_ratings()
-        if config["model.cross_fields"] is None:
-            del config["model.cross_history"]
+        if config.get("model.item_ids") is False and not source_of(self.settings()).has_attributes:
+            raise InputError(
+                "model.item_ids=false needs items with attributes, and these have none."
+            )
+        if config.get("model.cross_fields") is None:
+            config.pop("model.cross_history", None)
         else:
             self._check_cross(config["model.cross_fields"])
         for name, off in extras_turned_off().items():
@@ -123,7 +127,7 @@ class Spec:
 
 def plugins_of(settings: Settings) -> dict[str, Plugin]:
     """Those that a training runs, by the key that holds each one's hash."""
-    classes: dict[str, type] = {BACKBONE_HASH: backbones()[settings["model.backbone"]]}
+    classes: dict[str, type] = {BACKBONE_HASH: model_of(settings)}
     if settings["selection.method"] == "custom":
         name = settings["selection.measure"]
         if name not in Measure.registry:

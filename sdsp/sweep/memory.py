@@ -25,7 +25,7 @@ def trial_bytes(spec: Spec, data: Dataset) -> int:
     rows = {name: len(split.labels) for name, split in data.splits.items()}
     width = int(most("model.embedding_width") + most("model.cross_history") / 2)
     copies = _COPIES_OF_WEIGHTS + 2 * bool(most("training.averaging"))
-    weights = sum(data.encoder.table_sizes) * width * 4 * copies
+    weights = data.embedding_rows * width * 4 * copies
     if any(spec.settings(branch)["selection.method"] in ROUTING for branch in spec.branches()):
         weights *= _TRAININGS_AT_ONCE
     scored = max(rows["validation"], rows["test"]) * _BYTES_TO_SCORE_A_ROW

@@ -10,6 +10,7 @@ from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.spec.arms import Arm
 from sdsp.spec.space import Space
+from sdsp.tasks import Task, label_of, task_of
 from sdsp.training.results import Outcome, Validation
 
 # Raise this when the same config and data would train to another result.
@@ -42,6 +43,10 @@ class PlanRecord:
     arms: list[Arm] = field(default_factory=list)  # what a figure or a table compares
     facts: list[dict[str, Any]] = field(default_factory=list)  # what it measured untrained
     recommended: str | None = None  # the trial whose model a data oracle keeps
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.settings)
 
 
 @dataclass(frozen=True)
@@ -94,21 +99,25 @@ class Trial:
         """What its objective is, for people."""
         metric = self.proposal.config.get("training.objective", "auc")
         undefined = self.record.history and self.record.history[0].scores.overall[metric] is None
-        return "minus log loss" if undefined else str(metric.upper())
+        return "minus log loss" if undefined else label_of(metric)
 
     @property
-    def auc(self) -> float | None:
-        """On validation rows, at the best point so far."""
+    def task(self) -> Task:
+        return task_of(self.proposal.config)
+
+    @property
+    def validation_score(self) -> float | None:
+        """In its task's metric, at the best point so far."""
         if self.objective is None:
             return None
         best = max(self.record.history, key=lambda point: point.objective)
-        return (self.record.outcome.validation if self.record.outcome else best.scores).overall[
-            "auc"
-        ]
+        scores = self.record.outcome.validation if self.record.outcome else best.scores
+        return scores.overall[self.task.metric]
 
 
 def measure_of(trials: list[Trial]) -> str:
-    return next((trial.measure for trial in trials if trial.record.history), "AUC")
+    known = [trial for trial in trials if trial.record.history] or trials
+    return known[0].measure if known else "score"
 
 
 def count_states(trials: list[Trial]) -> dict[str, int]:

@@ -58,7 +58,7 @@ def parameter_counts(arms: Sequence[Arm], data: Dataset) -> Facts:
             training = Training(arm.config, data, _CPU)
             parts = {
                 "embeddings": training.network.features,
-                "backbone": training.network.backbone,
+                "backbone": training.network.get_submodule("backbone"),
                 "prototypes": training.selector,
             }
             counts = {name: sum(p.numel() for p in own.parameters()) for name, own in parts.items()}

@@ -11,9 +11,8 @@ from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import CHOOSING, Settings
 from sdsp.report.markdown import escape, fit, markdown_table
 from sdsp.report.tables import (
-    distance_table,
-    distances_fit_at_a_glance,
     domain_table,
+    tables_at_a_glance,
     winner_line,
 )
 from sdsp.report.text import score
@@ -72,6 +71,8 @@ def point_metrics(point: Validation, names: list[str]) -> dict[str, float | None
             metrics[f"mask/{names[a]}/{names[b]}"] = float(point.selected[a][b])
             if point.distances:
                 metrics[f"distance/{names[a]}/{names[b]}"] = point.distances[a][b]
+            if point.scores.gates:
+                metrics[f"gate/{names[a]}/{names[b]}"] = point.scores.gates[a][b]
     return metrics
 
 
@@ -105,6 +106,7 @@ def worth_a_picture(result: PlanState) -> set[int]:
 def matrices_file(trial: Trial, domains: list[str]) -> bytes:
     points = [
         {"epoch": point.epoch, "distances": point.distances, "mask": point.selected}
+        | ({"gates": point.scores.gates} if point.scores.gates else {})
         for point in trial.record.history
     ]
     return json.dumps({"domains": domains, "validations": points}).encode()
@@ -127,6 +129,4 @@ def trial_description(trial: Trial, domains: list[str]) -> str:
 def findings(trial: CompleteTrial) -> list[str]:
     blocks = [markdown_table(domain_table(trial)), escape(f"{winner_line(trial)}.")]
     blocks[-1] += "".join(f" {escape(note)}" for note in trial.notes)
-    if distances_fit_at_a_glance(trial):
-        blocks.append(markdown_table(distance_table(trial)))
-    return blocks
+    return [*blocks, *map(markdown_table, tables_at_a_glance(trial))]

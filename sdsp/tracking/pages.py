@@ -24,9 +24,10 @@ def view_name(plan: PlanRecord) -> str:
 
 def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, str]:
     """The experiment tag for a saved view of the plan's trials, with the columns that differ."""
+    metric = plan.task.metric
     if plan.kind == "oracle":
-        aucs = (f"metrics.`test_auc.{name}`" for name in names[:_MOST_DOMAIN_COLUMNS])
-        columns = ["tags.`subset`", "tags.`kind`", "tags.`seed`", *aucs]
+        scores = (f"metrics.`test_{metric}.{name}`" for name in names[:_MOST_DOMAIN_COLUMNS])
+        columns = ["tags.`subset`", "tags.`kind`", "tags.`seed`", *scores]
     elif plan.kind == "reproduce":
         columns = [
             "tags.`model`",
@@ -34,7 +35,7 @@ def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, s
             "params.`training.learning_rate`",
             "tags.`seed`",
         ]
-        columns += ["metrics.`best_validation_auc`", "metrics.`test_auc`"]
+        columns += [f"metrics.`best_validation_{metric}`", f"metrics.`test_{metric}`"]
     else:
         settings = (f"params.`{key}`" for key in plan.space)
         columns = [

@@ -23,7 +23,7 @@ from sdsp.report.oracle_tables import (
 from sdsp.report.paper.files import files_of
 from sdsp.report.paper.tables import claims_table, table_of
 from sdsp.report.spreadsheet import csv_file
-from sdsp.report.tables import finalist_table, headline, ranking_table, title_of
+from sdsp.report.tables import finalist_table, gate_table, headline, ranking_table, title_of
 from sdsp.report.text import counts_line, settings_line
 from sdsp.spec.keys import TRIAL_SECTIONS
 from sdsp.tracking import content
@@ -82,6 +82,8 @@ def _of_oracle(result: OracleResult, menu: str) -> Parent:
     if result.findings:
         blocks += ["\n".join(f"- {escape(finding)}" for finding in result.findings)]
     tables = [choice_table(answer), transfer_table(answer, HEADLINE)] if answer else []
+    if answer and answer.gates is not None:
+        tables.append(gate_table(answer.gates, answer.names))
     if result.recommendation:
         tables.append(recommendation_table(result.recommendation))
     if result.estimates and answer:
@@ -133,6 +135,8 @@ def _tables(answer: Answer) -> dict[str, bytes]:
     squares = {f"transfer_{name}": of.estimates.mean for name, of in answer.matrices.items()}
     if answer.distances is not None:
         squares["distances"] = answer.distances
+    if answer.gates is not None:
+        squares["gates"] = answer.gates
     return files | {f"{name}.csv": csv_file(answer.square(v)) for name, v in squares.items()}
 
 
@@ -146,4 +150,6 @@ def _oracle_metrics(answer: Answer) -> dict[str, float | None]:
     if len(names) <= content.MOST_DOMAINS_AS_SERIES:
         for d, j in permutations(range(len(names)), 2):
             metrics[f"transfer/{names[d]}/{names[j]}"] = transfer.mean[d, j]
+            if answer.gates is not None:
+                metrics[f"gate/{names[d]}/{names[j]}"] = answer.gates[d, j]
     return {key: float(v) for key, v in metrics.items() if v is not None and math.isfinite(v)}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sdsp.models.network import Weights
+from sdsp.models.trainable import Weights
 
 
 class Point(NamedTuple):

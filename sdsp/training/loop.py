@@ -14,22 +14,23 @@ from sdsp.config import SelectionConfig, Settings, TrainingConfig, section
 from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError
-from sdsp.models.network import Network, Weights
+from sdsp.models.trainable import Weights
 from sdsp.operators.compiling import compiled
 from sdsp.plugins import without_hashes
-from sdsp.selection.selector import first_mask, make_selector
+from sdsp.selection.selector import make_selector
+from sdsp.tasks import RANKING, task_of
 from sdsp.training.averaging import Average
 from sdsp.training.best import BestPoints
 from sdsp.training.checkpoint import pack, unpack
-from sdsp.training.history import histories
+from sdsp.training.click import ClickTask
 from sdsp.training.optimizer import Adam
+from sdsp.training.ranking import RankingTask
 from sdsp.training.results import Matrix, Outcome, Scores, Standing, Validation, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
 from sdsp.training.saved import model_files
 from sdsp.training.schedule import pauses, stretched
-from sdsp.training.scoring import shape_of
 from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
-from sdsp.training.task import ClickTask
+from sdsp.training.task import TrainingTask
 from sdsp.training.upgrades import upgraded_checkpoint
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
@@ -41,7 +42,7 @@ class Report(NamedTuple):
     validation: Validation
     outcome: Outcome | None = None
     model: dict[str, bytes] | None = None
-    test_logits: np.ndarray | None = None  # of the domains trained on, in the data's order
+    test_logits: np.ndarray | None = None  # or ranks; of the domains trained on, in their order
     checkpoint: bytes | None = None  # from which the training can go on after this validation
 
 
@@ -63,32 +64,35 @@ class Training:
         self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
         batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
         self._included = [domain in (config.domains or domains) for domain in domains]
-        self.task = ClickTask(data, self._included, config, batch_seed, device)
-        # A subset has shorter epochs, and must not be stopped sooner for that.
-        steps_per_epoch = self.task.sampler.steps_per_epoch
-        stretch = steps_for(rows, config.batch_size) / steps_per_epoch
-        self._config = stretched(config, stretch)
+        kind = RankingTask if task_of(settings) is RANKING else ClickTask
+        self.task: TrainingTask = kind(data, self._included, config, batch_seed, device)
+
         # Drawn on the CPU and before the prototypes: one seed starts every method and every
         # device from the same network.
-        torch.manual_seed(self._config.seed)
-        self.network = Network(settings, shape_of(data.encoder)).to(device)
-        self.network.mask.select(first_mask(self.selection, domains), device)
-        if start:
-            self.network.restore(self.network.snapshot() | start)
-        elif (cross := self.network.cross) and cross.rank:
-            pairs = data.splits["train"].rows.ids[:, cross.columns]
-            trained = np.repeat(self._included, data.splits["train"].rows.counts)
-            cross.history.copy_(histories(pairs[trained], cross.sizes, cross.rank))
+        torch.manual_seed(config.seed)
+        self.network = self.task.network(settings, start)
+
+        # A subset has shorter epochs, and must not be stopped sooner for that.
+        steps_per_epoch = self.task.sampler.steps_per_epoch
+        stretch = max(steps_for(rows, config.batch_size) / steps_per_epoch, 1)
+        self._config = stretched(config, stretch)
+
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
         self._trained = np.flatnonzero(self._included).tolist()
         quotas = [self.task.sampler.quotas[d] for d in self._trained]
-        signed = self.network.backbone.signed_mix
+        signed = self.network.signed_mix
         self.selector = make_selector(self.selection, quotas, signed, self._random)
         self.selector.to(device)
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
-        self.optimizer = Adam(parameters, config.learning_rate, config.l2, config.embedding_l2)
+        self.optimizer = Adam(
+            parameters,
+            config.learning_rate,
+            config.l2,
+            config.embedding_l2,
+            self.task.largest_gradient,
+        )
         features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
         if device.type == "cpu" and not stacked:
             self._shortcuts = shortcuts_on_a_cpu(settings, data)
@@ -278,5 +282,5 @@ class Training:
             out_of_epochs=not self._best.out_of_patience(last.epoch),
             influences=self.task.standing(validation, logits).influences if separately else None,
         )
-        files = model_files(self._settings, self._encoder, weights)
+        files = self.task.files() | model_files(self._settings, self._encoder, weights)
         return Report(last, outcome, files, test_logits)

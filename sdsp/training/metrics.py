@@ -1,11 +1,14 @@
-"""Metrics for click prediction."""
+"""Metrics for click prediction and for ranking."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from statistics import fmean
 
 import numpy as np
 
-from sdsp.training.results import Scores
+from sdsp.training.results import Matrix, Scores
+
+_CUTS = 5, 10
 
 
 def auc(labels: np.ndarray, scores: np.ndarray) -> float | None:
@@ -75,3 +78,33 @@ def click_scores(
     overall = of(slice(None))
     domains = [of(slice(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
     return Scores(overall, {name: [own[name] for own in domains] for name in overall})
+
+
+def hit(ranks: np.ndarray, cut: int = 10) -> np.ndarray:
+    return np.asarray(ranks <= cut, float)
+
+
+def ndcg(ranks: np.ndarray, cut: int = 10) -> np.ndarray:
+    return np.asarray(hit(ranks, cut) / np.log2(ranks.astype(float) + 1))
+
+
+def mean_influence(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """How far each group's rows move the mean."""
+    rows = len(values) or 1
+    return np.bincount(groups, values - values.sum() / rows, count) / rows
+
+
+def ranking_scores(ranks: dict[str, list[np.ndarray]], gates: Matrix | None) -> Scores:
+    """From each domain's ranks, by their metrics' prefix. Overall, all domains weigh the same."""
+    by_domain = {
+        f"{prefix}{name}_at_{cut}": [
+            float(of(own, cut).mean()) if len(own) else None for own in each
+        ]
+        for prefix, each in ranks.items()
+        for name, of in (("ndcg", ndcg), ("hr", hit))
+        for cut in reversed(_CUTS)
+    }
+    known = {name: [v for v in values if v is not None] for name, values in by_domain.items()}
+    return Scores(
+        {name: fmean(own) if own else None for name, own in known.items()}, by_domain, gates
+    )

@@ -17,6 +17,7 @@ class Adam:
         learning_rate: float,
         l2: float,
         embedding_l2: float | None = None,
+        largest_gradient: float | None = None,
     ) -> None:
         """The embeddings are the first parameter."""
         self.parameters, self.learning_rate, self._l2 = list(parameters), learning_rate, l2
@@ -24,6 +25,7 @@ class Adam:
         self.means = [torch.zeros_like(parameter) for parameter in parameters]
         self.squares = [torch.zeros_like(parameter) for parameter in parameters]
         self.steps = [parameter.new_zeros(()) for parameter in parameters]
+        self._largest = largest_gradient
         self.calls = 0  # of `step`, in this process
 
     def state(self) -> list[Tensor]:
@@ -35,7 +37,11 @@ class Adam:
 
     def descend(self, loss: Tensor, count: int | None = None) -> None:
         """For the first `count` parameters, or all."""
-        self.step(torch.autograd.grad(loss, self.parameters[:count], materialize_grads=True))
+        gradients = torch.autograd.grad(loss, self.parameters[:count], materialize_grads=True)
+        if self._largest:
+            norm = torch.stack(torch._foreach_norm(gradients)).norm()
+            gradients = torch._foreach_mul(gradients, self._largest / norm.clamp(min=self._largest))
+        self.step(gradients)
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:

@@ -22,6 +22,7 @@ def merit(auc: float | None, logloss: float | None) -> float | None:
 class Scores:
     overall: dict[str, float | None]  # metric -> value
     by_domain: dict[str, list[float | None]]
+    gates: Matrix | None = None  # [taking, giving]: how open a ranker's are, over these users
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,10 @@ class Validation:
 
 @dataclass(frozen=True)
 class Standing:
-    """Each domain's best validation AUC or GAUC, and what it takes to compare two trainings'."""
+    """Each domain's best validation objective, and what it takes to compare two trainings'."""
 
     merits: list[float | None]
-    # How far each group of a domain's users moves its AUC. Empty for a domain with too few rows.
+    # How far each group of a domain's users moves that. Empty for a domain with too few rows.
     influences: list[list[float]] | None = None
 
 

@@ -4,8 +4,8 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,18 +14,22 @@ import torch
 from safetensors import SafetensorError
 
 from sdsp.config import Settings
+from sdsp.data.catalogue import CATALOGUE_FILE
 from sdsp.data.chunk import Chunk
 from sdsp.data.encoder import Encoder
 from sdsp.errors import InputError
-from sdsp.models import backbones
-from sdsp.models.network import Network, Weights
+from sdsp.models import backbones, model_of
+from sdsp.models.network import Network
+from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
 from sdsp.training.upgrades import upgraded
 
-FORMAT = 4
+FORMAT = 5
+_CLICK_FORMAT = 4  # the fifth only adds ranking, so earlier releases still open the others
 _ENCODER_FILE = "encoder.json"
+NOT_RANKING = "Top items take a model that was trained with data.task=ranking."
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 
 
@@ -40,11 +44,11 @@ def model_files(
         for key, own in distinct.items()
     }
     description = {
-        "format": FORMAT,
+        "format": FORMAT if encoder.names else _CLICK_FORMAT,
         "config": settings,
         "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
     }
-    if plugin := plugin_of(backbones()[settings["model.backbone"]]):
+    if plugin := plugin_of(model_of(settings)):
         files[PLUGIN_FILE] = plugin.source
     return files | {
         _ENCODER_FILE: encoder.json.encode(),
@@ -70,10 +74,21 @@ class Model:
         self._check_plugin()
         self.weights = [loaded[name] for name in names]
         with torch.random.fork_rng([]):
-            self.network = Network(self.config, shape_of(self.encoder))
+            self.network: Any = self._new_network()
         self._scoring = threading.Lock()  # domains take turns in the one network
         self._by_domain = self.weights if len(loaded) > 1 else []
         self.network.restore(self.weights[0])
+
+    def _new_network(self) -> Trainable:
+        if self.encoder.names:
+            raise InputError(
+                f"{self.folder} is a ranking model. It needs its {CATALOGUE_FILE}, and sdsp.load."
+            )
+        return Network(self.config, shape_of(self.encoder))
+
+    def files(self) -> dict[str, bytes]:
+        """From memory, since a sweep that is still running deletes a winner once it is beaten."""
+        return model_files(self.config, self.encoder, self.weights)
 
     def _check_plugin(self) -> None:
         if wanted := self.config.get(BACKBONE_HASH):
@@ -92,18 +107,24 @@ class Model:
         return list(self.config.get("training.domains") or self.encoder.domains)
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
-        """The probability of a positive label for each row, from its features and domain."""
+        """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        return pd.Series(self.probabilities(rows), rows.index, name="score")
+        return pd.Series(self.score_rows(rows), rows.index, name="score")
 
-    def probabilities(
+    def top(self, users: object, domain: str, k: int = 10) -> pd.DataFrame:
+        raise InputError(NOT_RANKING)
+
+    def _check_trained(self, domains: np.ndarray) -> None:
+        for domain in (self.encoder.domains[number] for number in domains):
+            if domain not in self.domains:
+                raise InputError(f"This model was trained without the domain {domain!r}.")
+
+    def score_rows(
         self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
     ) -> np.ndarray:
         encoded, order = self.encoder.encode(rows, counts)
-        for domain in compress(self.encoder.domains, encoded.counts):
-            if domain not in self.domains:
-                raise InputError(f"This model was trained without the domain {domain!r}.")
+        self._check_trained(np.flatnonzero(encoded.counts))
         with self._scoring:
             logits = logits_for(self.network, encoded, self._by_domain)
         scores = np.empty(len(rows))

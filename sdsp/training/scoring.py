@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from sdsp.data.encoder import Encoder, Rows
-from sdsp.models.network import Network, Shape, Weights
+from sdsp.models.network import Network, Shape
+from sdsp.models.trainable import Weights
 
 _CHUNK_ROWS = 4096
 

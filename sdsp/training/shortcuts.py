@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from sdsp.config import Settings, TrainingConfig
 from sdsp.data.dataset import Dataset
-from sdsp.models import backbones
+from sdsp.models import model_of
 from sdsp.operators.compiling import can_compile, has_bfloat16
+from sdsp.tasks import RANKING, task_of
 
 ROWS_WORTH_COMPILING = 100_000  # on fewer, a training is over before Numba has repaid its start
+_RANKED_ROW = 10  # with its negative and its share of a history, it counts as so many
 LARGE_TABLE = 2**15  # rows
 _TABLE_ROWS_PER_EXAMPLE = 12  # with fewer, updating every row costs less than finding those used
 
@@ -29,7 +31,8 @@ class Shortcuts(NamedTuple):
 
 
 def shortcuts_on_a_cpu(settings: Settings, data: Dataset) -> Shortcuts:
-    compiles = len(data.splits["train"].labels) >= ROWS_WORTH_COMPILING and can_compile()
+    work = len(data.splits["train"].labels) * (_RANKED_ROW if task_of(settings) is RANKING else 1)
+    compiles = work >= ROWS_WORTH_COMPILING and can_compile()
     # A trial's config names this key only if it is false.
     if settings.get("training.exact", True) or not compiles:
         return Shortcuts(compiles)
@@ -39,6 +42,6 @@ def shortcuts_on_a_cpu(settings: Settings, data: Dataset) -> Shortcuts:
     return Shortcuts(
         compiled=True,
         fewer_prototype_steps=has_prototypes and settings.get("selection.detach", True),
-        bfloat16=has_bfloat16() and bool(backbones()[settings["model.backbone"]].low_precision),
-        lazy_rows=sum(data.encoder.table_sizes) > fewest,
+        bfloat16=has_bfloat16() and bool(model_of(settings).low_precision),
+        lazy_rows=data.embedding_rows > fewest,
     )

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from sdsp.config import ESTIMATOR, ROUTING, Settings
 from sdsp.errors import DivergedError
-from sdsp.models import backbones
+from sdsp.models import model_of
 from sdsp.selection.prototypes import Prototypes
 from sdsp.training.loop import Report, Training
 
@@ -29,9 +29,8 @@ _STEPS_BEFORE_CAPTURE = 3
 
 
 def can_stack(config: Settings) -> bool:
-    backbone = backbones()[config["model.backbone"]]
     is_plain = ESTIMATOR not in config and config.get("selection.method") not in _NOT_STACKED
-    return vars(backbone).get("stackable", False) and is_plain
+    return vars(model_of(config)).get("stackable", False) and is_plain
 
 
 def same_shape(one: Settings, other: Settings) -> bool:

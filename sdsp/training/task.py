@@ -1,108 +1,58 @@
-"""Click prediction: the batches, loss, metrics and objective that the loop works with."""
+"""What the loop needs of a task: a network, batches, a loss, metrics and an objective."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from weakref import WeakValueDictionary
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
-import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from sdsp.config import TrainingConfig
-from sdsp.data.dataset import Dataset, Split
-from sdsp.data.sampler import QuotaSampler
-from sdsp.errors import DivergedError
-from sdsp.models.network import Network, Weights
-from sdsp.training.metrics import auc_influence, click_scores
-from sdsp.training.results import Scores, Standing, merit
-from sdsp.training.scoring import as_tensor, logits_for
+from sdsp.config import Settings
+from sdsp.models.trainable import Trainable, Weights
+from sdsp.training.results import Scores, Standing
 
-_ROWS_DRAWN_AT_ONCE = 2**20
-_LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
-_USER_GROUPS = 64  # enough for a standard error, and small enough for a record
-_FEWEST_OF_A_LABEL = 10  # with fewer validation rows, that error says nothing
-_ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
+USER_GROUPS = 64  # enough for a standard error, and small enough for a record
+FEWEST_ROWS = 10  # with fewer validation rows of a label, that error says nothing
 
 
-def _resident(array: np.ndarray, device: torch.device) -> Tensor:
-    """Stacked trainings share one copy."""
-    if (tensor := _ON_DEVICE.get((id(array), device))) is None:
-        tensor = _ON_DEVICE[id(array), device] = as_tensor(array, device)
-    return tensor
+class Sampler(Protocol):
+    quotas: list[int]  # each domain's rows in a batch
+    steps_per_epoch: int
+
+    def skip(self, steps: int) -> None: ...
 
 
-def graded_targets(train: Split, slope: float) -> np.ndarray:
-    """From 0 to 1, with a half between the two labels. `slope` is per standard deviation."""
-    assert train.ratings is not None
-    ratings, positive = train.ratings.astype(float), train.labels > 0.5
-    middle = (ratings[positive].min() + ratings[~positive].max()) / 2
-    away = (np.abs(ratings - middle) / (ratings.std() or 1)).clip(min=_LEAST_AWAY)
-    return torch.from_numpy(slope * np.where(positive, away, -away)).sigmoid().float().numpy()
+class TrainingTask(ABC):
+    sampler: Sampler
+    largest_gradient: ClassVar[float | None] = None  # the norm to which one is clipped
 
+    @abstractmethod
+    def network(self, settings: Settings, start: Weights | None) -> Trainable:
+        """On the task's device. `start` has weights in place of some that would be drawn."""
 
-class ClickTask:
-    def __init__(
-        self,
-        data: Dataset,
-        included: Sequence[bool],
-        config: TrainingConfig,
-        seed: np.random.SeedSequence,
-        device: torch.device,
-    ) -> None:
-        train, batch_size, metric = data.splits["train"], config.batch_size, config.objective
-        self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
-        self._device, self._metric = device, metric
-        # Always for users' own data. The built-in sets have no need to pay for it.
-        self._by_user = metric == "gauc" or data.encoder.recipe is not None
-        self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
-        self._arrays = [train.rows.ids, train.rows.numbers, train.labels]  # held, for their ids
-        if config.grading:
-            self._arrays.append(graded_targets(train, config.grading))
-        self._columns = [_resident(array, device) for array in self._arrays]
+    @abstractmethod
+    def batches(self, steps: int) -> Iterator[Any]: ...
 
-    def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
-        batch_size = sum(self.sampler.quotas)
-        at_once = max(1, _ROWS_DRAWN_AT_ONCE // batch_size)
-        for done in range(0, steps, at_once):
-            rows = as_tensor(self.sampler.take(min(at_once, steps - done)).ravel(), self._device)
-            columns = (column.index_select(0, rows).split(batch_size) for column in self._columns)
-            yield from zip(*columns, strict=True)
-
-    def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
+    @abstractmethod
+    def loss(self, network: Any, batch: Any) -> tuple[Tensor, Sequence[Tensor]]:
         """The loss, and each domain's representations."""
-        ids, numbers, labels, *graded = batch
-        logits, hidden = network(ids, numbers, self.sampler.quotas)
-        if not graded:
-            return cross_entropy(logits, labels), hidden
-        # It trains the calibration alone, and adds nothing to the loss that is reported.
-        calibrating = cross_entropy(network.calibration(logits.detach()), labels)
-        return cross_entropy(logits, graded[0]) + (calibrating - calibrating.detach()), hidden
 
+    @abstractmethod
     def evaluate(
-        self, network: Network, name: str, weights: Sequence[Weights] = ()
+        self, network: Any, name: str, weights: Sequence[Weights] = ()
     ) -> tuple[Scores, np.ndarray]:
-        """The metrics, and each row's logit."""
-        split = self._scored[name]
-        logits = logits_for(network, split.rows, weights)
-        if not np.isfinite(logits).all():
-            raise DivergedError("Training diverged: scores are not finite.")
-        users = split.users if self._by_user else None
-        return click_scores(split.labels, logits, split.rows.counts.tolist(), users), logits
+        """A split's metrics, and for each of its rows the number that they follow from."""
 
-    def standing(self, scores: Scores, logits: np.ndarray) -> Standing:
-        """From the validation rows' scores and logits."""
-        split, influences = self._scored["validation"], []
-        users = np.arange(len(logits)) if split.users is None else split.users
-        edges = split.rows.counts.cumsum()[:-1]
-        each = (np.split(own, edges) for own in (split.labels, logits, users % _USER_GROUPS))
-        for labels, own, groups in zip(*each, strict=True):
-            enough = min(labels.sum(), (1 - labels).sum()) >= _FEWEST_OF_A_LABEL
-            moves = auc_influence(labels, own, groups, _USER_GROUPS) if enough else np.empty(0)
-            influences.append(moves.round(7).tolist())
-        return Standing(scores.by_domain[self._metric], influences)
+    @abstractmethod
+    def standing(self, scores: Scores, of_rows: np.ndarray) -> Standing:
+        """From what `evaluate` gave for the validation rows."""
 
-    def objective(self, scores: Scores) -> float:
-        return merit(scores.overall[self._metric], scores.overall["logloss"]) or 0.0
+    @abstractmethod
+    def objective(self, scores: Scores) -> float: ...
 
-    def domain_objectives(self, scores: Scores) -> list[float | None]:
-        return list(map(merit, scores.by_domain[self._metric], scores.by_domain["logloss"]))
+    @abstractmethod
+    def domain_objectives(self, scores: Scores) -> list[float | None]: ...
+
+    def files(self) -> dict[str, bytes]:
+        """What a saved model needs beside its weights and its encoder."""
+        return {}

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sdsp.models.network import Weights
+from sdsp.models.trainable import Weights
 
 _SHARED, _OWN, _TOWERS = "backbone.mix.shared", "backbone.mix.own", "backbone.towers"
 _PROTOTYPES = re.compile(r"measure\.(en|de)coders\.\d+\.(weight|bias)")

@@ -31,7 +31,7 @@ class Branches:
         self.warm_up = next(self.trunk.run()).validation
         self._start = self.trunk.network.snapshot()
         del self._start["features.table"]
-        for name, _ in self.trunk.network.backbone.named_parameters("backbone"):
+        for name, _ in self.trunk.network.get_submodule("backbone").named_parameters("backbone"):
             self._start[name] = self._start[name] / 2 + drawn[name]
         self._has_pairs = len(self._everyone) <= MOST_DOMAINS_FOR_PAIRS
         self.standings: dict[Subset, list[Standing]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from sdsp.config import SelectionConfig
-from sdsp.models.network import Weights
+from sdsp.models.trainable import Weights
 from sdsp.training.loop import Report, Training
 from sdsp.training.results import Standing
 from sdsp.transfer.branches import Branches

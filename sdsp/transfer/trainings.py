@@ -6,7 +6,7 @@ import torch
 
 from sdsp.config import Settings, TrainingConfig
 from sdsp.data.dataset import Dataset
-from sdsp.models.network import Weights
+from sdsp.models.trainable import Weights
 from sdsp.training.loop import Training
 from sdsp.transfer.routes import Subset
 

@@ -12,9 +12,9 @@ from sdsp.models import backbones
 from sdsp.models.network import Network, Shape
 from sdsp.spec.loading import load_spec
 from sdsp.training.averaging import Average
+from sdsp.training.click import graded_targets
 from sdsp.training.history import histories
 from sdsp.training.optimizer import Adam
-from sdsp.training.task import graded_targets
 
 LOG = click_log(4000)
 STARS = LOG.assign(click=np.where(LOG.click, 4 + LOG.item_id % 2, 1 + LOG.item_id % 3))

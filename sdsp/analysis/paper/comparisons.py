@@ -38,7 +38,7 @@ def table2(results: Results) -> Reading:
         if best
         else ""
     )
-    caption = f"{_tuning(results)} {stars}".strip()
+    caption = f"{tuning(results)} {stars}".strip()
     return Reading("Test scores of every model", caption, numbers, claims + _levels(results))
 
 
@@ -63,7 +63,7 @@ def table3(results: Results) -> Reading:
         claims.append(
             Claim("MMOE gains most.", all_gain([*leads.values()]), f"Its gain, {evidence}.")
         )
-    caption = f"{_tuning(results)} {_STARS.format('the baseline with the same backbone')}".strip()
+    caption = f"{tuning(results)} {_STARS.format('the baseline with the same backbone')}".strip()
     return Reading("Backbones with and without SDSP", caption, _numbers(results, baselines), claims)
 
 
@@ -89,7 +89,7 @@ def _validation_objective(result: ArmResult) -> float:
     return float(np.mean([trial.outcome.objective for trial in result.trials.values()]))
 
 
-def _tuning(results: Results) -> str:
+def tuning(results: Results) -> str:
     rates = results.plan.settings["reproduce.rates"]
     return _TUNING.format(listed([f"{rate:g}" for rate in rates])) if len(rates) > 1 else ""
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sdsp.analysis.paper.comparisons import figure4, table2, table3
 from sdsp.analysis.paper.hyperparameters import figure3
+from sdsp.analysis.paper.ranking import msdcr_ablation, msdcr_comparison, msdcr_sizes
 from sdsp.analysis.paper.results import FEWEST_TEST_ROWS, ArmResult, Reading, Results
 from sdsp.analysis.paper.seeds import Claim
 from sdsp.analysis.paper.sizes import table1, table4, table6
@@ -27,9 +28,10 @@ from sdsp.sweep.reproduction import (
     needed,
     still_to_train,
 )
+from sdsp.tasks import CLICK
 
 _READERS: dict[str, Callable[[Results], Reading]] = {
-    reader.__name__: reader
+    reader.__name__.replace("_", "-"): reader
     for reader in (
         table1,
         table2,
@@ -41,6 +43,9 @@ _READERS: dict[str, Callable[[Results], Reading]] = {
         figure4,
         figure5,
         figure6,
+        msdcr_comparison,
+        msdcr_ablation,
+        msdcr_sizes,
     )
 }
 _CHANCE = 0.52  # a validation AUC under this is a model that learned nothing
@@ -53,11 +58,15 @@ class ExhibitResult(PlanState):
 
     @property
     def title(self) -> str:
-        number = self.shows.replace("table", "Table ").replace("figure", "Figure ")
+        number = self.shows.replace("table", "Table ").replace("figure", "Figure ") + ". "
         source, settings = self.plan.data.name, self.plan.settings
         data = settings["reproduce.published"] if source == "table" else source
         about = ", ".join(filter(None, [data, "quick run" * settings["reproduce.quick"]]))
-        return f"{number}. {self.reading.title}" + (f" ({about})" if about else "")
+        return (
+            number * (self.plan.task is CLICK)
+            + self.reading.title
+            + (f" ({about})" if about else "")
+        )
 
     @cached_property
     def _known(self) -> dict[str, Trial]:
@@ -113,7 +122,7 @@ class ExhibitResult(PlanState):
     @property
     def trials(self) -> pd.DataFrame:
         """A row per training, those of the rate searches included."""
-        rows = []
+        rows, name = [], self.plan.task.metric
         for trial in self.wanted:
             config, outcome = trial.proposal.config, trial.record.outcome
             row = {
@@ -125,10 +134,10 @@ class ExhibitResult(PlanState):
             row |= {"state": trial.record.state, "trial": trial.proposal.trial}
             if outcome:
                 row |= {"best_epoch": trial.record.history[max(outcome.best_points)].epoch}
-                row |= {"validation_auc": outcome.validation.overall["auc"]}
+                row |= {f"validation_{name}": outcome.validation.overall[name]}
                 row |= {f"test_{metric}": value for metric, value in outcome.test.overall.items()}
-                by_domain = zip(self.plan.data.domains, outcome.test.by_domain["auc"], strict=True)
-                row |= {f"test_auc/{domain}": auc for domain, auc in by_domain}
+                by_domain = zip(self.plan.data.domains, outcome.test.by_domain[name], strict=True)
+                row |= {f"test_{name}/{domain}": value for domain, value in by_domain}
             rows.append(row)
         return pd.DataFrame(rows or {"number": []}).set_index("number").replace("", None)
 
@@ -157,8 +166,9 @@ class ExhibitResult(PlanState):
             small := [n for d, n in enumerate(names) if not self.results.is_judged(d)]
         ):
             notes.append(
-                f"With under {FEWEST_TEST_ROWS} test rows, the AUC of {listed(small, most=6)} says "
-                "little, whatever its interval. It gets no star and decides no claim."
+                f"With under {FEWEST_TEST_ROWS} test rows, the {self.plan.task.label} of "
+                f"{listed(small, most=6)} says little, whatever its interval. "
+                "It gets no star and decides no claim."
             )
         return notes + list(self._flaws())
 
@@ -169,7 +179,7 @@ class ExhibitResult(PlanState):
             "were best before their first selection": lambda t: t.before_selection,
         }
         for d, name in enumerate(self.plan.data.domains):
-            if self.results.is_judged(d):
+            if self.results.is_judged(d) and self.plan.task is CLICK:
                 flaws[f"left {name} at chance"] = partial(_is_at_chance, d)
         for flaw, has in flaws.items():
             if models := [model for model, trial in shown.values() if has(trial)]:

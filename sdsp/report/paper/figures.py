@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from sdsp.analysis.paper.hyperparameters import GAMMA
+from sdsp.analysis.paper.ranking import MEAN
 from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.analysis.paper.seeds import MARGIN
 from sdsp.analysis.wording import amount
@@ -24,6 +25,8 @@ _MOST_ACROSS = 4
 _AXES = {
     (GAMMA, True): "γ, detached as in the released code",  # noqa: RUF001
     (GAMMA, False): "γ, reaching the backbone as in Eq. 12",  # noqa: RUF001
+    ("model.embedding_width", None): "width d",
+    ("model.aspects", None): "aspects M",
     ("model.experts", None): "experts",
     ("training.batch_size", None): "batch size (our grid)",
     ("selection.prototypes", None): "prototypes (our grid)",
@@ -44,12 +47,13 @@ def figure_of(result: ExhibitResult) -> Figure | None:
         "figure4": _ablations,
         "figure5": _transfer,
         "figure6": _distances,
+        "msdcr-sizes": _sizes,
     }
     if result.shows not in drawers:
         return None
     figure = drawers[result.shows](result)
     for axes in figure.axes:
-        if axes.get_ylabel() == "test AUC":  # the interval of two seeds can pass any AUC
+        if axes.get_ylabel().startswith("test "):  # the interval of two seeds can pass any score
             axes.set_ylim(*np.clip(axes.get_ylim(), 0, 1))
     seeds = sorted({len(own.trials) for own in result.results.arms})
     span = f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else seeds[0]
@@ -143,6 +147,26 @@ def _curve(
     if (collapsed := rows.seeds_collapsed.to_numpy() > 0).any():
         label = "prototypes collapsed in some seed"
         axes.plot(x[collapsed], rows.test_auc[collapsed], "kx", markersize=8, label=label)
+
+
+def _sizes(result: ExhibitResult) -> Figure:
+    numbers, names = result.numbers, result.plan.data.domains
+    curves = numbers.groupby(["model", "setting"], sort=False)
+    figure, panels = _grid(1, len(curves) or 1, shared=True)
+    shown = dict(zip(names, axis_names(names), strict=True)) if len(names) < len(_STYLES) else {}
+    for axes, ((model, key), rows) in zip(panels.flat, curves, strict=False):
+        ticks = list(dict.fromkeys(map(_tick, rows.value)))
+        for place, (domain, label) in enumerate((shown or {MEAN: MEAN}).items()):
+            curve, style = rows[rows.domain == domain], _STYLES[place]
+            x = np.arange(len(curve)) + 0.06 * (place - max(len(shown) - 1, 0) / 2)
+            _points(axes, x, curve, "test_ndcg_at_10", style, label)
+            axes.plot(x, curve.test_ndcg_at_10, color=style[0], linewidth=1)
+        axes.set_xticks(range(len(ticks)), ticks)
+        axes.set_xlabel(_AXES.get((key, None), key))
+        axes.set_title(printable(model) * (numbers.model.nunique() > 1))
+    panels[0, 0].set_ylabel("test NDCG@10")
+    _legend(figure)
+    return figure
 
 
 def _ablations(result: ExhibitResult) -> Figure:

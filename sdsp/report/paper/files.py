@@ -50,7 +50,7 @@ def files_of(result: ExhibitResult) -> dict[str, bytes]:
     }
     if table:
         caption = " ".join(
-            [f"{result.title.partition('. ')[2]}.", caption_of(result), *result.notes]
+            [f"{result.title.split('. ', 1)[-1]}.", caption_of(result), *result.notes]
         )
         files[f"{name}.tex"] = _latex(table, caption, name).encode()
     if result.wanted:

@@ -7,9 +7,11 @@ import pandas as pd
 from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.report.tables import Table
 from sdsp.report.text import printable
+from sdsp.tasks import label_of
 
 STAR = "∗"  # noqa: RUF001
 _MOST_DOMAIN_COLUMNS = 8
+_RANKING_COLUMNS = ("ndcg_at_10", "hr_at_10", "full_ndcg_at_10")
 Columns = dict[str, pd.Series]
 
 
@@ -21,6 +23,8 @@ def table_of(result: ExhibitResult) -> Table:
         "table3": _gains,
         "table4": _times,
         "table6": _sizes,
+        "msdcr-comparison": _rankings,
+        "msdcr-ablation": _rankings,
     }
     if result.shows not in builders:
         return []
@@ -93,6 +97,17 @@ def _gains(result: ExhibitResult) -> Columns:
         "Gain over baseline": _ranged(whole, "gain", "+z.4f"),
         "Gain over same size": _ranged(whole, "gain_over_same_size", "+z.4f"),
     }
+
+
+def _rankings(result: ExhibitResult) -> Columns:
+    rows = result.numbers
+    stars = rows.star.map({True: STAR, False: ""})
+    return (
+        {"Domain": rows.domain, "Model": rows.model, "Rate": _plain(rows.rate, "g")}
+        | {"Seeds": _plain(rows.seeds, "d")}
+        | {label_of(name): _ranged(rows, f"test_{name}") for name in _RANKING_COLUMNS}
+        | {f"Lead of {rows.model.iloc[0]}": _ranged(rows, "lead", "+z.4f") + stars}
+    )
 
 
 def _times(result: ExhibitResult) -> Columns:

@@ -1,0 +1,20 @@
+"""`top`: a user's best items in a domain, by a saved ranking model."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sdsp.api.reading import load
+
+
+def top(
+    folder: str | Path, users: object, domain: str, k: int = 10, *, plan: str | None = None
+) -> pd.DataFrame:
+    """A row for each of the k best items that a user has not met, with its rank and score.
+
+    Args:
+        folder: of a training, a sweep or an oracle with data.task=ranking, or a model folder.
+        users: one user's id, or a list. For a file of them, see `predict`.
+        plan: which of the folder's plans.
+    """
+    return load(folder, plan=plan).top(users, domain, k)

@@ -1,0 +1,52 @@
+"""What a model can be trained for, and the metric that says how well it does."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sdsp.config import Settings, TaskName
+
+
+class Task(NamedTuple):
+    name: TaskName
+    metric: str  # what transfer is measured in, and what a search raises unless told otherwise
+    objectives: tuple[str, ...]
+    defaults: Settings  # where they differ from the keys' own
+
+    @property
+    def label(self) -> str:
+        return label_of(self.metric)
+
+
+CLICK = Task("click", "auc", ("auc", "gauc"), {})
+RANKING = Task(
+    "ranking",
+    "ndcg_at_10",
+    ("ndcg_at_10",),
+    {
+        "model.backbone": "msdcr",
+        "selection.method": "none",
+        "training.objective": "ndcg_at_10",
+        "training.learning_rate": 0.02,
+        "training.l2": 1e-6,
+        "training.embedding_l2": 3e-5,
+        "training.averaging": 0.2,
+        "training.batch_size": 1024,
+        "training.patience": 3.0,
+        "training.checkpoint": "per_domain",
+        "oracle.estimators": [],
+    },
+)
+
+
+def task_of(settings: Mapping[str, Any]) -> Task:
+    """Of a spec, or of a trial's config, which has no `data` section."""
+    if "data.source" in settings:
+        return RANKING if settings.get("data.task") == RANKING.name else CLICK
+    return RANKING if settings.get("training.objective") in RANKING.objectives else CLICK
+
+
+def label_of(metric: str) -> str:
+    """As people write it: full_ndcg_at_10 is "full NDCG@10"."""
+    if metric == "logloss":
+        return "log loss"
+    return metric.upper().replace("_AT_", "@").replace("FULL_", "full ")
