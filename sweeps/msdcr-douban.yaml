@@ -18,8 +18,8 @@ model:
 search:
   trials: 16
   space:
-    model.embedding_width: [16, 32, 64, 128]
+    model.embedding_width: [16, 32, 64]
     model.aspects: [3, 5, 7, 9]
-    training.learning_rate: {low: 5e-4, high: 1e-2, log: true}
-    model.separation_weight: {low: 0.001, high: 1, log: true}
-    model.alignment_weight: {low: 0.001, high: 1, log: true}
+    training.learning_rate: {low: 2e-3, high: 4e-2, log: true}
+    model.separation_weight: {low: 1e-4, high: 1, log: true}
+    model.alignment_weight: {low: 1e-4, high: 1, log: true}

@@ -20,6 +20,7 @@ from sdsp.spec.keys import (
     keys_in_use,
 )
 from sdsp.spec.space import BRANCHING_KEYS, Space
+from sdsp.tasks import task_of
 
 MAX_EXPERTS = 1024
 
@@ -74,7 +75,7 @@ class Spec:
         if config["training.exact"]:
             del config["training.exact"]  # as in trials from before there was a choice
         if config["training.embedding_l2"] == config["training.l2"]:
-            del config["training.embedding_l2"]
+            config["training.embedding_l2"] = None
         if config["training.grading"]:
             self._check_ratings()
         if config.get("model.item_ids") is False and not source_of(self.settings()).has_attributes:
@@ -86,7 +87,7 @@ class Spec:
         else:
             self._check_cross(config["model.cross_fields"])
         for name, off in extras_turned_off().items():
-            if config.get(name) == off:
+            if config.get(name) == off and name not in task_of(config).defaults:
                 config.pop(name, None)
         if config["training.batch_size"] < len(domains):
             raise InputError(

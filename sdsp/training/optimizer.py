@@ -49,7 +49,8 @@ class Adam:
         torch._foreach_add_(self.steps[: len(gradients)], 1)
         if apart := int(self.embedding_l2 != self._l2):
             self._update(slice(apart), gradients, self.embedding_l2)
-        self._update(slice(apart, len(gradients)), gradients, self._l2)
+        if len(gradients) > apart:
+            self._update(slice(apart, len(gradients)), gradients, self._l2)
 
     def _update(self, given: slice, gradients: Sequence[Tensor], l2: float) -> None:
         torch._fused_adam_(

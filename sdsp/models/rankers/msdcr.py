@@ -26,9 +26,9 @@ from sdsp.models.rankers.ranker import (
 class MsdcrConfig(EmbeddingConfig):
     aspects: int = setting(7, ge=1, le=64)
     history: int = setting(50, ge=1, le=1000)
-    separation_weight: float = setting(0.01, ge=0)
+    separation_weight: float = setting(0.001, ge=0)
     alignment_weight: float = setting(0.01, ge=0)
-    adversary: Literal["paper", "capped", "cooperative"] = "paper"
+    adversary: Literal["paper", "capped", "cooperative"] = "capped"
     ablation: Literal[
         "none", "no_specific", "no_invariant", "no_separation", "no_enhancement", "single_target"
     ] = "none"
