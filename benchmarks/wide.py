@@ -1,4 +1,4 @@
-"""Every command and every backbone, through the CLI and the API, on a small log and a large one.
+"""Every command, backbone and ranker, through the CLI and the API, on a small log and a large one.
 
 The CLI's seconds are the whole process's. The API's are the call's, once its imports are done.
 Memory is the peak of all the processes together, with shared pages counted once.
@@ -19,6 +19,7 @@ from common import SDSP
 from made_up_log import write_log
 
 from sdsp.models import backbones
+from sdsp.models.rankers import RANKERS
 
 SIZES = {"small": (20_000, 3_000), "large": (1_000_000, 300_000)}  # rows, and ids
 CALL = """
@@ -35,21 +36,45 @@ def calls(log: Path, folder: Path) -> dict[str, tuple]:
     """Each is a command's name, its arguments and its options."""
     spec, swept = f"{folder}/spec.yaml", f"{folder}/sweep"
     oracle = [*BRIEF, "oracle.seeds=2", "oracle.subsets=leave_one_out"]
+    return (
+        {
+            "init": ("init", [str(log), []], {"domain": "tab", "label": "click", "out": spec}),
+            "sweep, 6 trials": ("sweep", [spec, [*BRIEF, "search.trials=6"]], {"out": swept}),
+            "oracle, 2 seeds": ("oracle", [spec, oracle], {"out": f"{folder}/oracle"}),
+            "status": ("status", [swept], {}),
+            "predict": ("predict", [swept, str(log)], {"out": f"{folder}/scores.csv"}),
+            "report": ("report", [swept], {}),
+            "export": ("export", [swept], {}),
+        }
+        | {
+            f"train {name}": (
+                "train",
+                [spec, [*BRIEF, f"model.backbone={name}"]],
+                {"out": f"{folder}/{name}"},
+            )
+            for name in backbones()
+        }
+        | ranking_calls(log, folder)
+    )
+
+
+def ranking_calls(log: Path, folder: Path) -> dict[str, tuple]:
+    """On the log's clicks."""
+    columns = {"domain": "tab", "label": "click", "user": "user_id", "item": "item_id"}
+    data = {"source": "table", "task": "ranking", "path": str(log)} | columns
+    search = {"trials": 4, "finalists": 0, "space": {"model.aspects": [1, 3, 5, 7]}}
+    spec, swept = f"{log.parent}/ranking.yaml", f"{folder}/ranking"
+    Path(spec).write_text(json.dumps({"data": data, "search": search}))
     return {
-        "init": ("init", [str(log), []], {"domain": "tab", "label": "click", "out": spec}),
-        "sweep, 6 trials": ("sweep", [spec, [*BRIEF, "search.trials=6"]], {"out": swept}),
-        "oracle, 2 seeds": ("oracle", [spec, oracle], {"out": f"{folder}/oracle"}),
-        "status": ("status", [swept], {}),
-        "predict": ("predict", [swept, str(log)], {"out": f"{folder}/scores.csv"}),
-        "report": ("report", [swept], {}),
-        "export": ("export", [swept], {}),
-    } | {
-        f"train {name}": (
+        f"rank: train {name}": (
             "train",
             [spec, [*BRIEF, f"model.backbone={name}"]],
             {"out": f"{folder}/{name}"},
         )
-        for name in backbones()
+        for name in RANKERS
+    } | {
+        "rank: sweep, 4 trials": ("sweep", [spec, BRIEF], {"out": swept}),
+        "rank: predict": ("predict", [f"{folder}/msdcr", str(log)], {"out": f"{folder}/pairs.csv"}),
     }
 
 

@@ -15,6 +15,7 @@ from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path, write_atomically
 from sdsp.spec.documents import parse_yaml
 from sdsp.spec.loading import Overrides, as_mapping, load_spec
+from sdsp.tasks import RANKING, task_of
 
 Place = str | Path
 
@@ -50,6 +51,8 @@ def init(
     place = saved_frame(data, path.parent) if isinstance(data, pd.DataFrame) else data
     given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
     given |= as_mapping(overrides)
+    if task_of(given) is RANKING:
+        raise InputError("init drafts specs for clicks. docs/ranking.md has one for ranking.")
     beside = (
         None
         if is_url(place)

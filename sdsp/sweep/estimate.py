@@ -8,13 +8,14 @@ import torch
 
 from sdsp.config import ESTIMATOR, Settings
 from sdsp.data.dataset import Dataset
+from sdsp.tasks import task_of
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.transfer.branches import MOST_DOMAINS_FOR_PAIRS
 
 _TIMED_STEPS, _TIMED_SECONDS = (4, 1, 8, 64), 0.1
 _NOT_TIMED = ("training.domains", "training.learning_rate")
-_EPOCHS_TO_PEAK_BY_PATIENCE = 2.5  # as on MovieLens
+_EPOCHS_TO_PEAK_BY_PATIENCE = {"click": 2.5, "ranking": 12}  # as on MovieLens and on Douban
 
 
 class Estimator:
@@ -37,7 +38,7 @@ class Estimator:
             return float(
                 patience * (_branching(len(rows)) if config[ESTIMATOR] == "branches" else 1)
             )
-        peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE * patience
+        peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE[task_of(config).name] * patience
         epochs = float(min(peak * share + patience, config["training.max_epochs"]))
         if config["selection.method"] == "shield":
             return float(2 * epochs + patience * _branching(len(rows)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from sdsp.training.results import Matrix, Scores
 
-_CUTS = 5, 10
+CUTS = 5, 10
 
 
 def auc(labels: np.ndarray, scores: np.ndarray) -> float | None:
@@ -102,7 +102,7 @@ def ranking_scores(ranks: dict[str, list[np.ndarray]], gates: Matrix | None) -> 
         ]
         for prefix, each in ranks.items()
         for name, of in (("ndcg", ndcg), ("hr", hit))
-        for cut in reversed(_CUTS)
+        for cut in reversed(CUTS)
     }
     known = {name: [v for v in values if v is not None] for name, values in by_domain.items()}
     return Scores(

@@ -14,9 +14,8 @@ from sdsp.models.rankers import RANKERS
 from sdsp.models.rankers.ranker import Preferences, Ranker, Stock, Users
 from sdsp.training.scoring import as_tensor
 
-_PAIRS_AT_ONCE = 2048
+_PAIRS_AT_ONCE, _ITEMS_AT_ONCE = 2048, 512
 _HISTORY_ROWS_AT_ONCE = 2**14
-_SCORES_AT_ONCE = 2**22
 
 
 def make_ranker(settings: Settings, catalogue: Catalogue) -> Ranker:
@@ -72,17 +71,6 @@ class DomainScoring:
             rows = slice(*owners.searchsorted([block.places.start, block.places.stop]))
             yield block, rows, owners[rows] - block.places.start
 
-    def best(self, users: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each user's unseen items and their scores, [users, k]. Past the last, a score is -inf."""
-        shape = len(users), min(k, len(self.items))
-        items, values = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        for block in self.blocks(users):
-            for places, scores in self.catalogue(block, np.arange(len(block.users))):
-                self.hide_seen(block.users[places], scores)
-                found, at = torch.from_numpy(scores).topk(shape[1]), block.places.start + places
-                items[at], values[at] = found.indices + self.items.start, found.values
-        return items, values
-
     def pairs(self, block: Block, places: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The scores [n, k] of items [n, k], each row for the user at a place in the block."""
         scores, step = np.empty(items.shape, np.float32), max(_PAIRS_AT_ONCE // items.shape[1], 1)
@@ -93,26 +81,38 @@ class DomainScoring:
             scores[rows] = self._score(users[:, None], terms)
         return scores
 
-    def catalogue(
-        self, block: Block, places: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some of the places at a time, with their users' scores for all the domain's items."""
-        step = max(_SCORES_AT_ONCE // len(self.items), 1)
-        for some in (places[start : start + step] for start in range(0, len(places), step)):
-            users = block.terms[as_tensor(some, self._ranker.device), None]
-            scores = np.empty((len(some), len(self.items)), np.float32)
-            for start in range(0, len(self.items), _PAIRS_AT_ONCE):
-                items = self.items[start : start + _PAIRS_AT_ONCE]
-                terms = self._item_terms(np.arange(items.start, items.stop))
-                parts = users.split(_PAIRS_AT_ONCE // len(items))
-                scores[:, start : start + len(items)] = np.concatenate(
-                    [self._score(own, terms) for own in parts]
-                )
-            yield some, scores
+    def parts(self) -> Iterator[range]:
+        """The domain's items, some at a time."""
+        return (
+            self.items[at : at + _ITEMS_AT_ONCE] for at in range(0, len(self.items), _ITEMS_AT_ONCE)
+        )
 
-    def hide_seen(self, users: np.ndarray, scores: np.ndarray) -> None:
-        places, items = self._catalogue.seen.of(users, self.items)
-        scores[places, items - self.items.start] = -np.inf
+    def unseen(self, block: Block, places: np.ndarray, part: range) -> np.ndarray:
+        """Some users' scores for each of these items; minus infinity for one they have met."""
+        terms = self._item_terms(np.arange(part.start, part.stop))
+        users = block.terms[as_tensor(places, self._ranker.device), None]
+        scores = np.concatenate(
+            [self._score(own, terms) for own in users.split(_PAIRS_AT_ONCE // len(part))]
+        )
+        rows, items = self._catalogue.seen.of(block.users[places], part)
+        scores[rows, items - part.start] = -np.inf
+        return scores
+
+    def best(self, users: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each user's unseen items and their scores, [users, k]. Past the last, a score is -inf."""
+        k = min(k, len(self.items))
+        items, values = np.empty((len(users), k), np.int32), np.empty((len(users), k), np.float32)
+        for block in self.blocks(users):
+            places, kept, scores = np.arange(len(block.users)), [], []
+            for part in self.parts():
+                kept.append(np.broadcast_to(part, (len(places), len(part))))
+                scores.append(self.unseen(block, places, part))
+                if (len(kept) - 1) * _ITEMS_AT_ONCE >= k or part.stop == self.items.stop:
+                    found = torch.from_numpy(np.hstack(scores)).topk(k)
+                    kept = [np.take_along_axis(np.hstack(kept), found.indices.numpy(), 1)]
+                    scores = [found.values.numpy()]
+            items[block.places], values[block.places] = kept[0], scores[0]
+        return items, values
 
     def _item_terms(self, items: np.ndarray) -> Tensor:
         wanted = as_tensor(items, self._ranker.device)

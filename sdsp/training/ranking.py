@@ -14,11 +14,13 @@ from sdsp.data.dataset import SPLITS, Dataset
 from sdsp.data.turns import Turn, TurnSampler
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.models.trainable import Weights
-from sdsp.training.metrics import mean_influence, ndcg, ranking_scores
+from sdsp.training.metrics import CUTS, mean_influence, ndcg, ranking_scores
 from sdsp.training.ranker_scoring import Block, DomainScoring, make_ranker, terms_of
 from sdsp.training.results import Scores, Standing, as_matrix
 from sdsp.training.scoring import as_tensor
 from sdsp.training.task import FEWEST_ROWS, USER_GROUPS, TrainingTask
+
+_TIE = 2e-6  # equal items can be rounded differently in two batches
 
 
 class HeldOutItems:
@@ -45,27 +47,25 @@ class HeldOutItems:
             real = negatives != NO_NEGATIVE
             others = scoring.pairs(block, np.arange(len(real)), np.where(real, negatives, items[0]))
             others[~real] = -np.inf
-            ranks[0, rows] = 1 + (
-                others[owners] >= scoring.pairs(block, owners, items[:, None])
-            ).sum(1)
-            ranks[1, rows] = self._in_catalogue(scoring, block, owners, items - scoring.items.start)
+            own = scoring.pairs(block, owners, items[:, None])
+            own -= _TIE * (1 + np.abs(own))
+            ranks[0, rows] = 1 + (others[owners] >= own).sum(1)
+            ranks[1, rows] = self._in_catalogue(scoring, block, owners, own)
             gates += [] if block.gates is None else [block.gates]
         return ranks, torch.cat(gates, 1).nanmean(1).cpu().numpy() if gates else np.full(
             domains, np.nan
         )
 
     def _in_catalogue(
-        self, scoring: DomainScoring, block: Block, owners: np.ndarray, items: np.ndarray
+        self, scoring: DomainScoring, block: Block, owners: np.ndarray, own: np.ndarray
     ) -> np.ndarray:
-        ranks = np.full(len(items), np.nan)
-        for places, scores in scoring.catalogue(
-            block, np.flatnonzero(self.meets_catalogue[block.places])
-        ):
-            rows = [slice(*owners.searchsorted([place, place + 1])) for place in places]
-            wanted = [own[items[at]] for own, at in zip(scores, rows, strict=True)]
-            scoring.hide_seen(block.users[places], scores)
-            for others, own, at in zip(np.sort(scores), wanted, rows, strict=True):
-                ranks[at] = 1 + len(others) - others.searchsorted(own)
+        """Counting stops once an item is past the last cut, which for most is soon."""
+        ranks = np.where(self.meets_catalogue[block.places][owners], 1.0, np.nan)
+        for part in scoring.parts():
+            if not len(rows := np.flatnonzero(ranks <= max(CUTS))):
+                break
+            places, inverse = np.unique(owners[rows], return_inverse=True)
+            ranks[rows] += (scoring.unseen(block, places, part)[inverse] >= own[rows]).sum(1)
         return ranks
 
 

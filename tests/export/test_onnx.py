@@ -68,7 +68,9 @@ def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
 @pytest.mark.parametrize("name", sorted(backbones().keys() - {"mmoe", "ple"}))
 def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
     masked = MASKED if is_maskable(name) else {}
-    trained = train_with(masked | {"model.backbone": name, "training.batch_size": 32})
+    # At the usual rate, M2M's scores go flat on some processors.
+    gentle = {"training.batch_size": 32, "training.learning_rate": 0.01}
+    trained = train_with(masked | gentle | {"model.backbone": name})
     folder = trained.result.ledger.folder
     for scores in (
         sdsp.predict(folder, trained.rows).scores.score,

@@ -16,7 +16,7 @@ from sdsp.models.rankers.msdcr import Msdcr, MsdcrConfig
 from sdsp.models.rankers.ranker import Stock, Users
 from sdsp.operators.compiling import compiled
 from sdsp.operators.pooling import pool_views
-from sdsp.training import shortcuts
+from sdsp.training import ranker_scoring, shortcuts
 from sdsp.training.loop import Training
 from sdsp.training.metrics import ranking_scores
 from sdsp.training.ranker_scoring import DomainScoring
@@ -190,16 +190,15 @@ def test_scores_do_not_depend_on_the_batch(spec, changes):
 
     def scores(*users):
         with torch.no_grad():
-            (block,) = scoring.blocks(np.array(users))
-            ((_, every),) = scoring.catalogue(block, np.arange(len(users)))
-            return every[users.index(7)], scoring.pairs(
-                block, np.array([users.index(7)]), items[None, :9]
-            )[0]
+            (block,), place = scoring.blocks(np.array(users)), np.array([users.index(7)])
+            every = scoring.unseen(block, np.arange(len(users)), scoring.items)[place]
+            return every, scoring.pairs(block, place, items[None])
 
-    (alone, few), (among, _) = scores(7), scores(90, 3, 7, 41)
-    assert alone.std() > 1e-4
+    (alone, paired), (among, _) = scores(7), scores(90, 3, 7, 41)
+    assert paired.std() > 1e-4
     np.testing.assert_allclose(alone, among, atol=1e-5)
-    np.testing.assert_allclose(alone[:9], few, atol=1e-5)
+    unseen = np.isfinite(alone)
+    np.testing.assert_allclose(alone[unseen], paired[unseen], atol=1e-5)
 
 
 def test_preferences_are_computed_once_for_each_user(spec, monkeypatch):
@@ -236,7 +235,8 @@ def test_random_scores_are_at_chance_and_ties_count_against(monkeypatch):
     assert set(training.evaluate("test")[0].overall.values()) == {0}
 
 
-def test_full_ranks_are_those_of_counting_by_hand():
+def test_full_ranks_are_those_of_counting_by_hand(monkeypatch):
+    monkeypatch.setattr(ranker_scoring, "_ITEMS_AT_ONCE", 7)
     log = taste_log().sample(frac=0.7, random_state=0)
     spec = ranking_spec(log) | {"model.backbone": "popularity", "training.domains": ["film"]}
     data = data_of(spec)
@@ -254,28 +254,26 @@ def test_full_ranks_are_those_of_counting_by_hand():
     assert expected > 0
 
 
-@pytest.mark.slow
-def test_a_taste_reaches_a_sparse_domain_only_from_the_other():
-    log = taste_log(users=400, rows={"rich": 12, "sparse": 2}).assign(
-        taste=lambda log: log.item % 4
-    )
-    # The one training row in the sparse domain is of no taste, and so says nothing.
-    log["at"] = log.groupby(["domain", "user"]).cumcount()
-    log.loc[
-        (log.domain == "sparse") & (log["at"] == 0) & (log.index % 8 < 6), ["item", "taste"]
-    ] = 999, 9
-    spec = ranking_spec(log, split="time", time="at", categorical=["taste"])
-    spec |= {"training.max_epochs": 8, "training.catalogue_users": 0}
+def test_a_taste_reaches_new_users_of_a_domain_only_from_the_other(tmp_path):
+    log = taste_log(users=600, rows={"rich": 4, "sparse": 1}).assign(taste=lambda log: log.item % 4)
+    held_out = log[log.domain == "sparse"][300:]
+    parts = {
+        "train": log.drop(held_out.index),
+        "validation": held_out[:100],
+        "test": held_out[100:],
+    }
+    for name, rows in parts.items():
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    files = {"split": "files", "validation": "validation.csv", "test": "test.csv"}
+    spec = ranking_spec(tmp_path / "train.csv", categorical=["taste"], **files)
+    spec |= {"training.max_epochs": 6, "training.catalogue_users": 0}
 
     def hits(changes):
         return trained(spec | changes)[-1].outcome.test.by_domain["hr_at_10"][1]
 
-    assert (
-        hits({})
-        > 0.25
-        > 0.2
-        > max(hits({"training.domains": ["sparse"]}), hits({"model.backbone": "ncf"}))
-    )
+    across = hits({}), hits({"model.backbone": "conet"})
+    alone = hits({"training.domains": ["sparse"]}), hits({"model.backbone": "ncf"})
+    assert min(across) > 0.25 > 0.2 > max(alone)
 
 
 def test_a_checkpoint_goes_on_to_the_same_result(spec):

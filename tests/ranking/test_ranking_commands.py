@@ -7,11 +7,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import ODD_DOMAINS, mlflow_runs, oracle_here, run, run_json, store_of, write_spec
-from tastes import ranking_spec, taste_log
+from support import (
+    ODD_DOMAINS,
+    blocks,
+    mlflow_runs,
+    oracle_here,
+    run,
+    run_json,
+    store_of,
+    write_spec,
+)
+from tastes import BRIEF, ranking_spec, taste_log
 
 import sdsp
 from sdsp.data.catalogue import CATALOGUE_FILE
+from sdsp.training import ranker_scoring
 
 STORED = Path(__file__).parent / "formats/1"
 
@@ -35,7 +45,8 @@ def test_a_saved_model_ranks_as_its_trial_reported(folder):
     assert reported.gates.notna().to_numpy().tolist() == [[False, True], [True, False]]
 
 
-def test_top_is_the_best_of_the_unseen_pairs(folder):
+def test_top_is_the_best_of_the_unseen_pairs(folder, monkeypatch):
+    monkeypatch.setattr(ranker_scoring, "_ITEMS_AT_ONCE", 3)
     model, log = sdsp.load(folder), pd.read_csv(folder / "log.csv", dtype=str)
     books = log[log.domain == "book"]
     unseen = pd.DataFrame({"item": sorted({*books.item} - {*books.item[books.user == "u5"]})})
@@ -173,6 +184,16 @@ def test_reproduce_makes_both_tables_and_the_figure(folder, tmp_path):
 def test_an_exhibit_refuses_the_other_task(tmp_path, name, spec):
     with pytest.raises(sdsp.InputError, match=r"is for data\.task"):
         sdsp.reproduce(name, spec=spec, out=tmp_path)
+
+
+def test_init_points_to_the_docs_whose_spec_trains(tmp_path):
+    log = taste_log(users=20).set_axis(["shop", "user_id", "item_id"], axis=1)
+    log.assign(brand=log.item_id % 5, tags="a|b").to_csv(tmp_path / "events.csv", index=False)
+    with pytest.raises(sdsp.InputError, match=r"docs/ranking\.md"):
+        sdsp.init(log, "data.task=ranking", domain="shop", label="x", out=tmp_path / "spec.yaml")
+    (tmp_path / "spec.yaml").write_text(*blocks("docs/ranking.md", "yaml"))
+    result = sdsp.train(tmp_path / "spec.yaml", BRIEF, out=tmp_path, progress=False)
+    assert result.domains.test_hr_at_10.notna().all()
 
 
 def test_a_stored_oracle_and_its_model_open_as_they_were(tmp_path):
