@@ -31,7 +31,7 @@ RANKING = Task(
         "training.embedding_l2": 3e-5,
         "training.averaging": 0.2,
         "training.batch_size": 1024,
-        "training.patience": 3.0,
+        "training.patience": 6.0,
         "training.checkpoint": "per_domain",
         "oracle.estimators": [],
     },

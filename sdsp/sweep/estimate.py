@@ -15,7 +15,7 @@ from sdsp.transfer.branches import MOST_DOMAINS_FOR_PAIRS
 
 _TIMED_STEPS, _TIMED_SECONDS = (4, 1, 8, 64), 0.1
 _NOT_TIMED = ("training.domains", "training.learning_rate")
-_EPOCHS_TO_PEAK_BY_PATIENCE = {"click": 2.5, "ranking": 12}  # as on MovieLens and on Douban
+_EPOCHS_TO_PEAK_BY_PATIENCE = {"click": 2.5, "ranking": 6}  # as on MovieLens and on Douban
 
 
 class Estimator:
