@@ -33,6 +33,7 @@ RANKING = Task(
         "training.batch_size": 1024,
         "training.patience": 6.0,
         "training.checkpoint": "per_domain",
+        "search.prune_after": 15.0,  # rankers that start slowly often end ahead
         "oracle.estimators": [],
     },
 )

@@ -138,9 +138,8 @@ class Encoder(Plain):
         chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
         chunk = recipe.completed(chunk, counts)
         column = self._domain_column(chunk, recipe.domain)
-        chunk.require(
-            [column, *(name for name in self.columns if name not in (recipe.domain, without))]
-        )
+        wanted = self.names[:2] if self.names else self.columns
+        chunk.require([column, *(name for name in wanted if name not in (recipe.domain, without))])
         names = recipe.domain_of(chunk, column)
         domain = self.domain_numbers(names)
         if (domain < 0).any():

@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from sdsp.data import cells
 from sdsp.data.assigning import LEFT_OUT, Assignment
 from sdsp.data.catalogue import NEGATIVES
+from sdsp.data.chunk import key_of
 from sdsp.data.dataset import ATTRIBUTES, SPLITS
 from sdsp.data.encoder import NO_ITEM, Encoder, Names
 from sdsp.data.limits import MAX_ITEMS
-from sdsp.data.recipe import items_of
+from sdsp.data.recipe import Recipe, items_of
 from sdsp.data.source import Layout
 from sdsp.errors import InputError
 
@@ -60,11 +61,18 @@ def write_pairs(
     noted[few] += int(((splits > 0) & (unseen < NEGATIVES)).sum())
     by_domain = [item_names.take(own).to_pylist() for own in np.split(bare, sizes.cumsum()[:-1])]
     names = Names(*layout.pair, user_names.to_pylist(), by_domain)
-    recipe = layout.recipe and replace(layout.recipe, merged=found.merged)
-    if recipe:  # the attributes are in the catalogue now
-        needed = {recipe.domain, *layout.pair}
-        recipe = replace(recipe, joins=[s for s in recipe.joins if needed & s.columns.keys()])
+    recipe = layout.recipe and _for_scoring(layout.recipe, layout.pair, found.merged)
     return Encoder(found.names, {}, {}, recipe=recipe, names=names)
+
+
+def _for_scoring(recipe: Recipe, pair: tuple[str, str], merged: list[str]) -> Recipe:
+    """Without the side tables' attributes, which the catalogue has."""
+    needed = {key_of(name) for name in (recipe.domain, *pair)}
+    sides = (
+        replace(side, columns={n: own for n, own in side.columns.items() if key_of(n) in needed})
+        for side in recipe.joins
+    )
+    return replace(recipe, merged=merged, joins=[side for side in sides if side.columns])
 
 
 def _sorted(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

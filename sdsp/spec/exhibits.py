@@ -1,5 +1,6 @@
 """Reading the preset of a figure or a table, laid over the spec of some data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -7,7 +8,7 @@ from typing import get_args
 from sdsp.config import Settings, section
 from sdsp.errors import InputError, suggestion
 from sdsp.spec.arms import RATE
-from sdsp.spec.documents import presets
+from sdsp.spec.documents import find_spec, presets, read_spec
 from sdsp.spec.keys import (
     PLUGINS,
     TRIAL_SECTIONS,
@@ -28,7 +29,7 @@ from sdsp.spec.loading import (
     warn_of_unused,
 )
 from sdsp.spec.spec import Spec
-from sdsp.tasks import CLICK, RANKING, Task, task_of
+from sdsp.tasks import CLICK, RANKING, task_of
 
 EXHIBITS: tuple[Exhibit, ...] = get_args(SdspExhibit)  # the cheapest first
 MSDCR_EXHIBITS: tuple[Exhibit, ...] = get_args(MsdcrExhibit)
@@ -57,13 +58,12 @@ class ExhibitSpec:
 
 
 def default_data(name: SpecSource) -> str:
-    return (
-        "msdcr-douban" if _task_shown(read_entries(_named(name)[0])[0]) is RANKING else "movielens"
-    )
-
-
-def _task_shown(exhibit: Settings) -> Task:
-    return RANKING if exhibit.get("reproduce.shows") in MSDCR_EXHIBITS else CLICK
+    """Read without checks, since plug-ins that bring keys are not loaded yet."""
+    source = _named(name)[0]
+    document = source if isinstance(source, Mapping) else read_spec(find_spec(source))
+    nested = own if isinstance(own := document.get("reproduce"), Mapping) else {}
+    shows = nested.get("shows", document.get("reproduce.shows"))
+    return "msdcr-douban" if shows in MSDCR_EXHIBITS else "movielens"
 
 
 def load_exhibits(
@@ -132,7 +132,8 @@ def _exhibit(
         raise InputError("Name plugins in the spec of the data, or as an override.")
     written[PLUGINS] = base[PLUGINS]
     given = plain_values(written | changed)
-    if (task := _task_shown(own)) is not task_of(given):
+    task = RANKING if given["reproduce.shows"] in MSDCR_EXHIBITS else CLICK
+    if task is not task_of(given):
         raise InputError(
             f"{own['reproduce.shows']} is for data.task={task.name}. Give such a spec as --spec."
         )

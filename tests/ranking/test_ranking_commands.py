@@ -186,6 +186,31 @@ def test_an_exhibit_refuses_the_other_task(tmp_path, name, spec):
         sdsp.reproduce(name, spec=spec, out=tmp_path)
 
 
+def test_a_routed_domain_scores_as_its_own_training_does(folder, tmp_path):
+    def film_scores(changes):
+        brief = {"training.max_epochs": 1} | changes
+        sdsp.train(folder / "spec.yaml", brief, out=tmp_path, progress=False)
+        return sdsp.top(tmp_path, ["u1", "u2"], "film")
+
+    routed = film_scores({"selection.method": "routed", "selection.routes": {"film": []}})
+    pd.testing.assert_frame_equal(routed, film_scores({"training.domains": ["film"]}))
+    assert not routed.equals(film_scores({}))
+
+
+def test_a_side_table_can_give_the_domain_and_attributes(tmp_path):
+    log = taste_log(users=20).assign(item=lambda log: log.domain + log.item.astype(str))
+    items = log[["item", "domain"]].drop_duplicates()
+    items.assign(brand=items.item.str[-1]).to_csv(tmp_path / "items.csv", index=False)
+    log.drop(columns="domain").to_csv(tmp_path / "log.csv", index=False)
+    joins = [{"path": "items.csv", "key": "item"}]
+    spec = ranking_spec(tmp_path / "log.csv", joins=joins, categorical=["brand"])
+    sdsp.train(spec, out=tmp_path, progress=False)
+    best = sdsp.top(tmp_path, "u1", "film")
+    np.testing.assert_allclose(
+        sdsp.load(tmp_path).score(best[["user", "item"]]), best.score, atol=1e-5
+    )
+
+
 def test_init_points_to_the_docs_whose_spec_trains(tmp_path):
     log = taste_log(users=20).set_axis(["shop", "user_id", "item_id"], axis=1)
     log.assign(brand=log.item_id % 5, tags="a|b").to_csv(tmp_path / "events.csv", index=False)
