@@ -146,7 +146,7 @@ class OracleResult(PlanState):
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = oracle_notes(self.evidence, self.answer, len(self.errors))
+        notes = self.plan.data.caveats + oracle_notes(self.evidence, self.answer, len(self.errors))
         return notes + (estimator_notes(self.estimators) if self.answer and self.estimates else [])
 
     def seeds_needed(self, effect: float) -> int | None:

@@ -82,7 +82,7 @@ class Result(PlanState):
 
     @property
     def notes(self) -> list[str]:
-        return self.winner.notes if self.winner else []
+        return self.plan.data.caveats + (self.winner.notes if self.winner else [])
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -127,9 +127,13 @@ class Result(PlanState):
 
     def to_dict(self) -> dict[str, Any]:
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
-        summary = super().to_dict() | {"best": best, "findings": self.findings}
+        summary = super().to_dict() | {"best": best, "findings": self.findings, "notes": self.notes}
         summary["finalists"] = self.finalists.reset_index().to_dict("records")
-        return summary | best if best and self.plan.kind == "train" else summary
+        return (
+            summary | best | {"notes": self.notes}
+            if best and self.plan.kind == "train"
+            else summary
+        )
 
     def require_winner(self) -> Self:
         """For the end of a launch, when no winner means that every trial broke down."""

@@ -91,7 +91,8 @@ def predict(
         from sdsp.report.text import printable
         from sdsp.training.saved_ranker import UNKNOWN
 
-        print(f"Scored {done.rows:,} rows into {out}.")
+        did = f"Listed the top {top} for" if top else "Scored"
+        print(f"{did} {done.rows:,} rows into {out}.")
         for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
             for reason, rows in counts.items():
                 said = "Left" if reason.startswith(UNKNOWN) else verb

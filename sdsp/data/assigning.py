@@ -9,7 +9,7 @@ import pandas as pd
 
 from sdsp.data import cells
 from sdsp.data.dataset import SPLITS
-from sdsp.data.interactions import first_positives, in_every_domain, within_user_split
+from sdsp.data.interactions import first_positives, in_every_domain, unseen_items, within_user_split
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.listing import in_natural_order
 from sdsp.data.reading import BLANK
@@ -150,8 +150,16 @@ class Assigner:
         return names, merged, np.array([numbers.get(v, LEFT_OUT) for v in self._values], np.int16)
 
     def _split(self, kept: dict[str, np.ndarray]) -> np.ndarray:
-        if self._layout.pair and self._layout.split != "files":
-            return within_user_split(kept, self._seed)
+        if self._layout.pair:
+            given = self._layout.split == "files"
+            splits = kept["order"] if given else within_user_split(kept, self._seed)
+            unranked = (unseen_items(kept["users"], kept["items"], kept["domains"]) == 0) & (
+                splits > 0
+            )
+            self._noted["in training, since their user has met the whole domain"] += int(
+                unranked.sum()
+            )
+            return np.where(unranked, 0, splits)
         match self._layout.split:
             case "time":
                 return time_split(kept["order"])

@@ -47,6 +47,7 @@ class DataSummary:
     rows: dict[str, list[int]]  # split -> rows of each domain
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     ratings: str | None = None  # their hash
+    caveats: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Dataset:
     noted: dict[str, int] = field(default_factory=dict)
     ratings: str | None = None  # their hash, apart because most trainings do not read them
     attributes: np.ndarray | None = None  # of a ranking task's items, as in a `Catalogue`
+    caveats: list[str] = field(default_factory=list)  # which every result repeats
 
     @property
     def embedding_rows(self) -> int:
@@ -77,7 +79,9 @@ class Dataset:
     def summary(self) -> DataSummary:
         rows = {name: split.rows.counts.tolist() for name, split in self.splits.items()}
         domains = self.encoder.domains
-        return DataSummary(self.name, self.fingerprint, domains, rows, self.dropped, self.ratings)
+        return DataSummary(
+            self.name, self.fingerprint, domains, rows, self.dropped, self.ratings, self.caveats
+        )
 
 
 def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:

@@ -50,7 +50,7 @@ def encode(source: Source, folder: Path) -> Encoded:
         assignment = assigner.finish()
         if layout.pair:
             table = pa.concat_tables(map(feather.read_table, files))
-            encoder = write_pairs(folder, layout, assignment, table, noted)
+            encoder = write_pairs(folder, layout, assignment, table)
             return Encoded(encoder, dict(+dropped), dict(+noted))
         fitter = Fitter(layout, assignment, noted)
         for features, span in _chunks(files):

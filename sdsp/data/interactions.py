@@ -5,9 +5,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from sdsp.data.catalogue import NEGATIVES
+from sdsp.data.dataset import SPLITS, Split
 from sdsp.data.splits import uniform_by_user
 
 _EDGES = [0.7, 0.8]
+_MOST_NAMED = 5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -49,3 +52,37 @@ def within_user_split(rows: dict[str, np.ndarray], seed: int) -> np.ndarray:
     splits = np.empty(len(order), np.int8)
     splits[order] = np.digitize(share, _EDGES) * (place > 0)
     return splits
+
+
+def unseen_items(users: np.ndarray, items: np.ndarray, domains: np.ndarray) -> np.ndarray:
+    """For each row, how many items of its domain its user has not met. No row repeats a pair."""
+    rows = pd.Series(items)
+    return np.asarray(
+        rows.groupby(domains).transform("nunique")
+        - rows.groupby([domains, users]).transform("size")
+    )
+
+
+def caveats(splits: dict[str, Split], names: list[str]) -> list[str]:
+    """What a reader must know of the data before trusting a ranking's scores."""
+    each = [splits[name].rows for name in SPLITS]
+    users, items = np.concatenate([rows.ids for rows in each]).T
+    domains = np.concatenate([np.repeat(np.arange(len(names)), rows.counts) for rows in each])
+    tests = slice(len(users) - len(each[-1].ids), None)
+    few = domains[tests][unseen_items(users, items, domains)[tests] < NEGATIVES]
+    shares = np.bincount(few, minlength=len(names)) / each[-1].counts.clip(min=1)
+    shared = np.bincount(domains, pd.Series(domains).groupby(users).transform("nunique") > 1)
+    flaws = {
+        f"Users with under {NEGATIVES} unseen items are ranked among fewer, which raises every "
+        "model's scores. Their share of the test rows is": [
+            f"{shares[d]:.1%} in {names[d]}" for d in np.argsort(-shares) if shares[d]
+        ],
+        "Check how the user ids are spelled, since these domains share no user with another:": [
+            name for name, rows in zip(names, shared, strict=True) if not rows
+        ],
+    }
+    return [
+        f"{flaw} {', '.join(cases[:_MOST_NAMED])}{' and so on' * (len(cases) > _MOST_NAMED)}."
+        for flaw, cases in flaws.items()
+        if cases
+    ]

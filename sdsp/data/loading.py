@@ -26,6 +26,7 @@ from sdsp.data.dataset import (
 )
 from sdsp.data.encoder import Encoder
 from sdsp.data.encoding import encode
+from sdsp.data.interactions import caveats
 from sdsp.data.movielens import MovieLens
 from sdsp.data.source import BuiltIn, Source
 from sdsp.data.synthetic import Synthetic
@@ -102,6 +103,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
                 "ratings": ratings_hash(splits["train"]),
                 "dropped": dropped,
                 "noted": noted,
+                "caveats": caveats(splits, encoder.domains) if encoder.names else [],
             }
             (folder / "encoder.json").write_text(encoder.json)
             (folder / "facts.json").write_text(json.dumps(facts))

@@ -1,17 +1,14 @@
 """From a ranking task's rows to arrays on disk: pairs of a user and an item, and attributes."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.data import cells
 from sdsp.data.assigning import LEFT_OUT, Assignment
-from sdsp.data.catalogue import NEGATIVES
 from sdsp.data.chunk import key_of
 from sdsp.data.dataset import ATTRIBUTES, SPLITS
 from sdsp.data.encoder import NO_ITEM, Encoder, Names
@@ -21,9 +18,7 @@ from sdsp.data.source import Layout
 from sdsp.errors import InputError
 
 
-def write_pairs(
-    folder: Path, layout: Layout, found: Assignment, table: pa.Table, noted: Counter[str]
-) -> Encoder:
+def write_pairs(folder: Path, layout: Layout, found: Assignment, table: pa.Table) -> Encoder:
     """Everything is sorted by name, so the order of the rows changes nothing."""
     assert layout.pair
     kept = found.domains != LEFT_OUT
@@ -55,10 +50,6 @@ def write_pairs(
         attributes.add(values, layout.multi_valued.get(name))
     np.save(folder / f"{ATTRIBUTES}.npy", np.column_stack(attributes.columns).astype(np.int32))
 
-    owners = pd.factorize(domains * len(user_names) + users)[0]
-    unseen = sizes[domains] - np.bincount(owners)[owners]
-    few = f"held out for a user with under {NEGATIVES} unseen items, and ranked among those"
-    noted[few] += int(((splits > 0) & (unseen < NEGATIVES)).sum())
     by_domain = [item_names.take(own).to_pylist() for own in np.split(bare, sizes.cumsum()[:-1])]
     names = Names(*layout.pair, user_names.to_pylist(), by_domain)
     recipe = layout.recipe and _for_scoring(layout.recipe, layout.pair, found.merged)

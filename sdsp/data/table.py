@@ -170,6 +170,8 @@ class Table(Source, FileFormat):
     def _check_ranking(self) -> None:
         if not (self.user and self.item) or key_of(self.user) == key_of(self.item):
             raise InputError("data.task=ranking needs two columns, data.user and data.item.")
+        if taken := {self.user, self.item} & {"rank", "score"}:
+            raise InputError(f"Top items have a column {min(taken)} of their own. Rename yours.")
         if self.numeric:
             raise InputError(
                 "Ranking takes no data.numeric. An item's attributes are categorical or "

@@ -89,6 +89,10 @@ def tables_at_a_glance(trial: CompleteTrial) -> list[Table]:
 def winner_line(trial: CompleteTrial) -> str:
     config, facts = trial.trial.proposal.config, trial.to_dict()
     epochs = f"best at epoch {facts['best_epoch']} of {facts['epochs']}"
+    if trial.trial.task is RANKING and len(set(trial.outcome.best_points)) > 1:
+        epochs = (
+            f"each domain at its own best epoch, up to {facts['best_epoch']} of {facts['epochs']}"
+        )
     if trial.models:
         epochs = f"{count_of(trial.models, 'model')}, {facts['epochs']:.0f} epochs in all"
     return (

@@ -61,7 +61,7 @@ def _of_search(result: Result, menu: str) -> Parent:
         settings = escape(settings_line(winner.trial.proposal.params))
         blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *content.findings(winner)]
     parent = Parent(
-        fit(blocks),
+        fit([*blocks, *map(escape, result.plan.data.caveats)]),
         content.provenance(result.plan, winner.trial if winner else None),
         {f"space.{key}": str(dimension) for key, dimension in result.plan.space.items()},
         {"ranking.csv": csv_file(result.trials)},

@@ -15,7 +15,7 @@ from sdsp.data import cells
 from sdsp.data.catalogue import CATALOGUE_FILE, Catalogue
 from sdsp.data.chunk import Chunk
 from sdsp.data.encoder import Names
-from sdsp.errors import InputError
+from sdsp.errors import InputError, suggestion
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.training.ranker_scoring import DomainScoring, make_ranker
 from sdsp.training.saved import Model
@@ -50,11 +50,17 @@ class RankingModel(Model):
         """The k best items in a domain, for one user or a list, among those each has not met."""
         many = isinstance(users, Iterable) and not isinstance(users, str)
         asked = pd.DataFrame({self.names.user: list(users) if many else [users]})  # type: ignore[call-overload]
-        asked[self.encoder.recipe.domain if self.encoder.recipe else "domain"] = domain
+        if str(domain) not in self.encoder.domains:
+            hint = suggestion(str(domain), self.encoder.domains)
+            raise InputError(f"Unknown domain {domain!r}. {hint}")
+        asked[self.encoder.recipe.domain if self.encoder.recipe else "domain"] = str(domain)
         chunk = Chunk(cells.table_of(asked), "The list of users")
         if (unknown := self._user_numbers(chunk) < 0).any():
             user = chunk.text(self.names.user)[unknown.argmax()].as_py()
-            raise InputError(f"The model knows no {self.names.user} {user[:80]!r}.")
+            raise InputError(
+                f"The model knows no {self.names.user} {user[:80]!r}. It has those of the rows that "
+                f"its training kept, such as {self.names.users[0][:80]!r}; see data.common_users."
+            )
         rows, best = self.best_items(chunk, k, Counter())
         return pd.concat([asked.take(rows).reset_index(drop=True), best.to_pandas()], axis=1)
 

@@ -55,6 +55,20 @@ def test_order_repeats_and_negatives_change_nothing_but_the_seed_does():
     assert data.fingerprint != data_of(ranking_spec(log, split_seed=2)).fingerprint
 
 
+def test_results_note_small_catalogues_and_strangers_and_rank_no_row_against_nothing(tmp_path):
+    small = taste_log(users=30, items=40, rows={"small": 5}).assign(user=lambda log: log.user + "x")
+    all_met = pd.DataFrame(
+        [("met", f"u{u}", item) for u in range(20) for item in range(5)], columns=small.columns
+    )
+    spec = ranking_spec(pd.concat([taste_log(), small, all_met]))
+    sdsp.train(spec, "model.backbone=popularity", out=tmp_path, progress=False)
+    result = sdsp.status(tmp_path)
+    few, strangers = result.to_dict()["notes"]
+    assert few.endswith("is 100.0% in small.")
+    assert strangers.endswith("another: small.")
+    assert list(result.domains.test_hr_at_10.isna()) == [False, False, True, False]
+
+
 def test_common_users_leaves_out_the_others():
     log = taste_log().query("user != 'u3' or domain == 'book'")
     assert "u3" in data_of(ranking_spec(log)).encoder.names.users
@@ -82,6 +96,7 @@ def test_attributes_are_shared_within_a_domain_and_not_across():
         ({"data.item": None}, "data.user and data.item"),
         ({"data.categorical": ["mood"]}, "mood is both"),
         ({"data.numeric": ["mood"]}, "no data.numeric"),
+        ({"data.item": "score"}, "Rename yours"),
         ({"data.split": "user"}, "cannot be user"),
         ({"data.label": "clicked"}, "missing: clicked"),
         ({"model.backbone": "mmoe"}, "is for data.task=click"),
@@ -185,6 +200,7 @@ def test_movielens_genres_share_no_movies(movielens):
     assert list(data.domain.cat.categories) == ["Children's", "Crime", "Horror"]
     assert data.groupby("movie", observed=True).domain.nunique().max() == 1
     assert data.groupby("user").domain.nunique().min() == 3
+    assert "4" in set(data.user)  # the README's
     toy_story = data[data.movie == "1"].iloc[0]
     assert (toy_story.domain, toy_story.decade) == ("Children's", "1990s")
     with pytest.raises(sdsp.InputError, match="Did you mean Horror"):

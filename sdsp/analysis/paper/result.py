@@ -151,7 +151,7 @@ class ExhibitResult(PlanState):
 
     @property
     def notes(self) -> list[str]:
-        notes = self.results.published.notes
+        notes = self.plan.data.caveats + self.results.published.notes
         if self.untrained:
             notes.append(
                 f"Unfinished: {count_of(self.untrained, 'training')} to go, so no claim is judged. "
