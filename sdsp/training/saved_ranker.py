@@ -58,8 +58,8 @@ class RankingModel(Model):
         if (unknown := self._user_numbers(chunk) < 0).any():
             user = chunk.text(self.names.user)[unknown.argmax()].as_py()
             raise InputError(
-                f"The model knows no {self.names.user} {user[:80]!r}. It has those of the rows that "
-                f"its training kept, such as {self.names.users[0][:80]!r}; see data.common_users."
+                f"The model knows no {self.names.user} {user[:80]!r}. It has those of the rows "
+                f"it kept, such as {self.names.users[0][:80]!r}; see data.common_users."
             )
         rows, best = self.best_items(chunk, k, Counter())
         return pd.concat([asked.take(rows).reset_index(drop=True), best.to_pandas()], axis=1)
