@@ -62,9 +62,8 @@ def ranking_calls(log: Path, folder: Path) -> dict[str, tuple]:
     """On the log's clicks."""
     columns = {"domain": "tab", "label": "click", "user": "user_id", "item": "item_id"}
     data = {"source": "table", "task": "ranking", "path": str(log)} | columns
-    search = {"trials": 4, "finalists": 0, "space": {"model.aspects": [1, 3, 5, 7]}}
-    spec, swept = f"{log.parent}/ranking.yaml", f"{folder}/ranking"
-    Path(spec).write_text(json.dumps({"data": data, "search": search}))
+    spec = f"{log.parent}/ranking.yaml"
+    Path(spec).write_text(json.dumps({"data": data}))
     return {
         f"rank: train {name}": (
             "train",
@@ -73,7 +72,6 @@ def ranking_calls(log: Path, folder: Path) -> dict[str, tuple]:
         )
         for name in RANKERS
     } | {
-        "rank: sweep, 4 trials": ("sweep", [spec, BRIEF], {"out": swept}),
         "rank: predict": ("predict", [f"{folder}/msdcr", str(log)], {"out": f"{folder}/pairs.csv"}),
     }
 
