@@ -14,6 +14,7 @@ from sdsp.analysis.wording import amount, measure_name
 from sdsp.report.drawing import house_style, png
 from sdsp.report.heatmap import annotate, heatmap, side_by_side
 from sdsp.sweep.design import Sharing
+from sdsp.tasks import CLICK
 
 _LEAST_SCALE = 0.001
 
@@ -87,7 +88,7 @@ def _gains(answer: Answer, measure: str, axes: Axes) -> None:
     noise = effects.estimates.typically_detectable() or 0
     limit = np.nanmax([*np.abs(mean).flat, noise, _LEAST_SCALE])
     mesh = heatmap(axes, answer.names, mean, "RdBu", Normalize(-limit, limit))
-    key = "blue helps"
+    key, score = "blue helps", "test AUC" if answer.task is CLICK else answer.task.label
     if not annotate(axes, mesh, text):
         axes.figure.colorbar(mesh, shrink=0.8)
         key += "; a dot is sure"
@@ -95,7 +96,7 @@ def _gains(answer: Answer, measure: str, axes: Axes) -> None:
         axes.scatter(
             columns + 0.5, rows + 0.5, 200 / len(mean), "white", edgecolors="black", lw=0.4
         )
-    axes.set_title(f"Oracle: {measure_name(measure)} gain in test {answer.task.label} ({key})")
+    axes.set_title(f"Oracle: {measure_name(measure)} gain in {score} ({key})")
 
 
 def _mask(answer: Answer, choices: list[Sharing], title: str, axes: Axes) -> None:

@@ -43,7 +43,7 @@ def selection_figure(record: Record, domains: list[str]) -> bytes:
             lines = above.plot(edges[1:], distances, marker=".")
             labels = [f"{names[a]} {verb} {names[b]}" for a, b in pairs]
             above.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
-            above.set_ylim(bottom=0)
+            above.set_ylim(0, 1 if has_gates else None)
         else:
             mesh = above.pcolormesh(edges, np.arange(len(pairs) + 1), distances.T)
             figure.colorbar(mesh, cax=above.inset_axes((1.02, 0, 0.03, 1)))
