@@ -129,11 +129,7 @@ class Result(PlanState):
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
         summary = super().to_dict() | {"best": best, "findings": self.findings, "notes": self.notes}
         summary["finalists"] = self.finalists.reset_index().to_dict("records")
-        return (
-            summary | best | {"notes": self.notes}
-            if best and self.plan.kind == "train"
-            else summary
-        )
+        return best | summary if best and self.plan.kind == "train" else summary
 
     def require_winner(self) -> Self:
         """For the end of a launch, when no winner means that every trial broke down."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sdsp.data import cells
 from sdsp.data.dataset import SPLITS
-from sdsp.data.interactions import first_positives, in_every_domain, unseen_items, within_user_split
+from sdsp.data.interactions import domains_met, first_positives, unseen_items, within_user_split
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.listing import in_natural_order
 from sdsp.data.reading import BLANK
@@ -112,7 +112,7 @@ class Assigner:
         first = first_positives({name: part[rows] for name, part in whole.items()}, self._dropped)
         domains[rows[~first]], rows = LEFT_OUT, rows[first]
         if self._layout.common_users:
-            everywhere = in_every_domain(whole["users"][rows], domains[rows], count)
+            everywhere = domains_met(whole["users"][rows], domains[rows]) == count
             self._dropped["of users who are not in every domain"] += int((~everywhere).sum())
             domains[rows[~everywhere]] = LEFT_OUT
         if (domains == LEFT_OUT).all():

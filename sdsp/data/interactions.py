@@ -32,8 +32,9 @@ def first_positives(rows: dict[str, np.ndarray], dropped: Counter[str]) -> np.nd
     return np.asarray(kept)
 
 
-def in_every_domain(users: np.ndarray, domains: np.ndarray, count: int) -> np.ndarray:
-    return np.asarray(pd.Series(domains).groupby(users).transform("nunique") == count)
+def domains_met(users: np.ndarray, domains: np.ndarray) -> np.ndarray:
+    """For each row, how many domains its user is in."""
+    return np.asarray(pd.Series(domains).groupby(users).transform("nunique"))
 
 
 def within_user_split(rows: dict[str, np.ndarray], seed: int) -> np.ndarray:
@@ -71,7 +72,7 @@ def caveats(splits: dict[str, Split], names: list[str]) -> list[str]:
     tests = slice(len(users) - len(each[-1].ids), None)
     few = domains[tests][unseen_items(users, items, domains)[tests] < NEGATIVES]
     shares = np.bincount(few, minlength=len(names)) / each[-1].counts.clip(min=1)
-    shared = np.bincount(domains, pd.Series(domains).groupby(users).transform("nunique") > 1)
+    shared = np.bincount(domains, domains_met(users, domains) > 1)
     flaws = {
         f"Users with under {NEGATIVES} unseen items are ranked among fewer, which raises every "
         "model's scores. Their share of the test rows is": [

@@ -13,6 +13,7 @@ from sdsp.models.features import Features
 from sdsp.models.rankers.ranker import (
     HIDDEN,
     EmbeddingConfig,
+    MlpRanker,
     Preferences,
     Ranker,
     Scorer,
@@ -52,7 +53,7 @@ class Popularity(Ranker):
         return (users * items).squeeze(-1)
 
 
-class Ncf(Ranker):
+class Ncf(MlpRanker):
     """NCF's MLP (He et al., 2017). Domains share nothing, not even the users' vectors."""
 
     Config = EmbeddingConfig
@@ -65,12 +66,6 @@ class Ncf(Ranker):
 
     def preferences(self, domain: int, users: Users) -> Preferences:
         return Preferences(self.scorers[domain].user.forward(users.vectors))
-
-    def item_terms(self, domain: int, vectors: Tensor) -> Tensor:
-        return self.scorers[domain].item.forward(vectors)
-
-    def score(self, domain: int, users: Tensor, items: Tensor) -> Tensor:
-        return self.scorers[domain].forward(users, items)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from sdsp.models.rankers.adversary import LOWERS, RAISES, Discriminator
 from sdsp.models.rankers.aspects import AspectEncoder, SelfAttention, xavier
 from sdsp.models.rankers.ranker import (
     EmbeddingConfig,
+    MlpRanker,
     Preferences,
-    Ranker,
     Scorer,
     Stock,
     Users,
@@ -126,7 +126,7 @@ class _Standardised(PartitionedNorm):
         )
 
 
-class Msdcr(Ranker):
+class Msdcr(MlpRanker):
     Config = MsdcrConfig
 
     def __init__(self, config: MsdcrConfig, stock: Stock) -> None:
@@ -147,9 +147,3 @@ class Msdcr(Ranker):
         among = np.flatnonzero(self.mask.selected[domain]).tolist()
         found = self.encoders[domain % len(self.encoders)].forward(domain, users, among)
         return found._replace(terms=self.scorers[domain].user(self.norms[domain](found.terms)))
-
-    def item_terms(self, domain: int, vectors: Tensor) -> Tensor:
-        return self.scorers[domain].item.forward(vectors)
-
-    def score(self, domain: int, users: Tensor, items: Tensor) -> Tensor:
-        return self.scorers[domain].forward(users, items)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from sdsp.config import setting
-from sdsp.models.dense import Dropout
+from sdsp.models.dense import Dropout, Each
 from sdsp.models.features import Features
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable
@@ -119,3 +119,13 @@ class Scorer(nn.Module):
         first = self.dropout((users + items).relu_())
         second = self.hidden(first)
         return self.output((second if extra is None else second + extra).relu()).squeeze(-1)  # type: ignore[no-any-return]
+
+
+class MlpRanker(Ranker, ABC):
+    scorers: Each[Scorer]  # one for each domain
+
+    def item_terms(self, domain: int, vectors: Tensor) -> Tensor:
+        return self.scorers[domain].item.forward(vectors)
+
+    def score(self, domain: int, users: Tensor, items: Tensor) -> Tensor:
+        return self.scorers[domain].forward(users, items)
