@@ -15,6 +15,7 @@ Settings = dict[str, Any]
 Method = Literal["sdsp", "average", "custom", "random", "fixed", "shield", "routed", "none"]
 Estimator = Literal["branches", "lookahead", "gradient_cosine", "order_free_prototypes"]
 TaskName = Literal["click", "ranking"]
+CheckpointRule = Literal["auto", "overall", "per_domain"]
 GateForm = Literal["released", "paper", "logit"]
 
 _PROTOTYPES: tuple[Method, ...] = ("sdsp",)
@@ -23,6 +24,7 @@ CHOOSING: tuple[Method, ...] = (*_BANDIT, "random")
 MASKING: tuple[Method, ...] = (*CHOOSING, "fixed")
 ROUTING: tuple[Method, ...] = ("shield", "routed")
 LEARNING: tuple[Method, ...] = (*CHOOSING, "shield")  # an oracle judges what these choose
+USUAL_EPOCHS = 40  # the limit where none is given, unless they are very short
 ESTIMATOR = "estimator"  # in a trial's config, and in no spec: it estimates transfer, by this
 
 
@@ -75,11 +77,12 @@ class TrainingConfig:
     averaging: float = extra(0.0, ge=0, le=0.5)
     grading: float = extra(0.0, ge=0, le=100)
     batch_size: int = setting(4096, ge=2, le=2**20)
-    max_epochs: int = setting(40, ge=1)
+    max_epochs: int | None = setting(None, ge=1)
     patience: float = setting(4.0, gt=0)
+    patience_steps: int = setting(100, ge=0)
     validation_interval: float = setting(1.0, ge=0.001)
-    objective: Literal["auc", "gauc", "ndcg_at_10"] = extra("auc")
-    checkpoint: Literal["overall", "per_domain"] = "overall"
+    objective: Literal["auc_within_domains", "auc", "gauc", "ndcg_at_10"] = "auc_within_domains"
+    checkpoint: CheckpointRule = "auto"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = None
     exact: bool = False

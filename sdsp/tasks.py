@@ -8,7 +8,7 @@ from sdsp.config import Settings, TaskName
 
 class Task(NamedTuple):
     name: TaskName
-    metric: str  # what transfer is measured in, and what a search raises unless told otherwise
+    metric: str  # what transfer is measured in
     objectives: tuple[str, ...]
     defaults: Settings  # where they differ from the keys' own
 
@@ -17,7 +17,8 @@ class Task(NamedTuple):
         return label_of(self.metric)
 
 
-CLICK = Task("click", "auc", ("auc", "gauc"), {})
+WITHIN_DOMAINS = "auc_within_domains"
+CLICK = Task("click", "auc", (WITHIN_DOMAINS, "auc", "gauc"), {})
 RANKING = Task(
     "ranking",
     "ndcg_at_10",
@@ -46,8 +47,22 @@ def task_of(settings: Mapping[str, Any]) -> Task:
     return RANKING if settings.get("training.objective") in RANKING.objectives else CLICK
 
 
+def objective_of(config: Mapping[str, Any]) -> str:
+    """Of a trial or a plan. A stored one that names none had the pooled AUC."""
+    return str(config.get("training.objective", "auc"))
+
+
+def headline_of(config: Mapping[str, Any]) -> str:
+    """The metric that a result leads with."""
+    objective = objective_of(config)
+    return WITHIN_DOMAINS if objective == "gauc" else objective
+
+
+def in_one_domain(metric: str) -> str:
+    return "auc" if metric == WITHIN_DOMAINS else metric
+
+
 def label_of(metric: str) -> str:
     """As people write it: full_ndcg_at_10 is "full NDCG@10"."""
-    if metric == "logloss":
-        return "log loss"
-    return metric.upper().replace("_AT_", "@").replace("FULL_", "full ")
+    words = {"logloss": "log loss", WITHIN_DOMAINS: "AUC within domains"}
+    return words.get(metric) or metric.upper().replace("_AT_", "@").replace("FULL_", "full ")

@@ -148,7 +148,7 @@ class Evidence:
     @cached_property
     def _rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each domain's test labels, and the group of each row's user."""
-        labels, users = self._ledger.held_out(self.data.fingerprint)
+        labels, users, _ = self._ledger.held_out(self.data.fingerprint)
         edges = np.cumsum(self.data.rows["test"][:-1])
         return list(zip(np.split(labels, edges), np.split(users % GROUPS, edges), strict=True))
 

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from sdsp.data.encoder import Encoder, Rows
 
 SPLITS = ("train", "validation", "test")
 ATTRIBUTES = "attributes"
+FEWEST_ROWS = 10  # of each label, in validation. A domain with fewer is tiny
+FEWEST_TO_TRAIN = 50  # of each label, in training. A domain with fewer came late, or is tiny
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,22 @@ class Split:
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
     users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
     ratings: np.ndarray | None = None  # behind the labels; only kept for training rows
+    weights: np.ndarray | None = None  # how many rows each stands for
+
+    def by_domain(self, column: np.ndarray | None) -> list[Any]:
+        """Each domain's part of a column of these rows, or None for each."""
+        counts = self.rows.counts
+        return [None] * len(counts) if column is None else np.split(column, counts.cumsum()[:-1])
+
+    @cached_property
+    def positives(self) -> np.ndarray:
+        """In each domain."""
+        return np.array([np.count_nonzero(own) for own in self.by_domain(self.labels)])
+
+    @property
+    def rarer_label(self) -> np.ndarray:
+        """Its rows in each domain."""
+        return np.asarray(np.minimum(self.positives, self.rows.counts - self.positives))
 
     def only(self, included: Sequence[bool]) -> "Split":
         """Without the rows of the other domains."""
@@ -27,7 +46,8 @@ class Split:
         keep = np.repeat(included, self.rows.counts)
         counts = np.where(included, self.rows.counts, 0)
         rows = Rows(self.rows.ids[keep], self.rows.numbers[keep], counts)
-        return Split(rows, self.labels[keep], None if self.users is None else self.users[keep])
+        users, weights = (None if own is None else own[keep] for own in (self.users, self.weights))
+        return Split(rows, self.labels[keep], users, weights=weights)
 
 
 class HeldOut(NamedTuple):
@@ -35,6 +55,7 @@ class HeldOut(NamedTuple):
 
     labels: np.ndarray
     users: np.ndarray  # a number for each user, the same in every domain
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +69,18 @@ class DataSummary:
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     ratings: str | None = None  # their hash
     caveats: list[str] = field(default_factory=list)
+    positives: dict[str, list[int]] = field(default_factory=dict)  # as `rows`; not for ranking
+
+    def rarer_label(self, split: str) -> np.ndarray:
+        """Its rows in each domain."""
+        positives = self.positives[split]
+        return np.asarray(np.minimum(positives, np.subtract(self.rows[split], positives)))
+
+    @property
+    def borrows(self) -> np.ndarray:
+        """For each domain, whether it has too few rows to stand alone."""
+        is_tiny = self.rarer_label("validation") < FEWEST_ROWS
+        return np.asarray(is_tiny | (self.rarer_label("train") < FEWEST_TO_TRAIN))
 
 
 @dataclass(frozen=True)
@@ -73,15 +106,15 @@ class Dataset:
         """With no column of users, each row counts as one."""
         test = self.splits["test"]
         users = np.arange(len(test.labels)) if test.users is None else test.users
-        return HeldOut(test.labels.astype(np.int8), users.astype(np.int32))
+        return HeldOut(test.labels.astype(np.int8), users.astype(np.int32), test.weights)
 
     @property
     def summary(self) -> DataSummary:
         rows = {name: split.rows.counts.tolist() for name, split in self.splits.items()}
-        domains = self.encoder.domains
-        return DataSummary(
-            self.name, self.fingerprint, domains, rows, self.dropped, self.ratings, self.caveats
-        )
+        clicks = {} if self.encoder.names else self.splits
+        positives = {name: split.positives.tolist() for name, split in clicks.items()}
+        remarks = self.dropped, self.ratings, self.caveats
+        return DataSummary(self.name, self.fingerprint, self.encoder.domains, rows, *remarks, positives)
 
 
 def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:
@@ -99,6 +132,7 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
             arrays[f"{name}.labels"],
             arrays.get(f"{name}.users"),
             arrays.get(f"{name}.ratings"),
+            arrays.get(f"{name}.weights"),
         )
         for name in SPLITS
     }
@@ -118,6 +152,8 @@ def fingerprint(
     for split in splits.values():
         if encoder.recipe and split.users is not None:  # a built-in set's follow from its rows
             digest.update(split.users.data)
+        if split.weights is not None:
+            digest.update(split.weights.data)
     if attributes is not None:
         digest.update(attributes.ravel().data)
     return digest.hexdigest()[:16]

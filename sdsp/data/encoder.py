@@ -17,6 +17,7 @@ from sdsp.data.chunk import Chunk, key_of
 from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
 
 UNSEEN = "with a new or rare "
+UNKNOWN_DOMAIN = "of a domain that the model does not know"
 NO_ITEM = -1  # fills the unused slots of a multi-valued feature
 Features = dict[str, Any]  # a Text for a categorical or multi-valued one, floats for a number
 
@@ -110,7 +111,8 @@ class Encoder(Plain):
     ) -> tuple[Rows, np.ndarray]:
         """The encoded rows, and the position in `rows` that each came from.
 
-        `counts` gets how many rows had an unseen value, or no match in a side table.
+        Those of unknown domains come last, with a count of their own. `counts` gets how many they
+        are, and how many rows had an unseen value or no match in a side table.
         """
         recipe, counts = self.recipe or Recipe(), Counter() if counts is None else counts
         chunk, names, domain = self.placed(rows, counts)
@@ -126,8 +128,9 @@ class Encoder(Plain):
         ids, numbers = self.arrays(features, len(chunk))
         for name, unseen in zip(self.vocabularies, (ids == 0).sum(0), strict=False):
             counts[UNSEEN + name] += 0 if name in self.bags else int(unseen)
+        domain = domain % (len(self.domains) + 1)
         order = np.argsort(domain, kind="stable")
-        sizes = np.bincount(domain, minlength=len(self.domains))
+        sizes = np.bincount(domain, minlength=len(self.domains) + 1)
         return Rows(ids[order], numbers[order], sizes), order
 
     def placed(

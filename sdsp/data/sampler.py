@@ -38,6 +38,7 @@ class QuotaSampler:
         quotas = iter(quotas_for(drawn, batch_size))
         self.quotas = [next(quotas) if wanted else 0 for wanted in included]
         self.steps_per_epoch = steps_for(sum(drawn), batch_size)
+        self.steps = 0  # taken so far
         self._sizes = list(sizes)
         self._starts = np.cumsum([0, *sizes[:-1]])
         self._generators = [np.random.default_rng(child) for child in seed.spawn(len(sizes))]
@@ -45,6 +46,7 @@ class QuotaSampler:
 
     def take(self, steps: int) -> np.ndarray:
         """Row numbers for the next batches, [steps, batch size], grouped by domain."""
+        self.steps += steps
         blocks = [self._next_rows(d, steps * n) for d, n in enumerate(self.quotas) if n]
         return np.concatenate([block.reshape(steps, -1) for block in blocks], axis=1)
 

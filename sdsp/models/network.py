@@ -10,10 +10,11 @@ from sdsp.config import Settings, section
 from sdsp.errors import PluginError
 from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
+from sdsp.models.blend import Blend
 from sdsp.models.cross import Cross
 from sdsp.models.features import Features, Inputs
 from sdsp.models.mask import DomainMask
-from sdsp.models.trainable import Trainable
+from sdsp.models.trainable import Trainable, Weights
 from sdsp.operators.segments import Segments
 from sdsp.plugins import without_hashes
 
@@ -55,6 +56,7 @@ class Network(Trainable):
             sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
             self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
         self.calibration = Calibration() if settings.get("training.grading") else nn.Identity()
+        self.blend = Blend.plain(list(range(shape.domains)), shape.domains)
         self._segments = Segments([])
 
     @property
@@ -64,6 +66,22 @@ class Network(Trainable):
     @property
     def unaveraged(self) -> set[str]:
         return {"cross.history", *(f"backbone.{name}" for name in self.backbone.unaveraged)}
+
+    def snapshot(self) -> Weights:
+        return super().snapshot() | self.blend.tensors()
+
+    def restore(self, weights: Weights) -> None:
+        super().restore({k: v for k, v in weights.items() if not k.startswith("blend.")})
+        self.blend = Blend.stored_in(weights)
+
+    def served(self, ids: Tensor, numbers: Tensor, domain: int, rows: int = 1) -> Tensor:
+        """The logits of one domain's rows. A trace goes without their number, `rows`."""
+        factors, logits = self.blend.factors[domain].tolist(), float(self.blend.shifts[domain])
+        for lender in filter(factors.__getitem__, range(len(factors))):
+            alone = Segments([rows * (other == lender) for other in range(len(factors))])
+            output = self.output(Inputs(self.features, ids, numbers, alone))
+            logits = output.logits * factors[lender] + logits  # type: ignore[assignment]
+        return logits  # type: ignore[return-value]
 
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:
         if self._segments.sizes != counts:  # every training batch has the same

@@ -72,8 +72,6 @@ class Spec:
             config["training.checkpoint"] = "per_domain"  # or the largest would stop every group
         if subset := _check_subset(config.pop("training.domains"), domains):
             config["training.domains"] = subset
-        if config["training.exact"]:
-            del config["training.exact"]  # as in trials from before there was a choice
         if config["training.embedding_l2"] == config["training.l2"]:
             config["training.embedding_l2"] = None
         if config["training.grading"]:

@@ -6,7 +6,7 @@ from math import comb
 
 import torch
 
-from sdsp.config import ESTIMATOR, Settings
+from sdsp.config import ESTIMATOR, USUAL_EPOCHS, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.tasks import task_of
 from sdsp.training.loop import Training
@@ -39,7 +39,7 @@ class Estimator:
                 patience * (_branching(len(rows)) if config[ESTIMATOR] == "branches" else 1)
             )
         peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE[task_of(config).name] * patience
-        epochs = float(min(peak * share + patience, config["training.max_epochs"]))
+        epochs = float(min(peak * share + patience, config["training.max_epochs"] or USUAL_EPOCHS))
         if config["selection.method"] == "shield":
             return float(2 * epochs + patience * _branching(len(rows)))
         return epochs

@@ -179,7 +179,8 @@ class Ledger:
         return HeldOut(**_read_arrays(self._held_out_file(fingerprint)))
 
     def write_held_out(self, fingerprint: str, rows: HeldOut) -> None:
-        self.storage.write(self._held_out_file(fingerprint), safetensors.numpy.save(rows._asdict()))
+        arrays = {name: own for name, own in rows._asdict().items() if own is not None}
+        self.storage.write(self._held_out_file(fingerprint), safetensors.numpy.save(arrays))
 
     def _logits_file(self, trial: str) -> Path:
         return self.folder / "trials" / trial / "test.safetensors"

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sdsp.config import USUAL_EPOCHS
 from sdsp.sweep.records import Trial
 
 _MOST_GRACE = 3  # times the epochs that every trial gets
@@ -30,7 +31,8 @@ class Pruner:
         if not self._curves or now < self._after * grace:
             return False
         gap, earlier = (self._median(e) - np.interp(e, *curve) for e in (now, max(now / 2, first)))
-        doublings_left = math.log2(trial.proposal.config["training.max_epochs"] / now)
+        last = trial.proposal.config["training.max_epochs"] or USUAL_EPOCHS
+        doublings_left = math.log2(last / now)
         return bool(gap > max(earlier - gap, 0) * max(doublings_left, 0))
 
     def _median(self, epoch: float) -> float:

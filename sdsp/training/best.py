@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from sdsp.config import CheckpointRule
 from sdsp.models.trainable import Weights
+
+_WORTH_WAITING = 0.002  # a smaller gain of one domain does not keep all the others training
 
 
 class Point(NamedTuple):
@@ -14,31 +17,51 @@ class Point(NamedTuple):
 
 
 class BestPoints:
-    def __init__(self, patience: float) -> None:
-        self.points: list[Point] = []
-        self._patience = patience
+    def __init__(self, rule: CheckpointRule, patience: float) -> None:
+        self.points: list[Point] = []  # each domain's
+        self.shared = Point(-float("inf"), 0, 0, {})  # the best for all together
+        self._rule, self._patience = rule, patience
         self.seen = 0
 
-    def update(self, values: Sequence[float], epoch: float, copy: Callable[[], Weights]) -> None:
-        """Domains that improve together share one copy of the weights."""
-        improved = [d for d, v in enumerate(values) if not self.seen or v > self.points[d].value]
-        weights = copy() if improved else {}
+    def update(
+        self,
+        overall: float,
+        by_domain: Sequence[float | None],
+        epoch: float,
+        copy: Callable[[], Weights],
+    ) -> None:
+        """A domain with no value follows the whole. Those that move together share their weights."""
+        improved = overall > self.shared.value
+        moves = [not self.seen or self._moves(*own, improved) for own in enumerate(by_domain)]
+        weights = copy() if any(moves) else {}
+        if improved:
+            self.shared = Point(overall, self.seen, epoch, weights)
         self.points = [
-            Point(value, self.seen, epoch, weights) if domain in improved else self.points[domain]
-            for domain, value in enumerate(values)
+            Point(value or 0, self.seen, epoch, weights) if moves[domain] else self.points[domain]
+            for domain, value in enumerate(by_domain)
         ]
         self.seen += 1
 
+    def _moves(self, domain: int, value: float | None, improved: bool) -> bool:
+        if value is None or self._rule == "overall":
+            return improved
+        if self._rule == "per_domain":
+            return value > self.points[domain].value
+        return improved or value > self.points[domain].value + _WORTH_WAITING
+
     def state(self) -> dict[str, Any]:
+        every = [self.shared, *self.points]
         return {
             "seen": self.seen,
-            "points": [(point.value, point.position, point.epoch) for point in self.points],
-            "weights": {str(point.position): point.weights for point in self.points},
+            "points": [(point.value, point.position, point.epoch) for point in every],
+            "weights": {str(point.position): point.weights for point in every},
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.seen, weights = state["seen"], state["weights"]
-        self.points = [Point(v, at, epoch, weights[str(at)]) for v, at, epoch in state["points"]]
+        self.shared, *self.points = (
+            Point(value, at, epoch, weights[str(at)]) for value, at, epoch in state["points"]
+        )
 
     def waited(self, epoch: float) -> float:
         return round(epoch - max(point.epoch for point in self.points), 6)

@@ -1,6 +1,7 @@
 """Click prediction, as the loop's task."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -10,18 +11,24 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from sdsp.config import Settings, TrainingConfig
 from sdsp.data.dataset import Dataset, Split
+from sdsp.data.encoder import Rows
 from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
 from sdsp.models.trainable import Weights
 from sdsp.selection.selector import first_mask
+from sdsp.training.borrowing import first_blend, training_counts
+from sdsp.training.calibration import Histogram, fit_calibration
 from sdsp.training.history import histories
-from sdsp.training.metrics import auc_influence, click_scores
-from sdsp.training.results import Scores, Standing, merit
+from sdsp.training.judging import Judge, check_of, scores_of
+from sdsp.training.results import Check, Scores, Standing
+from sdsp.training.samples import training_sample, typical_rows
 from sdsp.training.scoring import as_tensor, logits_for, shape_of
-from sdsp.training.task import FEWEST_ROWS, USER_GROUPS, TrainingTask
+from sdsp.training.task import TrainingTask
 
 _ROWS_DRAWN_AT_ONCE = 2**20
+_HEAD_START_STEPS = 100
+_POWER=.5
 _LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
 _ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
 
@@ -55,69 +62,126 @@ class ClickTask(TrainingTask):
     ) -> None:
         train, batch_size, metric = data.splits["train"], config.batch_size, config.objective
         self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
-        self._data, self._included, self._device, self._metric = data, included, device, metric
+        self._data, self._included, self._device = data, np.array(included), device
+        self._counts = training_counts(data, self._included)
+        self._borrows = data.summary.borrows & self._included
         # Always for users' own data. The built-in sets have no need to pay for it.
-        self._by_user = metric == "gauc" or data.encoder.recipe is not None
-        self._scored = {name: data.splits[name].only(included) for name in ("validation", "test")}
-        self._arrays = [train.rows.ids, train.rows.numbers, train.labels]  # held, for their ids
-        if config.grading:
-            self._arrays.append(graded_targets(train, config.grading))
-        self._columns = [_resident(array, device) for array in self._arrays]
+        by_user = metric == "gauc" or data.encoder.recipe is not None
+        self._scored = {
+            name: replace(own, users=own.users if by_user else None)
+            for name in ("validation", "test")
+            for own in [data.splits[name].only(included)]
+        }
+        self._judge = Judge(data.splits["validation"].only(included), metric, self._borrows)
+        targets = graded_targets(train, config.grading) if config.grading else None
+        # Held, since `_resident` knows them by their ids.
+        self._arrays = [train.rows.ids, train.rows.numbers, train.labels, train.weights, targets]
+        self._columns = [own if own is None else _resident(own, device) for own in self._arrays]
 
     def network(self, settings: Settings, start: Weights | None) -> Network:
         encoder, train = self._data.encoder, self._data.splits["train"].rows
         network = Network(settings, shape_of(encoder)).to(self._device)
-        network.mask.select(
-            first_mask(settings.get("selection.mask"), encoder.domains), self._device
-        )
+        mask = first_mask(settings.get("selection.mask"), encoder.domains)
+        network.mask.select(mask, self._device)
         if start:
-            network.restore(network.snapshot() | start)
+            network.restore(network.snapshot() | start | network.blend.tensors())
         elif (cross := network.cross) and cross.rank:
             pairs = train.ids[:, cross.columns][np.repeat(self._included, train.counts)]
             cross.history.copy_(histories(pairs, cross.sizes, cross.rank))
+        sample = training_sample(self._data, self._included)
+        parts = sample.by_domain(logits_for(network, sample.rows))
+        outputs = np.array([own.mean() if len(own) else 0 for own in parts], float)
+        network.blend = first_blend(self._data, self._counts, self._borrows, outputs)
+        # A borrower trains its own output too, from its base rate like the others.
+        self.offsets = (network.blend.shifts + network.blend.factors @ outputs)[:-1] - outputs
         return network
 
     def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
-        batch_size = sum(self.sampler.quotas)
+        batch_size, fair = sum(self.sampler.quotas), self._loss_shares()
+        offsets, early, later = map(self._spread, (self.offsets, fair * self._head_start(), fair))
         at_once = max(1, _ROWS_DRAWN_AT_ONCE // batch_size)
         for done in range(0, steps, at_once):
-            rows = as_tensor(self.sampler.take(min(at_once, steps - done)).ravel(), self._device)
-            columns = (column.index_select(0, rows).split(batch_size) for column in self._columns)
-            yield from zip(*columns, strict=True)
+            first, drawn = self.sampler.steps, self.sampler.take(min(at_once, steps - done))
+            rows = as_tensor(drawn.ravel(), self._device)
+            ids, numbers, labels, weights, targets = (
+                own if own is None else own.index_select(0, rows).split(batch_size)
+                for own in self._columns
+            )
+            for at in range(len(drawn)):
+                shares = early if first + at < _HEAD_START_STEPS else later
+                shares = shares * weights[at] if weights else shares
+                graded = [targets[at]] if targets else []
+                yield ids[at], numbers[at], labels[at], offsets, shares, *graded
+
+    def _head_start(self) -> np.ndarray:
+        """Small domains count for more at first, while the shared layers take their shape.
+
+        Otherwise those serve only the largest, and a domain unlike it finds nothing to build on.
+        """
+        rows = self._counts.rows
+        boosts = np.where(self._borrows, 1, (rows.max() / rows.clip(min=1)) ** _POWER)
+        return np.asarray(boosts / np.average(boosts, weights=rows))
+
+    def _spread(self, by_domain: np.ndarray) -> Tensor:
+        return as_tensor(by_domain.repeat(self.sampler.quotas).astype(np.float32), self._device)
+
+    def _loss_shares(self) -> np.ndarray:
+        """A domain is in every batch, however small. Its few rows must not count more for that."""
+        rows = self._data.splits["train"].rows.counts * (self._counts.rows > 0)
+        quotas = np.array(self.sampler.quotas)
+        fair = rows / rows.sum() * quotas.sum() / quotas.clip(min=1)
+        return np.asarray(fair * rows.sum() / self._counts.mass.sum())
 
     def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
-        ids, numbers, labels, *graded = batch
+        ids, numbers, labels, offsets, weights, *graded = batch
         logits, hidden = network(ids, numbers, self.sampler.quotas)
         if not graded:
-            return cross_entropy(logits, labels), hidden
+            return cross_entropy(logits + offsets, labels, weights), hidden
         # It trains the calibration alone, and adds nothing to the loss that is reported.
-        calibrating = cross_entropy(network.calibration(logits.detach()), labels)
-        return cross_entropy(logits, graded[0]) + (calibrating - calibrating.detach()), hidden
+        calibrating = cross_entropy(network.calibration(logits.detach()) + offsets, labels, weights)
+        loss = cross_entropy(logits + offsets, graded[0], weights)
+        return loss + (calibrating - calibrating.detach()), hidden
 
     def evaluate(
         self, network: Network, name: str, weights: Sequence[Weights] = ()
     ) -> tuple[Scores, np.ndarray]:
         """With each row's logit."""
-        split = self._scored[name]
-        logits = logits_for(network, split.rows, weights)
+        logits = self._logits(network, self._scored[name].rows, weights)
+        return scores_of(self._scored[name], logits), logits
+
+    def _logits(self, network: Network, rows: Rows, weights: Sequence[Weights]) -> np.ndarray:
+        logits = logits_for(network, rows, weights)
         if not np.isfinite(logits).all():
             raise DivergedError("Training diverged: scores are not finite.")
-        users = split.users if self._by_user else None
-        return click_scores(split.labels, logits, split.rows.counts.tolist(), users), logits
+        return logits
 
     def standing(self, scores: Scores, of_rows: np.ndarray) -> Standing:
-        split, influences = self._scored["validation"], []
-        users = np.arange(len(of_rows)) if split.users is None else split.users
-        edges = split.rows.counts.cumsum()[:-1]
-        each = (np.split(own, edges) for own in (split.labels, of_rows, users % USER_GROUPS))
-        for labels, own, groups in zip(*each, strict=True):
-            enough = min(labels.sum(), (1 - labels).sum()) >= FEWEST_ROWS
-            moves = auc_influence(labels, own, groups, USER_GROUPS) if enough else np.empty(0)
-            influences.append(moves.round(7).tolist())
-        return Standing(scores.by_domain[self._metric], influences)
+        return self._judge.standing(scores, of_rows)
 
     def objective(self, scores: Scores) -> float:
-        return merit(scores.overall[self._metric], scores.overall["logloss"]) or 0.0
+        return self._judge.objective(scores)
 
     def domain_objectives(self, scores: Scores) -> list[float | None]:
-        return list(map(merit, scores.by_domain[self._metric], scores.by_domain["logloss"]))
+        return self._judge.domain_objectives(scores)
+
+    def progress(self, scores: Scores, of_rows: np.ndarray) -> tuple[float, list[float | None]]:
+        return self._judge.progress(scores, of_rows), self.domain_objectives(scores)
+
+    def calibrated(self, network: Network, weights: Sequence[Weights]) -> list[Weights]:
+        validation = self._scored["validation"]
+        largest = (self._data.splits["train"].rows.counts * self._included).argmax()
+        served = [*weights, weights[largest]]  # the fallback has the largest domain's
+        samples = typical_rows(self._data, self._included)
+        parts = samples.by_domain(self._logits(network, samples.rows, served))
+        held_out = [own[:n] for own, n in zip(parts, validation.rows.counts, strict=False)]
+        each = zip(parts, samples.by_domain(samples.weights), strict=True)
+        typical = [Histogram.of(own, masses) if len(own) else None for own, masses in each]
+        fitted = fit_calibration(
+            validation, np.concatenate(held_out), typical, self._counts, self._borrows
+        )
+        blend = network.blend.rescaled(*fitted)
+        distinct = {id(own): own | blend.tensors() for own in weights}
+        return [distinct[id(own)] for own in weights]
+
+    def check(self, of_test_rows: np.ndarray) -> Check:
+        return check_of(self._data.splits["test"].only(self._included.tolist()), of_test_rows)

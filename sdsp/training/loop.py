@@ -20,18 +20,18 @@ from sdsp.plugins import without_hashes
 from sdsp.selection.selector import make_selector
 from sdsp.tasks import RANKING, task_of
 from sdsp.training.averaging import Average
-from sdsp.training.best import BestPoints
+from sdsp.training.best import BestPoints, Point
 from sdsp.training.checkpoint import pack, unpack
 from sdsp.training.click import ClickTask
+from sdsp.training.comparing import gain_of
 from sdsp.training.optimizer import Adam
 from sdsp.training.ranking import RankingTask
 from sdsp.training.results import Matrix, Outcome, Scores, Standing, Validation, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
 from sdsp.training.saved import model_files
-from sdsp.training.schedule import pauses, stretched
+from sdsp.training.schedule import Budget, pauses
 from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
 from sdsp.training.task import TrainingTask
-from sdsp.training.upgrades import upgraded_checkpoint
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
 
@@ -75,7 +75,7 @@ class Training:
         # A subset has shorter epochs, and must not be stopped sooner for that.
         steps_per_epoch = self.task.sampler.steps_per_epoch
         stretch = max(steps_for(rows, config.batch_size) / steps_per_epoch, 1)
-        self._config = stretched(config, stretch)
+        self._rule, self._budget = config.checkpoint, Budget.of(config, steps_per_epoch, stretch)
 
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
@@ -106,10 +106,12 @@ class Training:
         if config.averaging:
             self._average = Average(self.network, config.averaging, self.network.unaveraged)
         self._averaged_every = -(-steps_per_epoch // _AVERAGES_AN_EPOCH[bool(self._lazy)])
-        self._best = BestPoints(self._config.patience)
+        self._best = BestPoints(config.checkpoint, self._budget.patience)
+        self.served: list[Weights] = []  # for each domain, once it has finished
+        self._largest = max(self._trained, key=data.splits["train"].rows.counts.__getitem__)
         self._steps = self._selections = 0
         selection = self.selection if self.selector.selects else None
-        self._pauses = pauses(self._config, selection, steps_per_epoch, int(stretch))
+        self._pauses = pauses(config, selection, steps_per_epoch, stretch)
         self._pause, self._saved = next(self._pauses), time.monotonic()
 
     def _checkpoint(self) -> bytes:
@@ -128,7 +130,7 @@ class Training:
         )
 
     def restore(self, checkpoint: bytes) -> None:
-        state = upgraded_checkpoint(unpack(checkpoint, self.network.device), self.selection.method)
+        state = unpack(checkpoint, self.network.device)
         self._steps, self._selections = state["steps"], state["selections"]
         self.task.sampler.skip(self._steps)
         while self._pause.step <= self._steps:
@@ -198,9 +200,9 @@ class Training:
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
         pause, mask = self._pause, self.network.mask
         with self._average.in_place() if self._average else nullcontext():
-            scores, _ = self.evaluate("validation")
+            scores, of_rows = self.evaluate("validation")
             objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
-            self._track_best(objective, rewards, pause.epoch)
+            self._track_best(*self.task.progress(scores, of_rows), pause.epoch)
         validation = Validation(
             epoch=pause.epoch,
             objective=objective,
@@ -213,7 +215,7 @@ class Training:
             seconds=time.perf_counter() - self._began,
             time=time.time(),
         )
-        if pause.epoch == self._config.max_epochs or self._best.out_of_patience(pause.epoch):
+        if pause.epoch == self._budget.epochs or self._best.out_of_patience(pause.epoch):
             return self.finish(validation)
         if pause.selects:
             self._select(rewards)
@@ -241,46 +243,57 @@ class Training:
         return as_matrix(every)
 
     def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
-        separately = self._config.checkpoint == "per_domain"
-        values = [own if separately and own is not None else overall for own in by_domain]
         # A domain that is left out follows one that is not, and so never keeps training going.
-        leader = values[self._included.index(True)]
-        values = [
-            v if trained else leader for v, trained in zip(values, self._included, strict=True)
-        ]
-        self._best.update(values, epoch, self.network.snapshot)
+        leader = by_domain[self._largest]
+        values = [v if own else leader for v, own in zip(by_domain, self._included, strict=True)]
+        self._best.update(overall, values, epoch, self.network.snapshot)
 
     @property
     def validations(self) -> int:
         return self._best.seen
 
-    @property
-    def best_weights(self) -> list[Weights]:
-        """For each domain."""
-        return [point.weights for point in self._best.points]
-
     def waited(self, epoch: float) -> float:
         """The epochs since any domain improved."""
         return self._best.waited(epoch)
 
-    def standing(self) -> Standing:
+    def standing(self, points: Sequence[Point] = ()) -> Standing:
         """This leaves other weights in the network, so it comes after the last step."""
-        return self.task.standing(*self.evaluate("validation", self.best_weights))
+        weights = [point.weights for point in points or self._best.points]
+        return self.task.standing(*self.evaluate("validation", weights))
+
+    def _kept_points(self) -> list[Point]:
+        """Under the rule `auto`, a domain keeps a point of its own only if that is surely better."""
+        points, shared = self._best.points, self._best.shared
+        later = [d for d in self._trained if points[d].position != shared.position]
+        if self._rule != "auto":
+            return points
+        kept = [shared] * len(points)
+        if later:
+            own, together = [self.standing()], [self.standing(kept)]
+            for domain in later:
+                if gain_of([domain], own, together).is_sure(tries=len(self._trained)):
+                    kept[domain] = points[domain]
+        return kept
 
     def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> Report:
-        """With each domain's best weights, unless it is given others."""
-        weights, separately = weights or self.best_weights, self._config.checkpoint == "per_domain"
-        validation, logits = self.evaluate("validation", weights)
-        test, test_logits = self.evaluate("test", weights)
+        """With each domain's best weights, unless it is given others to serve."""
+        points = self._kept_points()
+        with compiled(self._shortcuts.compiled):
+            best = [point.weights for point in points]
+            self.served = list(weights) or self.task.calibrated(self.network, best)
+        validation, logits = self.evaluate("validation", self.served)
+        test, test_logits = self.evaluate("test", self.served)
+        separately = self._rule == "per_domain"
         outcome = Outcome(
             objective=self.task.objective(validation),
             validation=validation,
             test=test,
-            best_points=[point.position for point in self._best.points],
+            best_points=[point.position for point in points],
             unreliable=[self._trained[index] for index in self.selector.unreliable],
             parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
             out_of_epochs=not self._best.out_of_patience(last.epoch),
             influences=self.task.standing(validation, logits).influences if separately else None,
+            check=self.task.check(test_logits),
         )
-        files = self.task.files() | model_files(self._settings, self._encoder, weights)
-        return Report(last, outcome, files, test_logits)
+        files = model_files(self._settings, self._encoder, self.served, self._largest)
+        return Report(last, outcome, self.task.files() | files, test_logits)

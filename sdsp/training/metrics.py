@@ -3,81 +3,137 @@
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
+from sdsp.tasks import WITHIN_DOMAINS
 from sdsp.training.results import Matrix, Scores
 
 CUTS = 5, 10
+RowWeights = np.ndarray | None
 
 
-def auc(labels: np.ndarray, scores: np.ndarray) -> float | None:
+def auc(labels: np.ndarray, scores: np.ndarray, weights: RowWeights = None) -> float | None:
     """The chance that a positive outscores a negative, ties counting half."""
     positive = labels > 0.5
-    positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
-    if not (len(positives) and len(negatives)):
+    if positive.all() or not positive.any():
         return None
-    below = int(negatives.searchsorted(positives, "left").sum())
-    not_above = int(negatives.searchsorted(positives, "right").sum())
-    return (below + not_above) / (2 * len(positives) * len(negatives))
+    own, masses = _in_order(scores, weights, positive)
+    return float(np.average(_share_beaten(own, *_in_order(scores, weights, ~positive)), 0, masses))
 
 
 def auc_influence(
-    labels: np.ndarray, scores: np.ndarray, groups: np.ndarray, count: int
+    labels: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    weights: RowWeights = None,
 ) -> np.ndarray:
     """How far each group's rows move the AUC: DeLong's placements, summed by group."""
     positive, total = labels > 0.5, np.zeros(count)
     if positive.all() or not positive.any():
         return total
     for own, sign in ((positive, 1), (~positive, -1)):
-        others, order = np.sort(scores[~own]), np.argsort(scores[own])
-        ranked = scores[own][order]
-        beaten = others.searchsorted(ranked, "left") + others.searchsorted(ranked, "right")
-        placements = sign * beaten / (2 * len(others))
-        total += np.bincount(groups[own][order], placements - placements.mean(), count) / len(order)
+        rows = np.flatnonzero(own)[np.argsort(scores[own])]
+        placements = sign * _share_beaten(scores[rows], *_in_order(scores, weights, ~own))
+        total += mean_influence(placements, groups[rows], count, _part(weights, rows))
     return total
 
 
-def grouped_auc(labels: np.ndarray, scores: np.ndarray, users: np.ndarray) -> float | None:
-    """The mean of each user's own AUC, weighted by their rows, over users with both labels."""
+def _in_order(
+    scores: np.ndarray, weights: RowWeights, rows: np.ndarray
+) -> tuple[np.ndarray, RowWeights]:
+    if weights is None:  # sorting alone is several times as fast
+        return np.sort(scores[rows]), None
+    order = np.flatnonzero(rows)[np.argsort(scores[rows])]
+    return scores[order], weights[order].astype(float)
+
+
+def _share_beaten(scores: np.ndarray, others: np.ndarray, weights: RowWeights) -> np.ndarray:
+    below, not_above = others.searchsorted(scores, "left"), others.searchsorted(scores, "right")
+    if weights is None:
+        return np.asarray((below + not_above) / (2 * len(others)))
+    mass = np.append(0, weights.cumsum())
+    return np.asarray((mass[below] + mass[not_above]) / (2 * mass[-1]))
+
+
+def _part(weights: RowWeights, rows: np.ndarray | slice) -> RowWeights:
+    return None if weights is None else weights[rows].astype(float)
+
+
+class UserAucs(NamedTuple):
+    """Of the users who have both labels."""
+
+    users: np.ndarray
+    aucs: np.ndarray
+    masses: np.ndarray  # their rows, or the sum of those rows' weights
+
+
+def user_aucs(
+    labels: np.ndarray, scores: np.ndarray, users: np.ndarray, weights: RowWeights = None
+) -> UserAucs:
     if not len(labels):
-        return None
+        return UserAucs(users, np.empty(0), np.empty(0))
     places = np.empty(len(scores), np.int64)
     places[scores.argsort()] = np.arange(len(scores))
     order = (users.astype(np.int64) * len(scores) + places).argsort()  # lexsort is not vectorised
-    labels, scores, users = labels[order], scores[order], users[order]
+    labels, scores, users = labels[order].astype(float), scores[order], users[order]
+    masses = 1 if weights is None else weights[order]
     new_user = np.append(True, users[1:] != users[:-1])
     ties = np.flatnonzero(new_user | np.append(True, scores[1:] != scores[:-1]))
-    tied = np.diff(ties, append=len(labels))
-    starts = np.flatnonzero(new_user)
-    rows = np.diff(starts, append=len(labels))
-    ranks = np.repeat(ties + (tied + 1) / 2, tied) - np.repeat(starts, rows)
-    positives = np.add.reduceat(labels.astype(float), starts)
-    wins = np.add.reduceat(ranks * labels, starts) - positives * (positives + 1) / 2
-    pairs = positives * (rows - positives)
-    both = pairs > 0
-    return float(np.average(wins[both] / pairs[both], weights=rows[both])) if both.any() else None
+    positives, negatives = (np.add.reduceat(own * masses, ties) for own in (labels, 1 - labels))
+    starts = np.flatnonzero(new_user[ties])
+    before = negatives.cumsum() - negatives
+    beaten = before - np.repeat(before[starts], np.diff(starts, append=len(ties))) + negatives / 2
+    wins, positives, negatives = (
+        np.add.reduceat(own, starts) for own in (positives * beaten, positives, negatives)
+    )
+    both = (pairs := positives * negatives) > 0
+    return UserAucs(users[new_user][both], wins[both] / pairs[both], (positives + negatives)[both])
 
 
-def log_loss(labels: np.ndarray, logits: np.ndarray) -> float | None:
+def log_loss(labels: np.ndarray, logits: np.ndarray, weights: RowWeights = None) -> float | None:
     if not len(labels):
         return None
     # Softplus spelled out: np.logaddexp does not vectorise.
     losses = np.maximum(logits, 0) - logits * labels + np.log1p(np.exp(-np.abs(logits)))
-    return float(losses.mean(dtype=np.float64))
+    return float(np.average(losses.astype(float), 0, weights))
+
+
+def weighted_mean(values: Sequence[float | None], masses: Sequence[float]) -> float | None:
+    """Over the values that are defined."""
+    known = [(value, mass) for value, mass in zip(values, masses, strict=True) if value is not None]
+    return fmean(*zip(*known, strict=True)) if known else None
 
 
 def click_scores(
-    labels: np.ndarray, logits: np.ndarray, counts: Sequence[int], users: np.ndarray | None = None
+    labels: np.ndarray,
+    logits: np.ndarray,
+    counts: Sequence[int],
+    users: np.ndarray | None = None,
+    weights: RowWeights = None,
 ) -> Scores:
-    def of(rows: slice) -> dict[str, float | None]:
-        own = labels[rows], logits[rows]
-        grouped = {} if users is None else {"gauc": grouped_auc(*own, users[rows])}
-        return {"auc": auc(*own), "logloss": log_loss(*own)} | grouped
-
-    overall = of(slice(None))
-    domains = [of(slice(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
-    return Scores(overall, {name: [own[name] for own in domains] for name in overall})
+    """Only the pooled `auc` ever compares rows of two domains."""
+    parts = [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+    domains = [(labels[rows], logits[rows], _part(weights, rows)) for rows in parts]
+    masses = [len(own) if mass is None else mass.sum() for own, _, mass in domains]
+    by_domain = {
+        "auc": [auc(*own) for own in domains],
+        "logloss": [log_loss(*own) for own in domains],
+    }
+    overall = {
+        WITHIN_DOMAINS: weighted_mean(by_domain["auc"], masses),
+        "auc": auc(labels, logits, weights),
+        "logloss": weighted_mean(by_domain["logloss"], masses),
+    }
+    if users is not None:
+        each = [user_aucs(labels[at], logits[at], users[at], _part(weights, at)) for at in parts]
+        by_domain["gauc"] = [
+            float(np.average(own.aucs, 0, own.masses)) if len(own.aucs) else None for own in each
+        ]
+        overall["gauc"] = weighted_mean(by_domain["gauc"], [own.masses.sum() for own in each])
+    return Scores(overall, by_domain)
 
 
 def hit(ranks: np.ndarray, cut: int = 10) -> np.ndarray:
@@ -88,10 +144,12 @@ def ndcg(ranks: np.ndarray, cut: int = 10) -> np.ndarray:
     return np.asarray(hit(ranks, cut) / np.log2(ranks.astype(float) + 1))
 
 
-def mean_influence(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+def mean_influence(
+    values: np.ndarray, groups: np.ndarray, count: int, weights: RowWeights = None
+) -> np.ndarray:
     """How far each group's rows move the mean."""
-    rows = len(values) or 1
-    return np.bincount(groups, values - values.sum() / rows, count) / rows
+    shares = np.full(len(values), 1 / (len(values) or 1)) if weights is None else weights / weights.sum()
+    return np.bincount(groups, (values - values @ shares) * shares, count)
 
 
 def ranking_scores(ranks: dict[str, list[np.ndarray]], gates: Matrix | None) -> Scores:

@@ -10,7 +10,7 @@ from torch.nn.functional import softplus
 
 from sdsp.config import Settings, TrainingConfig
 from sdsp.data.catalogue import CATALOGUE_FILE, NEGATIVES, NO_NEGATIVE, Catalogue
-from sdsp.data.dataset import SPLITS, Dataset
+from sdsp.data.dataset import FEWEST_ROWS, SPLITS, Dataset
 from sdsp.data.turns import Turn, TurnSampler
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.models.trainable import Weights
@@ -18,7 +18,7 @@ from sdsp.training.metrics import CUTS, mean_influence, ndcg, ranking_scores
 from sdsp.training.ranker_scoring import Block, DomainScoring, make_ranker, terms_of
 from sdsp.training.results import Scores, Standing, as_matrix
 from sdsp.training.scoring import as_tensor
-from sdsp.training.task import FEWEST_ROWS, USER_GROUPS, TrainingTask
+from sdsp.training.task import USER_GROUPS, TrainingTask
 
 _TIE = 2e-6  # equal items can be rounded differently in two batches
 

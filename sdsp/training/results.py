@@ -49,12 +49,25 @@ class Standing:
     # How far each group of a domain's users moves that. Empty for a domain with too few rows.
     influences: list[list[float]] | None = None
 
+    def judges(self, domain: int) -> bool:
+        has_rows = not self.influences or bool(self.influences[domain])
+        return has_rows and self.merits[domain] is not None
+
 
 @dataclass(frozen=True)
 class Estimate:
     gains: dict[str, Matrix]  # by the measure that it stands in for
     seconds: float
     branches: list[tuple[list[int], Standing]] = field(default_factory=list)  # by their domains
+
+
+@dataclass(frozen=True)
+class Check:
+    """How far a click model's test scores can be trusted."""
+
+    predicted_over_actual: list[float | None]  # positives, in each domain
+    overall_predicted_over_actual: float | None
+    error: float  # the standard error of the AUC within domains
 
 
 @dataclass(frozen=True)
@@ -70,3 +83,4 @@ class Outcome:
     out_of_epochs: bool = False  # it reached its last epoch while still improving
     influences: list[list[float]] | None = None  # as in a `Standing`, with per-domain checkpoints
     estimate: Estimate | None = None
+    check: Check | None = None

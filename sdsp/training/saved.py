@@ -1,6 +1,7 @@
 """A model folder: JSON and safetensors, so that opening one runs no code."""
 
 import json
+import logging
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from safetensors import SafetensorError
 from sdsp.config import Settings
 from sdsp.data.catalogue import CATALOGUE_FILE
 from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import Encoder
+from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder
 from sdsp.errors import InputError
 from sdsp.models import backbones, model_of
 from sdsp.models.network import Network
@@ -26,17 +27,21 @@ from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
 from sdsp.training.upgrades import upgraded
 
-FORMAT = 5
-_CLICK_FORMAT = 4  # the fifth only adds ranking, so earlier releases still open the others
+FORMAT = 6
 _ENCODER_FILE = "encoder.json"
 NOT_RANKING = "Top items take a model that was trained with data.task=ranking."
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 
+log = logging.getLogger(__name__)
+
 
 def model_files(
-    settings: Settings, encoder: Encoder, weights: Sequence[Weights]
+    settings: Settings, encoder: Encoder, weights: Sequence[Weights], fallback: int
 ) -> dict[str, bytes]:
-    """The folder's files by name, given each domain's weights. MODEL_FILE comes last."""
+    """The folder's files by name, given each domain's weights. MODEL_FILE comes last.
+
+    Unknown domains are scored with the weights of the domain `fallback`.
+    """
     distinct = {id(own): own for own in weights}
     names = {key: f"weights-{number}.safetensors" for number, key in enumerate(distinct)}
     files = {
@@ -44,9 +49,10 @@ def model_files(
         for key, own in distinct.items()
     }
     description = {
-        "format": FORMAT if encoder.names else _CLICK_FORMAT,
+        "format": FORMAT,
         "config": settings,
         "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
+        "fallback": encoder.domains[fallback],
     }
     if plugin := plugin_of(model_of(settings)):
         files[PLUGIN_FILE] = plugin.source
@@ -54,6 +60,13 @@ def model_files(
         _ENCODER_FILE: encoder.json.encode(),
         MODEL_FILE: json.dumps(description, indent=2).encode(),
     }
+
+
+def damaged(folder: Path, error: Exception) -> InputError:
+    return InputError(
+        f"Cannot open the model in {folder}: {error}. Run the command that wrote it again, which "
+        "replaces a damaged model."
+    )
 
 
 class Model:
@@ -66,17 +79,24 @@ class Model:
                 raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
             self.encoder = Encoder.from_json((folder / _ENCODER_FILE).read_bytes())
             names = [description["weights"][domain] for domain in self.encoder.domains]
-            loaded = {n: upgraded(safetensors.torch.load_file(folder / n)) for n in set(names)}
+            loaded = {n: safetensors.torch.load_file(folder / n) for n in set(names)}
         except (OSError, json.JSONDecodeError, SafetensorError) as error:
-            raise InputError(f"Cannot open the model in {folder}: {error}") from error
+            raise damaged(folder, error) from error
         self.folder = folder
+        self.plan: str | None = None  # of the sweep folder that it was taken from
         self.config: Settings = description["config"]
         self._check_plugin()
+        number = self.encoder.domains.index
+        if not self.encoder.names:
+            trained = list(map(number, self.domains))
+            loaded = {name: upgraded(own, trained, len(names)) for name, own in loaded.items()}
         self.weights = [loaded[name] for name in names]
+        self.fallback = number(description.get("fallback", self.domains[0]))
+        self.served = [*self.weights, self.weights[self.fallback]]  # by `Rows.counts`
         with torch.random.fork_rng([]):
             self.network: Any = self._new_network()
         self._scoring = threading.Lock()  # domains take turns in the one network
-        self._by_domain = self.weights if len(loaded) > 1 else []
+        self._by_domain = self.served if len(loaded) > 1 else []
         self.network.restore(self.weights[0])
 
     def _new_network(self) -> Trainable:
@@ -88,7 +108,7 @@ class Model:
 
     def files(self) -> dict[str, bytes]:
         """From memory, since a sweep that is still running deletes a winner once it is beaten."""
-        return model_files(self.config, self.encoder, self.weights)
+        return model_files(self.config, self.encoder, self.weights, self.fallback)
 
     def _check_plugin(self) -> None:
         if wanted := self.config.get(BACKBONE_HASH):
@@ -110,7 +130,11 @@ class Model:
         """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        return pd.Series(self.score_rows(rows), rows.index, name="score")
+        counts = Counter[str]()
+        scores = self.score_rows(rows, counts)
+        if unknown := counts[UNKNOWN_DOMAIN]:
+            log.warning("%s of %s rows are %s.", unknown, len(rows), UNKNOWN_DOMAIN)
+        return pd.Series(scores, rows.index, name="score")
 
     def top(self, users: object, domain: str, k: int = 10) -> pd.DataFrame:
         raise InputError(NOT_RANKING)
@@ -124,7 +148,7 @@ class Model:
         self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
     ) -> np.ndarray:
         encoded, order = self.encoder.encode(rows, counts)
-        self._check_trained(np.flatnonzero(encoded.counts))
+        self._check_trained(np.flatnonzero(encoded.counts[:-1]))
         with self._scoring:
             logits = logits_for(self.network, encoded, self._by_domain)
         scores = np.empty(len(rows))

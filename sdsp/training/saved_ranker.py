@@ -18,7 +18,7 @@ from sdsp.data.encoder import Names
 from sdsp.errors import InputError, suggestion
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.training.ranker_scoring import DomainScoring, make_ranker
-from sdsp.training.saved import Model
+from sdsp.training.saved import Model, damaged
 
 UNKNOWN = "without a score, for an unknown "
 
@@ -34,7 +34,7 @@ class RankingModel(Model):
         try:
             self._catalogue = Catalogue.from_bytes((self.folder / CATALOGUE_FILE).read_bytes())
         except (OSError, SafetensorError) as error:
-            raise InputError(f"Cannot open the model in {self.folder}: {error}") from error
+            raise damaged(self.folder, error) from error
         self._ranker = make_ranker(self.config, self._catalogue)
         return self._ranker
 
@@ -68,7 +68,7 @@ class RankingModel(Model):
     def score_rows(
         self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
     ) -> np.ndarray:
-        """NaN for a user or an item that the data did not have."""
+        """NaN for a user, an item or a domain that the data did not have."""
         counts = Counter() if counts is None else counts
         chunk, users, domains = self._placed(rows, counts)
         text, scores = chunk.ids(self.names.item), np.full(len(chunk), np.nan)
@@ -107,7 +107,7 @@ class RankingModel(Model):
         self, rows: pd.DataFrame | Chunk, counts: Counter[str], without: str | None = None
     ) -> tuple[Chunk, np.ndarray, np.ndarray]:
         chunk, _, domains = self.encoder.placed(rows, counts, without)
-        self._check_trained(np.unique(domains))
+        self._check_trained(np.unique(domains[domains >= 0]))
         users = self._user_numbers(chunk)
         counts[UNKNOWN + self.names.user] += int((users < 0).sum())
         return chunk, users, domains
@@ -120,7 +120,7 @@ class RankingModel(Model):
         self, users: np.ndarray, domains: np.ndarray
     ) -> Iterator[tuple[int, DomainScoring, np.ndarray]]:
         """With its rows of known users, in the order of those."""
-        for domain in np.unique(domains).tolist():
+        for domain in np.unique(domains[domains >= 0]).tolist():
             if self._by_domain:
                 self._ranker.restore(self._by_domain[domain])
             own = np.flatnonzero((domains == domain) & (users >= 0))

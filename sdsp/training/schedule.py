@@ -2,18 +2,31 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from heapq import merge
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from sdsp.config import SelectionConfig, TrainingConfig
+from sdsp.config import USUAL_EPOCHS, SelectionConfig, TrainingConfig
 
 
-def stretched(training: TrainingConfig, factor: float) -> TrainingConfig:
-    """For epochs shorter by `factor`: the same budget and patience, counted in steps."""
-    epochs = math.ceil(round(training.max_epochs * factor, 6))
-    return replace(training, max_epochs=epochs, patience=round(training.patience * factor, 6))
+_STEPS_UNLESS_LIMITED = 1000  # the least that the default limit on epochs allows
+
+
+class Budget(NamedTuple):
+    """In a training's own epochs."""
+
+    epochs: int
+    patience: float
+    widest_gap: int  # validation intervals that a long training may skip
+
+    @classmethod
+    def of(cls, training: TrainingConfig, steps_per_epoch: int, stretch: float = 1) -> "Budget":
+        """Epochs that are shorter by `stretch` get the same limit and patience, counted in steps."""
+        patience = max(training.patience * stretch, training.patience_steps / steps_per_epoch)
+        if training.max_epochs is None:
+            stretch = max(stretch, _STEPS_UNLESS_LIMITED / (USUAL_EPOCHS * steps_per_epoch))
+        epochs = math.ceil(round((training.max_epochs or USUAL_EPOCHS) * stretch, 6))
+        return cls(epochs, round(patience, 6), int(stretch))
 
 
 class Pause(NamedTuple):
@@ -26,28 +39,30 @@ def pauses(
     training: TrainingConfig,
     selection: SelectionConfig | None,
     steps_per_epoch: int,
-    widest_gap: int = 1,
+    stretch: float = 1,
 ) -> Iterator[Pause]:
-    """Every pause validates, since selection needs rewards. The last is at `max_epochs`.
+    """Every pause validates, since selection needs rewards. The last is at the budget's end.
 
-    A long training may skip up to `widest_gap` intervals, but never a tenth of its length so far.
+    A long training may skip some intervals, but never a tenth of its length so far.
     """
+
+    budget = Budget.of(training, steps_per_epoch, stretch)
 
     def indices() -> Iterator[int]:
         index = 0
         while True:
             yield index
-            index += min(max(index // 10, 1), widest_gap)
+            index += min(max(index // 10, 1), budget.widest_gap)
 
     def series(first: float, interval: float, selects: bool) -> Iterator[Pause]:
         epochs = (round(first + index * interval, 6) for index in indices())
-        for epoch in takewhile(lambda epoch: epoch < training.max_epochs, epochs):
+        for epoch in takewhile(lambda epoch: epoch < budget.epochs, epochs):
             yield Pause(max(1, round(epoch * steps_per_epoch)), epoch, selects)
 
     every = merge(
         series(training.validation_interval, training.validation_interval, selects=False),
         series(selection.warmup, selection.interval, selects=True) if selection else (),
-        [Pause(training.max_epochs * steps_per_epoch, float(training.max_epochs), False)],
+        [Pause(budget.epochs * steps_per_epoch, float(budget.epochs), False)],
     )
     for step, group in groupby(every, key=lambda pause: pause.step):
         together = list(group)

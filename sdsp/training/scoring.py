@@ -29,7 +29,10 @@ def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
 
 @torch.no_grad()
 def logits_for(network: Network, rows: Rows, weights: Sequence[Weights] = ()) -> np.ndarray:
-    """Scores with the network as it is or, if given, with each domain's own weights."""
+    """Scores with the network as it is or, if given, with each domain's own weights.
+
+    A further count after the domains' is of rows for the fallback.
+    """
     network.eval()
     counts = rows.counts.tolist()
     ids = as_tensor(rows.ids, network.device).split(counts)
@@ -40,8 +43,6 @@ def logits_for(network: Network, rows: Rows, weights: Sequence[Weights] = ()) ->
         if weights and weights[domain] is not loaded:
             network.restore(loaded := weights[domain])
         for start in range(0, counts[domain], _CHUNK_ROWS):
-            chunk = slice(start, start + _CHUNK_ROWS)
-            only = [0] * len(counts)
-            only[domain] = len(ids[domain][chunk])
-            logits.append(network(ids[domain][chunk], numbers[domain][chunk], only).logits)
+            own_ids, own_numbers = (own[domain][start : start + _CHUNK_ROWS] for own in (ids, numbers))
+            logits.append(network.served(own_ids, own_numbers, domain, len(own_ids)))
     return torch.cat(logits).cpu().numpy()

@@ -20,7 +20,7 @@ from sdsp.training.loop import Report, Training
 FREE_KEYS = {
     *(f"training.{key}" for key in ("seed", "learning_rate", "l2", "max_epochs", "patience")),
     *(f"training.{key}" for key in ("validation_interval", "objective", "checkpoint")),
-    *(f"training.{key}" for key in ("embedding_l2", "averaging")),
+    *(f"training.{key}" for key in ("embedding_l2", "averaging", "patience_steps")),
     *(f"selection.{key}" for key in ("gamma", "warmup", "interval", "mask")),
     *(f"selection.{key}" for key in ("epsilon", "epsilon_decay", "epsilon_floor")),
 }

@@ -9,10 +9,9 @@ from torch import Tensor
 
 from sdsp.config import Settings
 from sdsp.models.trainable import Trainable, Weights
-from sdsp.training.results import Scores, Standing
+from sdsp.training.results import Check, Scores, Standing
 
 USER_GROUPS = 64  # enough for a standard error, and small enough for a record
-FEWEST_ROWS = 10  # with fewer validation rows of a label, that error says nothing
 
 
 class Sampler(Protocol):
@@ -24,6 +23,7 @@ class Sampler(Protocol):
 
 class TrainingTask(ABC):
     sampler: Sampler
+    offsets: np.ndarray  # added to each domain's logits in the loss, where the task has any
     largest_gradient: ClassVar[float | None] = None  # the norm to which one is clipped
 
     @abstractmethod
@@ -52,6 +52,17 @@ class TrainingTask(ABC):
 
     @abstractmethod
     def domain_objectives(self, scores: Scores) -> list[float | None]: ...
+
+    def progress(self, scores: Scores, of_rows: np.ndarray) -> tuple[float, list[float | None]]:
+        """What stopping goes by: overall, and for each domain that has a say."""
+        return self.objective(scores), self.domain_objectives(scores)
+
+    def calibrated(self, network: Any, weights: Sequence[Weights]) -> list[Weights]:
+        """Each domain's best weights, made ready to serve."""
+        return list(weights)
+
+    def check(self, of_test_rows: np.ndarray) -> Check | None:
+        return None
 
     def files(self) -> dict[str, bytes]:
         """What a saved model needs beside its weights and its encoder."""

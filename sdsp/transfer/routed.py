@@ -34,7 +34,7 @@ def run_routed(shared: Training, trainings: Trainings) -> Generator[Report]:
     ]
     weights = [
         groups.weights[routes[d]][d] if d in routes else own
-        for d, own in enumerate(shared.best_weights)
+        for d, own in enumerate(shared.served)
     ]
     report = shared.finish(last.validation, weights)
     assert report.outcome
@@ -87,5 +87,5 @@ class _Groups:
         training = self._trainings.on(subset)
         (last,) = deque(training.run(), maxlen=1)
         self.epochs += last.validation.epoch * self._trainings.share(subset)
-        self.weights[subset] = training.best_weights
+        self.weights[subset] = training.served
         return training.standing()

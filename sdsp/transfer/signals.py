@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from sdsp.data.dataset import Split
 from sdsp.selection.distances import nearest_point_distances
@@ -55,7 +56,7 @@ class Signals:
     def order_free_prototypes(self) -> np.ndarray:
         """Minus SDSP's distance, between cluster centres of the mix, or else of the inputs."""
         points = []
-        for ids, numbers, _, counts in self._samples():
+        for ids, numbers, _, _, counts in self._samples():
             hidden = self._network(ids, numbers, counts).hidden
             points.append(centres(hidden[0].T if hidden else self._network.features(ids, numbers)))
         return -nearest_point_distances(torch.stack(points)).cpu().numpy()
@@ -64,13 +65,15 @@ class Signals:
         return np.array(self._training.evaluate("validation")[0].by_domain["logloss"], float)
 
     def _gradients(self) -> Iterator[tuple[Tensor, ...]]:
-        for ids, numbers, labels, counts in self._samples():
-            logits = self._network(ids, numbers, counts).logits
-            loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
+        for ids, numbers, labels, weights, counts in self._samples():
+            # The shift that training adds to this domain's output.
+            offset = float(self._training.task.offsets[np.argmax(counts)])
+            logits = self._network(ids, numbers, counts).logits + offset
+            loss = binary_cross_entropy_with_logits(logits, labels, weights / weights.mean())
             parameters = self._training.optimizer.parameters
             yield torch.autograd.grad(loss, parameters, materialize_grads=True)
 
-    def _samples(self) -> Iterator[tuple[Tensor, Tensor, Tensor, list[int]]]:
+    def _samples(self) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor, list[int]]]:
         """Training rows of one domain after another, for a network that keeps no statistics."""
         rows, device = self._train.rows, self._network.device
         self._network.eval()
@@ -81,7 +84,11 @@ class Signals:
                 as_tensor(column[drawn], device)
                 for column in (rows.ids, rows.numbers, self._train.labels)
             )
-            yield ids, numbers, labels, [len(drawn) * (d == domain) for d in range(self._domains)]
+            weights = torch.ones_like(labels)
+            if self._train.weights is not None:
+                weights = as_tensor(self._train.weights[drawn], device)
+            counts = [len(drawn) * (d == domain) for d in range(self._domains)]
+            yield ids, numbers, labels, weights, counts
 
 
 def centres(rows: Tensor) -> Tensor:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import torch
 
-from sdsp.config import Settings, TrainingConfig
+from sdsp.config import Settings, TrainingConfig, section
 from sdsp.data.dataset import Dataset
+from sdsp.data.sampler import steps_for
 from sdsp.models.trainable import Weights
 from sdsp.training.loop import Training
+from sdsp.training.schedule import Budget
 from sdsp.transfer.routes import Subset
 
 
@@ -25,9 +27,10 @@ class Trainings:
     @property
     def patience(self) -> float:
         """Also the unit for warm-ups and branches, since it says how soon this data peaks."""
-        patience = self.settings.get("training.patience", TrainingConfig.patience)
-        epochs = self.settings.get("training.max_epochs", TrainingConfig.max_epochs)
-        return float(min(patience, epochs / 2))
+        config = TrainingConfig(**section(self.settings, "training"))
+        steps = steps_for(len(self.data.splits["train"].labels), config.batch_size)
+        budget = Budget.of(config, steps)
+        return float(min(budget.patience, budget.epochs / 2))
 
     def share(self, subset: Subset) -> float:
         """Of all training rows."""
