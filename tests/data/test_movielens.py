@@ -112,9 +112,9 @@ def test_a_wrong_path_is_named(tmp_path):
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     monkeypatch.setenv("SDSP_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(
-        module, "RATINGS_MD5", hashlib.md5(FILES["ratings.dat"].encode()).hexdigest()
-    )
+    hashes = {n: hashlib.sha256(text.encode("latin-1")).hexdigest() for n, text in FILES.items()}
+    monkeypatch.setattr(module, "SHA256", hashes)
+    monkeypatch.setattr(module, "MIRRORS", ())
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as server:
@@ -130,19 +130,35 @@ def test_without_a_path_it_is_downloaded_once(tmp_path, mirror):
     assert fingerprint(url=mirror) == expected
 
 
-def test_a_failed_or_altered_download_is_not_kept(tmp_path, mirror):
-    with pytest.raises(InputError, match=r"Cannot download.*404.*data\.path"):
+@pytest.mark.parametrize("name", FILES)
+def test_a_failed_or_altered_download_is_not_kept(tmp_path, mirror, name):
+    with pytest.raises(InputError, match=r"(?s)Cannot download.*404.*data\.path"):
         fingerprint(url=mirror)
-    as_zip(tmp_path / "ml.zip", FILES | {"ratings.dat": FILES["ratings.dat"] + "1::1::1::1\n"})
-    with pytest.raises(InputError, match="wrong checksum"):
+    as_zip(tmp_path / "ml.zip", FILES | {name: FILES[name] + "\n"})
+    with pytest.raises(InputError, match=f"{name} has the wrong checksum"):
         fingerprint(url=mirror)
     assert fingerprint(path=as_zip(tmp_path / "ml.zip")) == fingerprint(url=mirror)
+
+
+def test_mirrors_stand_in_for_the_publisher_but_not_for_a_given_url(tmp_path, mirror, monkeypatch):
+    down, altered = (mirror.replace("ml.zip", name) for name in ("down.zip", "altered.zip"))
+    as_zip(tmp_path / "altered.zip", FILES | {"users.dat": ""})
+    monkeypatch.setattr(module, "URL", down)
+    monkeypatch.setattr(module, "MIRRORS", (altered, mirror))
+    with pytest.raises(InputError, match=r"down.zip: 404.*\n.*altered.zip: users.dat.*\n.*ml.zip"):
+        fingerprint(url=down)
+    expected = fingerprint(path=as_zip(tmp_path / "ml.zip"))
+    with pytest.raises(InputError, match="404") as refusal:
+        fingerprint(url=down.replace("://", "://me:hunter2@"))
+    assert "hunter2" not in str(refusal.value)
+    assert fingerprint(url=down) == expected
 
 
 @pytest.mark.slow
 def test_the_real_data_has_the_papers_counts(movielens):
     source = MovieLens(path=movielens)
-    assert hashlib.md5(source.content()[0]).hexdigest() == module.RATINGS_MD5
+    hashes = [hashlib.sha256(content).hexdigest() for content in source.content()[:3]]
+    assert hashes == [module.SHA256[name] for name in module.COLUMNS]
     rows = load_dataset({"data.source": "movielens", "data.path": movielens}).summary.rows
     assert [sum(domain) for domain in zip(*rows.values(), strict=True)] == [
         210_747,
