@@ -2,7 +2,9 @@
 
 import os
 import re
+import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +15,8 @@ from sdsp.errors import InputError
 _SCHEMES = ("s3", "gs", "abfs", "abfss", "file")
 PACKAGE = Path(__file__).parent
 DRAFTS = ".*.draft"
+_OPEN_ELSEWHERE = (5, 32)  # Windows: access denied, and sharing violation
+_READER_SECONDS = 5
 
 
 def is_url(folder: str | Path) -> bool:
@@ -45,6 +49,19 @@ def draft_beside(path: Path) -> Path:
     return path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
 
 
+def despite_readers(change: Callable[[], object]) -> None:
+    """Windows refuses to replace or delete a file for as long as any process has it open."""
+    deadline = time.monotonic() + _READER_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", 0) not in _OPEN_ELSEWHERE or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old content or the new, even if this process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,6 +71,6 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        despite_readers(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sdsp.errors import InputError, cannot_write
-from sdsp.files import DRAFTS, write_atomically
+from sdsp.files import DRAFTS, despite_readers, write_atomically
 
 CHECKPOINTS = "trials/*/attempts/*.safetensors"
 PAPER_FOLDER = "paper"  # the figures and tables of `reproduce`
@@ -59,7 +59,7 @@ class Storage:
     def delete(self, path: Path) -> bool:
         """Returns whether it was there. Its folder goes with the last file."""
         try:
-            path.unlink()
+            despite_readers(path.unlink)
         except FileNotFoundError:
             return False
         with suppress(OSError):
