@@ -66,7 +66,7 @@ class Mirror(Storage):
             finally:
                 with suppress(BucketError):  # then it expires
                     if self._holds_lease():
-                        Lease(self._identity, renewed=None).write(self._bucket)
+                        Lease(self._identity, renewed=None, ended=time.time()).write(self._bucket)
 
     def write(self, path: Path, content: bytes) -> None:
         super().write(path, content)
@@ -128,11 +128,14 @@ class Mirror(Storage):
             self._pending[relative] = None
 
     def _take_over(self) -> None:
-        held = Lease.of(self._bucket)
-        if held and held.holder != self._identity and held.is_being_renewed(self._bucket):
-            raise self._taken()
-        stored = self._pull(checkpoints=True)
-        Lease(self._identity, time.time()).write(self._bucket)
+        while True:
+            held = Lease.of(self._bucket)
+            if held and held.holder != self._identity and held.is_being_renewed(self._bucket):
+                raise self._taken()
+            # Pulled first, since a lease in this copy's name says that it lacks nothing.
+            stored = self._pull(checkpoints=True)
+            if Lease(self._identity, time.time()).write_in_place_of(held, self._bucket):
+                break
         self.elsewhere_file.unlink(missing_ok=True)
         # What an earlier launch here did not get to send, in the order it was written.
         own = {path: (self.folder / path).stat() for path in self._own_files()}
@@ -147,6 +150,10 @@ class Mirror(Storage):
     def _holds_lease(self) -> bool:
         """A launch that was cut off for long may find that another has taken its place."""
         held = Lease.of(self._bucket)
+        if held and held.holder == self._identity and held.renewed and not held.is_live:
+            # Another may be taking it over at this moment.
+            Lease(self._identity, time.time()).write_in_place_of(held, self._bucket)
+            held = Lease.of(self._bucket)
         self._displaced |= held is not None and held.holder != self._identity
         return not self._displaced
 

@@ -1,8 +1,10 @@
 """Two machines, which differ in their caches, on a file:// bucket. tests/cluster has S3."""
 
 import shutil
+import threading
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 from support import RATES, TINY, play, scripted, searching, wait_for
@@ -12,6 +14,7 @@ from sdsp.files import check_url
 from sdsp.sweep import lease
 from sdsp.sweep.bucket import Bucket, BucketError
 from sdsp.sweep.lease import Lease
+from sdsp.sweep.mirror import Mirror
 
 SPEC = TINY | RATES | {"search.trials": 8, "search.prune_after": 2}
 
@@ -79,6 +82,55 @@ def test_a_dead_heads_lease_runs_out(url, on, monkeypatch, clock_ahead):
     assert sweep(url).trained_now == 8
 
 
+def test_of_two_heads_that_start_together_one_is_refused(url, on, monkeypatch):
+    heads, write = [], Bucket.write
+    for machine in ("head", "other head"):
+        on(machine)
+        heads.append(Mirror(url))
+    both_write, both_know = threading.Barrier(2), threading.Barrier(2)
+
+    def write_together(self, path, content):
+        with suppress(threading.BrokenBarrierError):
+            both_write.wait(0.3)
+        write(self, path, content)
+
+    def starts(head):
+        with ExitStack() as launch:
+            try:
+                launch.enter_context(head.writing())
+                return "started"
+            except sdsp.InputError as refusal:
+                return str(refusal)
+            finally:
+                both_know.wait(30)
+
+    monkeypatch.setattr(Bucket, "write", write_together)
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(starts, heads)) == [f"Another launch is using {url}.", "started"]
+
+
+def test_a_launch_that_comes_and_goes_during_a_takeover_is_not_missed(url, on, monkeypatch):
+    sweep(url, trials=1)
+    pull, meanwhile = Mirror._pull, [lambda: (on("head"), sweep(url, trials=2))]
+
+    def slow_pull(self, checkpoints):
+        stored = pull(self, checkpoints)
+        if checkpoints and meanwhile:
+            meanwhile.pop()()
+        return stored
+
+    monkeypatch.setattr(Mirror, "_pull", slow_pull)
+    on("new head")
+    assert sweep(url).trained_now == 5
+
+
+def test_a_dead_heads_claim_runs_out(url, on, tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0.3)
+    Bucket(url).write("claims/dead", b"")
+    with Mirror(url).writing():
+        assert not list(tmp_path.glob("my bucket/claims/*"))
+
+
 def test_a_launch_whose_place_was_taken_stops_and_sends_nothing_more(
     url, on, tmp_path, monkeypatch
 ):
@@ -111,7 +163,7 @@ def test_whenever_the_head_dies_the_bucket_resumes(url, on, tmp_path, monkeypatc
     def watched(change):
         def change_and_look(self, path, *content):
             change(self, path, *content)
-            if path != "lease.json":
+            if not path.startswith(("lease.json", "claims/")):
                 moments.append(files_in(tmp_path / "my bucket"))
 
         return change_and_look
