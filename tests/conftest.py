@@ -10,6 +10,8 @@ from support import ODD_NAME, ORACLE, SWEEP, needs, run, run_json, tiny_data, wr
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own MLflow clients
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
+    os.environ.pop(name, None)  # or the tests would write to the developer's own server
 
 
 @pytest.fixture(scope="session", autouse=True)
