@@ -18,7 +18,7 @@ from sdsp.sweep.records import PlanKind, PlanRecord
 from sdsp.sweep.registering import register_plan
 from sdsp.sweep.slots import fitting, this_machine
 from sdsp.tracking.launcher import WriterProcess
-from sdsp.tracking.location import check_tracking_uri
+from sdsp.tracking.location import chosen_store
 
 JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point of a job
 
@@ -35,11 +35,11 @@ def launching(
     tracking_uri: str | None,
     **more: Any,
 ) -> Iterator[PlanRecord]:
-    check_tracking_uri(tracking_uri)
+    store = chosen_store(tracking_uri)
     # The writer finishes after the launch has, so that it sees no trial as still running.
     with ExitStack() as afterwards, ledger.launch():
         record = register_plan(ledger, name, kind, spec, data.summary, **more)
-        afterwards.callback(_finish, WriterProcess(ledger.folder, [name], tracking_uri))
+        afterwards.callback(_finish, WriterProcess(ledger.folder, [name], store))
         yield record
 
 

@@ -25,6 +25,7 @@ class WriterProcess:
     def __init__(self, folder: Path, plans: list[str], uri: str | None) -> None:
         self.links: dict[str, str] = {}  # the last plan's pages, as fragments of an address
         self._done = False
+        self._said: set[str] = set()
         self._error: str | None = None
         self._last_heard = time.monotonic()
         self._process = subprocess.Popen(
@@ -70,8 +71,16 @@ class WriterProcess:
                 except (ValueError, TypeError):
                     log.debug("MLflow writer: %s", line.rstrip())
                     continue
-                if "error" in message and self._error is None:
-                    log.warning("Cannot write to MLflow; nothing is lost. %s", message["error"])
+                if note := message.get("note"):
+                    self._warn_once(note, note)
+                if error := message.get("error"):
+                    kind = error.partition(":")[0]  # the rest can differ from one try to the next
+                    self._warn_once(kind, f"Cannot write to MLflow; nothing is lost. {error}")
                 self._error = message.get("error", self._error)
                 self.links = message.get("links", self.links)
                 self._done = message.get("done", False)
+
+    def _warn_once(self, kind: str, warning: str) -> None:
+        if kind not in self._said:
+            self._said.add(kind)
+            log.warning("%s", warning)

@@ -33,33 +33,33 @@ _METRICS_BESIDE_PARAMS_AND_TAGS = 800  # a request holds 1,000 in all
 class PlanView:
     """A parent run for the plan, and a child run for each trial."""
 
-    def __init__(self, client: MlflowClient, plan: PlanRecord, artifacts: str | None) -> None:
+    def __init__(self, client: MlflowClient, plan: PlanRecord, experiment: str) -> None:
         self._client, self._plan = client, plan
         self._figures: dict[str, bytes] = {}
         self._names = content.key_names(plan.data.domains)
-        self._runs = Runs(client, plan, artifacts)
-        self.experiment = self._runs.experiment
-        if not self._runs.get(_PARENT):
-            self._runs.create(_PARENT, plan.name, plan.created, {})
+        self.runs = Runs(client, plan, experiment)
+        if not self.runs.get(_PARENT):
+            self.runs.create(_PARENT, plan.name, plan.created, {})
+            self.runs.discard_twins()  # before any child names one of them
         parent = self.parent.info.run_id
-        client.set_experiment_tag(self.experiment, *pages.trials_view(plan, parent, self._names))
+        client.set_experiment_tag(experiment, *pages.trials_view(plan, parent, self._names))
         self.links = {
-            "Summary and plots": pages.summary_link(self.experiment, parent),
-            f"All {pages.view_name(plan)}": pages.trials_link(self.experiment, plan),
+            "Summary and plots": pages.summary_link(experiment, parent),
+            f"All {pages.view_name(plan)}": pages.trials_link(experiment, plan),
         }
 
     @property
     def parent(self) -> Run:
-        return self._runs.get(_PARENT)
+        return self.runs.get(_PARENT)
 
     def write_trial(self, trial: Trial, pictured: bool) -> bool:
         """Returns whether there was anything new to write."""
         record, number = trial.record, str(trial.number)
         revision = _digest(record.state, len(record.history), record.started)
-        if not record.started or self._runs.is_current(number, revision):
+        if not record.started or self.runs.is_current(number, revision):
             return False
-        if (shown := self._runs.get(number)) and _is_lost(shown, trial):
-            self._runs.forget(number)
+        if (shown := self.runs.get(number)) and _is_lost(shown, trial):
+            self.runs.forget(number)
         identity = {"mlflow.parentRunId": self.parent.info.run_id, "trial": trial.proposal.trial}
         name, labels = f"trial-{trial.number:03}", {}
         if self._plan.kind == "oracle":
@@ -73,7 +73,7 @@ class PlanView:
             name = (
                 f"trial-{trial.proposal.repeats:03}, seed {trial.proposal.config['training.seed']}"
             )
-        run = self._runs.get(number) or self._runs.create(number, name, record.started, identity)
+        run = self.runs.get(number) or self.runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:
             self._client.log_batch(run.info.run_id, batch)
@@ -89,13 +89,13 @@ class PlanView:
                 _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
             }
         )
-        self._runs.log(run, metrics, content.as_params(trial.proposal.config), tags)
+        self.runs.log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
-            self._runs.upload(run, self._trial_files(trial, pictured))
+            self.runs.upload(number, lambda: self._trial_files(trial, pictured))
         last_sign = record.finished or (
             record.history[-1].time if record.history else record.started
         )
-        self._runs.conclude(number, _RUN_STATUS[record.state], last_sign, revision)
+        self.runs.conclude(number, _RUN_STATUS[record.state], last_sign, revision)
         return True
 
     def write_plan(self, result: AnyResult, running: bool, figures: bool) -> None:
@@ -103,7 +103,7 @@ class PlanView:
         # Seed noise can come from other plans, and an oracle's settings can change its verdicts.
         launches = [plan.launched for plan in result.ledger.plans()]
         revision = _digest(states, running, figures, launches)
-        if self._runs.is_current(_PARENT, revision):
+        if self.runs.is_current(_PARENT, revision):
             return
         parent = parent_of(result, self.links)
         ends = [trial.record.finished for trial in result.records if trial.record.finished]
@@ -113,11 +113,21 @@ class PlanView:
             parent.files |= self._figures
         parent.files[pages.SUMMARY_FILE] = page([(result, self._figures)]).encode()
         tags = parent.tags | {_DESCRIPTION_TAG: parent.description}
-        self._runs.log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
-        self._runs.upload(self.parent, parent.files)
+        self.runs.log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
+        self.runs.upload(_PARENT, lambda: parent.files)
         ending = "FINISHED" if parent.answered else "FAILED"
         ending = "KILLED" if result.counts["interrupted"] else ending
-        self._runs.conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
+        self.runs.conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
+
+    def tidy(self, result: AnyResult) -> None:
+        """Remove the runs of trials that only an earlier launch asked for, and any twins."""
+        wanted = {trial.number for trial in result.records}
+        # Not whatever else is there: a head that has taken over knows of later trials.
+        for trial in result.ledger.trials(self._plan.name):
+            run = self.runs.get(str(trial.number))
+            if run and trial.number not in wanted and run.info.lifecycle_stage != "deleted":
+                self.runs.forget(str(trial.number))
+        self.runs.discard_twins()
 
     def _new_metrics(self, run: Run, trial: Trial) -> list[list[Metric]]:
         """In batches of whole steps that fit one request, so that a kill leaves no step half."""

@@ -6,6 +6,7 @@ happens when the driver is killed. Then it writes once more. It answers in lines
 
 import json
 import logging
+import math
 import os
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from sdsp.errors import without_passwords
 from sdsp.files import write_atomically
 from sdsp.sweep.ledger import Ledger
 from sdsp.tracking.content import worth_a_picture
+from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (
     ARTIFACT_FOLDER,
     LOCAL_URI,
@@ -36,7 +38,7 @@ _POLL_SECONDS = 2
 _LIVE_CURVE_SECONDS = 15
 _LIVE_FIGURE_SECONDS = 120
 _REST_PER_SUMMARY = 30  # times as long as it took to write, which grows with the plan
-_LAST_TRIES = 5
+_PATIENCE_SECONDS = 20  # at the end, with a store that has answered and now does not
 
 
 class Writer:
@@ -46,10 +48,13 @@ class Writer:
         self._result: AnyResult | None = None
         self._identity = uuid.uuid4().hex
         self._curves_due: dict[int, float] = {}
+        self.answered = 0.0  # when the store last took something
+        self._written: set[tuple[int, str]] = set()
         self._summary_due = 0.0
         self._figures_due = time.time() + _LIVE_FIGURE_SECONDS
 
-    def write(self, final: bool) -> None:
+    def write(self, final: bool) -> Exception | None:
+        """Returns why some runs lack their files, if any do."""
         # `sdsp ui`, or the writer of a killed launch, can be at work on the same store.
         with FileLock(self._ledger.folder / "mlflow.lock"):
             result = self._result = self._read()
@@ -58,10 +63,13 @@ class Writer:
                 view = self._open(result)
             self._write(view, result, final)
             self._view = view
+        self.answered = time.time()
         _answer(links=view.links)
+        return view.runs.upload_error
 
     def _read(self) -> AnyResult:
-        if self._result is None:
+        # An oracle's result leaves trials out, so its records are not the ledger's first ones.
+        if self._result is None or self._result.plan.kind == "oracle":
             return read_result(self._ledger, self._plan)
         records = self._ledger.trials(self._plan, known=self._result.records)
         return replace(self._result, plan=self._ledger.plan(self._plan), records=records)
@@ -77,13 +85,21 @@ class Writer:
     def _write(self, view: PlanView, result: AnyResult, final: bool) -> None:
         """While trials train, the costly parts are paced so as not to take their cores."""
         now, pictured = time.time(), worth_a_picture(result)
+        figures = final or now >= self._figures_due
+        if figures:
+            view.runs.retry_uploads()
         for trial in result.records:
             due = self._curves_due.get(trial.number, trial.record.started + _LIVE_CURVE_SECONDS)
             wanted = final or trial.record.state != "running" or now >= due
             if wanted and view.write_trial(trial, trial.number in pictured):
                 self._curves_due[trial.number] = now + _LIVE_CURVE_SECONDS
                 _answer(written=trial.number)
-        figures = final or now >= self._figures_due
+                # A run that lacks its files is written again and again, which is no progress.
+                if (step := (trial.number, trial.record.state)) not in self._written:
+                    self._written.add(step)
+                    self.answered = time.time()
+        if final:
+            view.tidy(result)
         running, began = not final or result.counts["running"] > 0, time.time()
         if figures:
             view.write_plan(result, running, figures)
@@ -97,7 +113,19 @@ class Writer:
 
     def _open(self, result: AnyResult) -> PlanView:
         if self._uri:
-            return PlanView(MlflowClient(self._uri), result.plan, artifacts=None)
+            client = MlflowClient(self._uri)
+            experiment = experiment_for(client, result.plan, artifacts=None)
+        else:
+            client, artifacts = self._own_store(), (self._ledger.folder / ARTIFACT_FOLDER).as_uri()
+            # Or `sdsp ui` in another shell would build the plan a second time.
+            held = experiment_holding(client, result.plan)
+            experiment = held or experiment_for(client, result.plan, artifacts)
+        if experiment.note:
+            _answer(note=experiment.note)
+        self.answered = self.answered or time.time()
+        return PlanView(client, result.plan, experiment.id)
+
+    def _own_store(self) -> MlflowClient:
         folder = self._ledger.folder
         if not (folder / STORE_FILE).exists():
             # Made aside, because a store whose migrations were cut short never opens again.
@@ -106,7 +134,7 @@ class Writer:
                 write_atomically(folder / STORE_FILE, Path(aside, STORE_FILE).read_bytes())
         follow_moved_folder(folder)
         os.chdir(folder)
-        return PlanView(MlflowClient(LOCAL_URI), result.plan, (folder / ARTIFACT_FOLDER).as_uri())
+        return MlflowClient(LOCAL_URI)
 
 
 def _answer(**message: object) -> None:
@@ -114,29 +142,45 @@ def _answer(**message: object) -> None:
         print(json.dumps(message), flush=True)
 
 
+def _told(error: Exception) -> str:
+    return without_passwords(f"{type(error).__name__}: {error}")[:300]
+
+
+def _pass_over(writers: list[Writer], final: bool) -> bool:
+    """Returns whether the store took the runs."""
+    try:
+        refusals = list(filter(None, [writer.write(final) for writer in writers]))
+    except Exception as error:
+        _answer(error=_told(error))
+        return False
+    if refusals:
+        _answer(error=f"The runs are there, but not their files: {_told(refusals[0])}")
+    else:
+        _answer(done=final)
+    return True
+
+
 def main() -> None:
     logging.disable(logging.WARNING)
     request = json.loads(sys.stdin.readline())
-    closed = threading.Event()
+    closed, closed_at = threading.Event(), math.inf
 
     def wait_for_the_end() -> None:
+        nonlocal closed_at
         sys.stdin.read()
+        closed_at = time.time()
         closed.set()
 
     threading.Thread(target=wait_for_the_end, daemon=True).start()
     ledger = Ledger(request["folder"])
     writers = [Writer(ledger, plan, request["uri"]) for plan in request["plans"]]
-    last_tries = 1
-    while last_tries:
+    while True:
         final = closed.wait(0.1)
-        try:
-            for writer in writers:
-                writer.write(final)
-            _answer(done=final)
-            last_tries = 0 if final else _LAST_TRIES  # a store that has answered may come back
-        except Exception as error:
-            _answer(error=without_passwords(f"{type(error).__name__}: {error}")[:300])
-            last_tries -= final
-            time.sleep(_POLL_SECONDS if final and last_tries else 0)
+        written = _pass_over(writers, final)
+        answered = max(writer.answered for writer in writers)
+        too_long = time.time() > max(answered, closed_at) + _PATIENCE_SECONDS
+        if too_long or (final and (written or not answered)):
+            break
+        time.sleep(_POLL_SECONDS if final else 0)
         closed.wait(_POLL_SECONDS)
     os._exit(0)  # the launch is waiting, and unloading MLflow takes a second

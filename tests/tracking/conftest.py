@@ -1,0 +1,19 @@
+import pytest
+from support import RATES, TINY, play, searching
+
+from sdsp.sweep.ledger import Ledger
+
+
+@pytest.fixture
+def searched(tmp_path):
+    """The ledger of a sweep of three scripted trials."""
+    with searching(tmp_path, TINY | RATES | {"search.trials": 3}) as plan:
+        play(plan)
+    return Ledger(tmp_path)
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """It takes most of a writer's time, and has tests of its own."""
+    monkeypatch.setattr("sdsp.tracking.view.figures_of", lambda result: {})
+    monkeypatch.setattr("sdsp.tracking.writer.worth_a_picture", lambda result: set())
