@@ -2,7 +2,6 @@
 
 import logging
 import os
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import pandas as pd
+import requests
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobSubmissionClient
 
@@ -21,6 +21,7 @@ ENDED = ("succeeded", "failed", "stopped")
 _USUAL_ADDRESS = "http://127.0.0.1:8265"  # where `ray dashboard` and `kubectl port-forward` put it
 _STOP_SECONDS = 120  # to close the MLflow runs and empty the mirror; Ray would allow three
 _POLL_SECONDS = 1
+_ANSWER_SECONDS = 10
 
 
 class Dashboard:
@@ -37,8 +38,8 @@ class Dashboard:
             logging.getLogger(chatty).setLevel(logging.ERROR)
         # Ray's client has no timeout, and lets the environment overrule the address it is given.
         with self.asking(InputError), patch.dict(os.environ, RAY_API_SERVER_ADDRESS=self.address):
-            port = parts.port or (443 if parts.scheme == "https" else 80)
-            socket.create_connection((parts.hostname, port), timeout=10).close()
+            # With Ray's own library, so through the same proxy. Any answer will do.
+            requests.get(f"{self.address}/api/version", timeout=_ANSWER_SECONDS)
             self.client = JobSubmissionClient(self.address)
 
     @contextmanager

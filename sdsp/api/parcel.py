@@ -16,9 +16,12 @@ from pydantic_core import to_json
 from sdsp.api.job import Dashboard, Job
 from sdsp.api.launching import JOB_CONFIG
 from sdsp.files import PACKAGE
+from sdsp.spec.documents import presets
+from sdsp.tracking.location import EXPERIMENT_VARIABLE, is_databricks
 
 _CALL_FILE = "call.json"
 _CREDENTIALS = [f"MLFLOW_TRACKING_{name}" for name in ("USERNAME", "PASSWORD", "TOKEN")]
+_DATABRICKS = [f"DATABRICKS_{name}" for name in ("HOST", "TOKEN", "CLIENT_ID", "CLIENT_SECRET")]
 
 
 def send(
@@ -29,7 +32,9 @@ def send(
     data: dict[str, Path] | None = None,
 ) -> Job:
     dashboard = Dashboard(address)
-    wanted = _CREDENTIALS if arguments.get("tracking_uri") else []
+    wanted = [EXPERIMENT_VARIABLE]
+    if store := arguments.get("tracking_uri"):
+        wanted += _DATABRICKS if is_databricks(store) else _CREDENTIALS
     environment = {name: os.environ[name] for name in wanted if name in os.environ}
     name = f"sdsp-{function.replace('_', '-')}-{uuid.uuid4().hex[:8]}"
     # With the name in it, no two jobs share a parcel in Ray's cache.
@@ -38,7 +43,9 @@ def send(
         folder, hidden = Path(scratch), shutil.ignore_patterns(".*", "__pycache__")
         shutil.copytree(PACKAGE, folder / "sdsp", ignore=hidden)
         (folder / _CALL_FILE).write_bytes(to_json(call, fallback=lambda array: array.tolist()))
-        for place, file in (data or {}).items():
+        # A checkout has them beside the package.
+        shipped = {f"sdsp/presets/{file.name}": file for file in presets().values()}
+        for place, file in (shipped | (data or {})).items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, folder / place)
         return dashboard.start(name, folder, "exec python -m sdsp job run", labels)

@@ -13,13 +13,13 @@ from sdsp.api.upload import to_upload
 from sdsp.api.winner import WinnerOf
 from sdsp.errors import InputError, suggestion
 from sdsp.files import check_url, is_url
-from sdsp.spec.documents import find_spec, read_spec
+from sdsp.spec.documents import find_spec, presets, read_spec
 from sdsp.spec.exhibits import default_data, load_exhibits
 from sdsp.spec.keys import PLUGINS
 from sdsp.spec.loading import Overrides, SpecSource, load_spec, read_entries
 from sdsp.sweep.ledger import check_plan_name
 from sdsp.sweep.slots import ON_THE_CLUSTER
-from sdsp.tracking.location import check_tracking_uri
+from sdsp.tracking.location import URI_VARIABLE, chosen_store
 
 _COMMANDS = ("sweep", "oracle", "reproduce")
 
@@ -57,9 +57,7 @@ def submit(
         raise InputError("--spec is for reproduce.")
     if isinstance(winner_of, Result):
         winner_plan, winner_of = winner_of.plan.name, winner_of.ledger.name
-    check_tracking_uri(tracking_uri)
-    if re.match("sqlite:///[^/]", tracking_uri or ""):
-        raise InputError("On the head, an SQLite store needs a whole path: sqlite:////volume/x.db.")
+    tracking_uri = _store_for_the_head(tracking_uri)
     if plan:
         check_plan_name(plan)
     exhibit = None
@@ -74,11 +72,16 @@ def submit(
     )
     upload, moved = to_upload(checked.settings())
     changes |= moved
+    if isinstance(exhibit, str | Path) and exhibit not in presets():
+        file = Path(exhibit).expanduser()
+        if file.is_file():  # it goes as a file, since its name is the plan's
+            exhibit = f"figure/{file.name}"
+            upload[exhibit] = file
     name = _lasting("--out", out)
     if winner_of:
         _lasting("--winner-of", winner_of)
     arguments: dict[str, Any] = {
-        "name": exhibit and (exhibit if exhibit == "all" else _document(exhibit)),
+        "name": dict(exhibit) if isinstance(exhibit, Mapping) else exhibit,
         "spec": _document(spec),
         "overrides": changes,
         "out": out,
@@ -95,6 +98,16 @@ def submit(
         if ON_THE_CLUSTER in (said := said + piece):
             break
     return job.check()
+
+
+def _store_for_the_head(given: str | None) -> str | None:
+    store = chosen_store(given)
+    if given is None and (store or "").startswith("sqlite:"):
+        log.warning("%s names a file on this machine, so the job does not use it.", URI_VARIABLE)
+        return None
+    if re.match("sqlite:///[^/]", store or ""):
+        raise InputError("On the head, an SQLite store needs a whole path: sqlite:////volume/x.db.")
+    return store or given
 
 
 def _document(spec: SpecSource) -> dict[str, Any]:

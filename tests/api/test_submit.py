@@ -1,11 +1,30 @@
-"""What is refused before a cluster is reached. tests/cluster has the rest."""
+"""What is refused before a cluster is reached, and what is sent. tests/cluster has the rest."""
 
+import io
+import json
+import os
+import shutil
 import socket
+import subprocess
+import sys
+import zipfile
 
 import pytest
-from support import TINY
+from ray.dashboard.modules import dashboard_sdk
+from serving import serving
+from support import ROOT, TINY
+from werkzeug import Request, Response
 
 import sdsp
+from sdsp.api import job
+
+# Run in the parcel, whose copy of sdsp is then the one imported.
+PLANS_ON_THE_HEAD = """
+import json
+from sdsp.spec.exhibits import load_exhibits
+call = json.load(open("call.json"))["arguments"]
+print(*(one.name for one in load_exhibits(call["name"], call["spec"], call["overrides"], False)))
+"""
 
 
 @pytest.fixture
@@ -50,3 +69,81 @@ def test_data_too_large_to_upload_is_left_to_the_head(nobody, tmp_path, caplog):
         data = {"data.path": tmp_path / "big.zip"}
         sdsp.submit("sweep", "movielens", data, out="/runs", address=f"http://{nobody}")
     assert "The head must have it" in caplog.text
+
+
+@pytest.fixture
+def dashboard(tmp_path, monkeypatch):
+    """Takes a job from Ray's own client, and unpacks its parcel in `head`."""
+    monkeypatch.setattr(dashboard_sdk, "get_auth_headers_if_auth_enabled", lambda headers: {})
+
+    @Request.application
+    def answer(request):
+        if request.method == "PUT":
+            zipfile.ZipFile(io.BytesIO(request.data)).extractall(tmp_path / "head")
+        elif "/packages/" in request.path:
+            return Response(status=404)
+        replies = {
+            "version": {"ray_version": "2.61.0"},
+            "jobs": {"job_id": "1", "submission_id": "1"} if request.data else [],
+            "logs": {"logs": ""},
+        }
+        ended = {"type": "SUBMISSION", "status": "SUCCEEDED", "entrypoint": "", "start_time": 0}
+        return Response(json.dumps(replies.get(request.path.rstrip("/").split("/")[-1], ended)))
+
+    with serving(answer) as address:
+        yield address
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "plans"),
+    [
+        ("msdcr", "msdcr-movielens", {"msdcr-comparison", "msdcr-ablation", "msdcr-sizes"}),
+        ("all", "demo", {"table1", "figure3"}),
+        ("Mine.yaml", "demo", {"mine"}),
+    ],
+)
+def test_the_head_finds_the_same_plans(dashboard, tmp_path, monkeypatch, name, spec, plans):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "sweeps/figure3.yaml", "Mine.yaml")
+    sdsp.submit("reproduce", name, data_spec=spec, out="/runs", address=dashboard)
+    found = subprocess.check_output([sys.executable, "-c", PLANS_ON_THE_HEAD], cwd="head")
+    assert plans <= set(found.decode().split())
+
+
+@pytest.mark.parametrize(
+    ("inherited", "given", "sent", "secrets"),
+    [
+        ("http://127.0.0.1:1", None, "http://127.0.0.1:1", {"MLFLOW_TRACKING_TOKEN"}),
+        ("http://127.0.0.1:1", "databricks", "databricks", {"DATABRICKS_TOKEN"}),
+        ("http://127.0.0.1:1", "", "", set()),
+        ("sqlite:///mine.db", None, None, set()),
+        ("./mlruns", None, None, set()),
+    ],
+)
+def test_the_job_gets_the_store_and_only_its_secrets(
+    dashboard, tmp_path, monkeypatch, inherited, given, sent, secrets
+):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", inherited)
+    for name in ("MLFLOW_EXPERIMENT_NAME", "MLFLOW_TRACKING_TOKEN", "DATABRICKS_TOKEN"):
+        monkeypatch.setenv(name, "mine")
+    sdsp.submit("sweep", TINY, out="/runs", address=dashboard, tracking_uri=given)
+    call = json.loads((tmp_path / "head/call.json").read_text())
+    assert call["arguments"].get("tracking_uri") == sent
+    ours = {name for name, value in call["environment"].items() if value == "mine"}
+    assert ours == {"MLFLOW_EXPERIMENT_NAME", *secrets}
+
+
+def test_a_dashboard_is_reached_through_a_proxy(dashboard, nobody, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("http_proxy", dashboard)
+    assert sdsp.jobs(address=f"http://{nobody}").empty
+
+
+def test_a_dashboard_that_stays_silent_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(job, "_ANSWER_SECONDS", 0.2)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(sdsp.InputError, match="timed out"),
+    ):
+        sdsp.jobs(address=f"http://127.0.0.1:{silent.getsockname()[1]}")
