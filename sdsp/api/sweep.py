@@ -33,7 +33,8 @@ def sweep(
         plan: this search's name, for a folder that holds several.
         address: a Ray cluster that this machine is a node of. By default a private one is
             started here, unless this process is a Ray job or has already called `ray.init`.
-        tracking_uri: where MLflow records the runs; by default `out/mlflow.db`.
+        tracking_uri: where MLflow records the runs; by default MLFLOW_TRACKING_URI, or else
+            `out/mlflow.db`.
         progress: whether to show progress on standard error.
     """
     check_plan_name(plan)

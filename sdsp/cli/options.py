@@ -24,7 +24,8 @@ Address = Annotated[
     str | None, Option(metavar="HOST:PORT", help="The Ray cluster that this machine is a node of.")
 ]
 TrackingUri = Annotated[
-    str | None, Option(metavar="URI", help="MLflow's store; by default DIR/mlflow.db.")
+    str | None,
+    Option(metavar="URI", help="MLflow's store; by default $MLFLOW_TRACKING_URI or DIR/mlflow.db."),
 ]
 WinnerOf = Annotated[
     str | None, Option(metavar="DIR", help="Train with the settings of this sweep's winner.")
