@@ -1,10 +1,13 @@
 import json
 import os
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
+from pretend_gpu import pretend_gpu
 from support import ODD_NAME, ORACLE, SWEEP, needs, run, run_json, tiny_data, write_spec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -20,6 +23,13 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data():
     return tiny_data()
+
+
+@pytest.fixture
+def gpu():
+    """A real one if there is one, and otherwise a stand-in."""
+    with nullcontext() if torch.cuda.is_available() else pretend_gpu():
+        yield "cuda:0"
 
 
 @pytest.fixture(scope="session")

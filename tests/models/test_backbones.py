@@ -141,11 +141,10 @@ def test_it_learns_and_resumes_exactly(name, data):
 
 
 @every_backbone
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_on_a_gpu_it_trains_and_scores_as_on_a_cpu(name):
-    network, gpu = build(name), torch.device("cuda")
+def test_on_a_gpu_it_trains_and_scores_as_on_a_cpu(name, gpu):
+    network = build(name)
     expected, moved = network(*batch(), COUNTS).logits, [part.to(gpu) for part in batch()]
-    network.to(gpu).mask.select(SELECTED, gpu)
+    network.to(gpu).mask.select(SELECTED, torch.device(gpu))
     torch.testing.assert_close(network(*moved, COUNTS).logits.cpu(), expected, rtol=1e-3, atol=1e-3)
     network.train()(*moved, COUNTS).logits.square().sum().backward()
     assert network.features.table.grad.isfinite().all()

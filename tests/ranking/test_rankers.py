@@ -312,9 +312,8 @@ def test_a_domain_that_is_left_out_changes_nothing(spec):
     assert first.outcome == second.outcome
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("backbone", RANKERS)
-def test_rankers_train_on_a_gpu_as_on_a_cpu(spec, backbone):
+def test_rankers_train_on_a_gpu_as_on_a_cpu(spec, backbone, gpu):
     spec = spec | {"model.backbone": backbone, "training.learning_rate": 1e-3}
-    losses = [trained(spec, device=device)[-1].validation.train_loss for device in ("cpu", "cuda")]
+    losses = [trained(spec, device=device)[-1].validation.train_loss for device in ("cpu", gpu)]
     assert losses[0] == pytest.approx(losses[1], rel=0.02)

@@ -88,14 +88,13 @@ def test_running_out_of_gpu_memory_fails_the_trial_with_advice(data, monkeypatch
     assert not failure.diverged
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_trains_again_after_running_out_of_memory(data):
+def test_a_gpu_trains_again_after_running_out_of_memory(data, gpu):
     trial = Assignment(0, {"model.backbone": "mmoe", "training.max_epochs": 2})
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(1e-7)
     try:
-        (failure,) = run_trial(trial, data, "cuda:0", EVERY_TIME)
+        (failure,) = run_trial(trial, data, gpu, EVERY_TIME)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert failure.error.startswith("Out of memory")
-    assert list(run_trial(trial, data, "cuda:0", EVERY_TIME))[-1].report.outcome
+    assert list(run_trial(trial, data, gpu, EVERY_TIME))[-1].report.outcome

@@ -49,9 +49,8 @@ def test_a_short_training_saves_none(data):
     assert not any(report.checkpoint for report in reports_of(data, checkpoint_seconds=600))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("devices", [("cuda:0", "cuda:0"), ("cuda:0", "cpu"), ("cpu", "cuda:0")])
-def test_it_goes_on_with_or_on_a_gpu(data, devices):
+def test_it_goes_on_with_or_on_a_gpu(data, devices, gpu):
     whole = reports_of(data, device=devices[0], checkpoint_seconds=0)
     rest = reports_of(data, device=devices[1], checkpoint=whole[2].checkpoint)
     assert rest[0].validation.train_loss == pytest.approx(whole[3].validation.train_loss, rel=1e-3)

@@ -88,11 +88,10 @@ def test_divergence_is_an_error(data):
         train(data, {"training.learning_rate": 1e30})
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("backbone", ["mmoe", "ple"])
-def test_a_gpu_agrees_with_the_cpu(data, backbone):
+def test_a_gpu_agrees_with_the_cpu(data, backbone, gpu):
     (cpu, on_cpu), (gpu, on_gpu) = (
-        train(data, {"model.backbone": backbone}, d) for d in ("cpu", "cuda:0")
+        train(data, {"model.backbone": backbone}, d) for d in ("cpu", gpu)
     )
     assert gpu[0].train_loss == pytest.approx(cpu[0].train_loss, rel=1e-3)
     assert on_gpu.outcome.objective == pytest.approx(on_cpu.outcome.objective, abs=0.01)

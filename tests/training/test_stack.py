@@ -14,7 +14,6 @@ from sdsp.training.loop import Training
 from sdsp.training.stack import Stack, same_shape
 
 STACKING = ResourcesConfig(stack=4, checkpoint_seconds=0)
-DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.skipif("not torch.cuda.is_available()"))]
 GENTLE = {"training.max_epochs": 4, "training.learning_rate": 0.005}  # so that rounding stays small
 VARIANTS = [
     {},
@@ -50,7 +49,11 @@ def assert_same(ours, theirs, tolerance=1e-3):
     np.testing.assert_allclose(one.test_logits, other.test_logits, atol=50 * tolerance)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    return request.getfixturevalue("gpu") if request.param == "gpu" else "cpu"
+
+
 @pytest.mark.parametrize(
     "common",
     [
