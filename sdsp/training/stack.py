@@ -71,7 +71,7 @@ class Stack:
         self._masks = torch.stack([training.network.mask.table for training in trainings])
         self._totals = torch.zeros(len(trainings), device=device)
         self._batch: list[Tensor] = []
-        self._step = _Graphed(self._descend) if device.type == "cuda" else self._descend
+        self._graphed = _Graphed() if device.type == "cuda" else None
 
     def train_steps(self, steps: int) -> Tensor:
         """Returns the sum of each training's losses."""
@@ -85,7 +85,7 @@ class Stack:
             self._batch = self._batch or [torch.stack(column) for column in columns]
             for column, place in zip(columns, self._batch, strict=True):
                 torch.stack(column, out=place)
-            points = self._step()
+            points = self._graphed(self._descend) if self._graphed else self._descend()
             if nearest_pause - done < self._loss.selector.remembered:
                 copies = [own.clone() for own in points]
                 for index, training in enumerate(self.trainings):
@@ -135,27 +135,31 @@ def _validated(training: Training) -> Report | DivergedError:
     try:
         return training.validate()
     except DivergedError as error:
-        return error
+        return error.with_traceback(None)  # whose frames would hold the stack in a cycle
 
 
 class _Graphed:
-    """A step that is recorded once its libraries have warmed up, and replayed from then on."""
+    """A step that is recorded once its libraries have warmed up, and replayed from then on.
 
-    def __init__(self, step: Callable[[], list[Tensor]]) -> None:
-        self._step, self._calls = step, 0
+    It must be in no cycle, and so does not keep the step: a dead graph would hold its memory
+    until a collection, and one collected during a capture breaks that capture.
+    """
+
+    def __init__(self) -> None:
+        self._calls = 0
         self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         self._results: list[Tensor] = []
 
-    def __call__(self) -> list[Tensor]:
+    def __call__(self, step: Callable[[], list[Tensor]]) -> list[Tensor]:
         self._calls += 1
         if self._calls <= _STEPS_BEFORE_CAPTURE:
             torch.cuda.synchronize()
             with torch.cuda.stream(self._stream):
-                results = self._step()
+                results = step()
             torch.cuda.synchronize()
             return results
         if self._calls == _STEPS_BEFORE_CAPTURE + 1:
             with torch.cuda.graph(self._graph, stream=self._stream):  # records, and runs nothing
-                self._results = self._step()
+                self._results = step()
         self._graph.replay()
         return self._results
