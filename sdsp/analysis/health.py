@@ -54,7 +54,7 @@ class ClusterHealth:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
-            "nodes": [{column: row.get(column) for column in COLUMNS} for row in self.rows],
+            "nodes": [{key: row.get(key) for key in (*COLUMNS, "unusable")} for row in self.rows],
             "token_authentication": self.token_authentication,
             "problems": self.problems,
             "notes": self.notes,
@@ -64,7 +64,11 @@ class ClusterHealth:
         if row["imports"] != "yes":
             yield f"sdsp does not import: {row['imports']}"
             return
-        if row["gpus"] > len(row["devices"]):
+        # A node that was started with no GPUs is meant to do without them.
+        if row.get("unusable") and (row["gpus"] or self.private):
+            advice = "Update the driver, or install a build of torch that suits it and the card."
+            yield from (f"{fault} {advice}" for fault in row["unusable"])
+        elif row["gpus"] > len(row["devices"]):
             yield (
                 f"Ray offers {row['gpus']} GPUs, and torch {row['torch']} finds "
                 f"{len(row['devices'])}. Check the driver, and that torch is a CUDA build."

@@ -15,6 +15,7 @@ from ray._private.authentication.authentication_token_setup import ensure_token_
 
 from sdsp.errors import InputError, without_passwords
 from sdsp.files import PACKAGE
+from sdsp.sweep.gpus import usable_gpus
 from sdsp.sweep.signals import signals_held
 from sdsp.sweep.slots import this_machine
 
@@ -28,7 +29,7 @@ _PRIVATE_ENVIRONMENT = {
 
 
 @contextmanager
-def ray_cluster(address: str | None) -> Iterator[bool]:
+def ray_cluster(address: str | None, with_gpus: bool = True) -> Iterator[bool]:
     """The cluster this process is already on, the one at `address`, or a private local one.
 
     Yields whether it is private.
@@ -37,6 +38,7 @@ def ray_cluster(address: str | None) -> Iterator[bool]:
         yield False
         return
     private = address in (None, "", "local")
+    gpus = usable_gpus() if private and with_gpus else []
     try:
         with (
             signals_held(),
@@ -47,7 +49,7 @@ def ray_cluster(address: str | None) -> Iterator[bool]:
             if address and not private:
                 _join(address)
             else:
-                _start_private_cluster()
+                _start_private_cluster(gpus)
         yield private
     finally:
         with signals_held():
@@ -104,8 +106,8 @@ def _check_on_a_node(address: str) -> None:
         )
 
 
-def _start_private_cluster() -> None:
-    machine = this_machine()
+def _start_private_cluster(gpus: list[str]) -> None:
+    visible = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
     # Ray's dashboard process asks cloud metadata addresses where it is, even with the dashboard
     # and usage stats off, and has no switch for that. Nothing here needs the process, so it is
     # never started. If Ray moves either name, `patch` raises before anything is sent.
@@ -115,13 +117,13 @@ def _start_private_cluster() -> None:
         patch("ray._private.node.Node.start_monitor", return_value=None),
         patch("ray._private.node.Node.start_log_monitor", return_value=None),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read when Ray is imported
-        patch.dict(os.environ, _PRIVATE_ENVIRONMENT),
+        patch.dict(os.environ, _PRIVATE_ENVIRONMENT | visible),
     ):
         ray.init(
             address="local",
             include_dashboard=False,
-            num_cpus=int(machine["CPU"]),
-            num_gpus=int(machine["GPU"]),
+            num_cpus=int(this_machine()["CPU"]),
+            num_gpus=len(gpus),
             resources={"TPU": 0},  # looking for one can ask a metadata address too
             logging_level=logging.ERROR,
             log_to_driver=False,

@@ -33,6 +33,7 @@ class Dispatcher:
         self._claims: dict[str, TuneTrial] = {}
         self._busy: dict[str, tuple[TuneTrial, set[int]]] = {}  # with the trials that each trains
         self._false_starts = 0
+        self._remarks: set[str] = set()
         self._impatient_at = time.monotonic() + _PATIENCE_SECONDS
         self.error: Exception | None = None  # Tune would bury it in one of its own
 
@@ -69,6 +70,12 @@ class Dispatcher:
         except Exception as error:
             self.error = self.error or error
             return False
+
+    def remark(self, text: str | None) -> None:
+        """Said once, though every worker of a node may send it."""
+        if text and text not in self._remarks:
+            self._remarks.add(text)
+            log.warning(text)
 
     def lose(self, lost: TuneTrial) -> None:
         cause = Path(lost.error_file).read_text()

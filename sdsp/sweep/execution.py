@@ -15,6 +15,7 @@ from sdsp.config import ResourcesConfig, Settings
 from sdsp.data.dataset import Dataset
 from sdsp.errors import DivergedError, SdspError
 from sdsp.plugins import Plugin, run_plugin
+from sdsp.sweep.gpus import fault_of, id_of
 from sdsp.training.loop import Report, Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.training.shortcuts import shortcuts_on_a_cpu
@@ -119,14 +120,14 @@ def _worker(device: str, resources: ResourcesConfig) -> dict[str, str]:
         "version.numpy": np.__version__,
     }
     if device != "cpu":
-        worker["gpu"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+        worker["gpu"] = id_of(torch.device(device).index or 0)
     return worker
 
 
 def _check(device: str) -> None:
-    if device != "cpu" and not torch.cuda.is_available():
+    if device != "cpu" and (fault := fault_of(device)):
         advice = "See `sdsp cluster check`, or set resources.gpus=0."
-        raise SdspError(f"Ray gave it a GPU, but torch finds no CUDA. {advice}")
+        raise SdspError(f"It was given a GPU, but torch cannot use CUDA there: {fault}. {advice}")
 
 
 def _failure(error: Exception, worker: dict[str, str]) -> Failure:

@@ -21,17 +21,25 @@ def probe(tracking_uri: str | None) -> dict[str, Any]:
     try:
         import_module("sdsp.sweep.worker")
         import_module("sdsp.models").backbones()
-        found |= {"imports": "yes", "devices": _devices()}
+        found |= {"imports": "yes"} | _gpus()
     except Exception as error:
         found["imports"] = f"{type(error).__name__}: {error}"
     return found | {"tracking": _tracking(tracking_uri) if tracking_uri else None}
 
 
-def _devices() -> list[str]:
+def _gpus() -> dict[str, list[str]]:
     import torch
 
-    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    return [f"{card.name} ({card.total_memory / 2**30:.0f} GiB)" for card in cards]
+    from sdsp.sweep.gpus import faults, id_of
+
+    devices, unusable = [], []
+    for index, fault in enumerate(faults()):
+        if fault:
+            unusable.append(f"GPU {id_of(index)} cannot be used: {fault}.")
+        else:
+            card = torch.cuda.get_device_properties(index)
+            devices.append(f"{card.name} ({card.total_memory / 2**30:.0f} GiB)")
+    return {"devices": devices, "unusable": unusable}
 
 
 def _tracking(uri: str) -> str:

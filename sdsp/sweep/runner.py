@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str | None) -> None:
     with (
         _naming_a_full_disk(),
-        ray_cluster(address) as private,
+        ray_cluster(address, with_gpus=wanted.gpus != 0) as private,
         tempfile.TemporaryDirectory(prefix="sdsp-") as scratch,
     ):
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -48,7 +48,9 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
         expected, spare = fitting(each, nodes), 0 if private else _SPARE_CLAIMS
         dispatcher = Dispatcher(plan, expected, spare, wanted)
         # One object in Ray's store, which each node fetches once and its workers share.
-        worker = tune.with_parameters(TrialWorker, data=data, resources=each)
+        worker = tune.with_parameters(
+            TrialWorker, data=data, resources=each, needs_gpu=bool(wanted.gpus)
+        )
         with _quiet_tune(expected + spare), signals_held() as release_signals:
             tune.Tuner(
                 tune.with_resources(worker, {"cpu": each.cpus, "gpu": each.gpus}),
@@ -129,6 +131,7 @@ class _Stopper(tune.Stopper):
         return {}
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        self._dispatcher.remark(result.get("remark"))
         # Popped, or Tune would hold on to every trial's weights.
         return not self._dispatcher.receive(trial_id, result.pop("messages"))
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import joblib
-import torch
 
 from sdsp.config import ResourcesConfig
 from sdsp.errors import InputError
@@ -16,11 +15,8 @@ _MOST_TRIALS_ON_A_GPU = 4
 
 
 def this_machine() -> Node:
-    # Unlike Ray's own count, joblib's respects CPU affinity.
-    return {
-        "CPU": joblib.cpu_count(),
-        "GPU": torch.cuda.device_count() if torch.version.cuda else 0,
-    }
+    """Its CPUs. Unlike Ray's own count, joblib's respects CPU affinity."""
+    return {"CPU": joblib.cpu_count()}
 
 
 def fitting(trial: ResourcesConfig, nodes: list[Node]) -> int:

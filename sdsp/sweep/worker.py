@@ -1,5 +1,6 @@
 """The Ray Tune actor that trains one trial after another."""
 
+import socket
 from collections.abc import Generator
 from typing import Any
 
@@ -10,16 +11,24 @@ from ray import tune
 from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
 from sdsp.sweep.execution import Assignment, Failure, Messages, run_trials
+from sdsp.sweep.gpus import fault_of
 
 
 class TrialWorker(tune.Trainable):
     """Reports None until it is given trials to `begin`."""
 
-    def setup(self, config: dict[str, Any], data: Dataset, resources: ResourcesConfig) -> None:
+    def setup(
+        self, config: dict[str, Any], data: Dataset, resources: ResourcesConfig, needs_gpu: bool
+    ) -> None:
         self._data, self._resources = data, resources
         # An actor that was given no GPU still sees them all. One that was sees only its own.
         self._device = "cuda:0" if ray.get_gpu_ids() else "cpu"
-        if self._device != "cpu" and resources.gpus and torch.cuda.is_available():
+        self._remark = None
+        fault = None if self._device == "cpu" else fault_of(self._device)
+        if fault and not needs_gpu:
+            self._device = "cpu"
+            self._remark = f"On {socket.gethostname()}, the CPU trains in place of a GPU: {fault}."
+        if self._device != "cpu" and resources.gpus and not fault:
             # Ray only counts shares. This makes a greedy trial fail, and not its neighbours.
             torch.cuda.set_per_process_memory_fraction(float(resources.gpus))
         self._messages: Generator[Messages] | None = None
@@ -40,7 +49,7 @@ class TrialWorker(tune.Trainable):
         messages = next(self._messages) if self._messages else None
         if any(isinstance(own, Failure) and not own.diverged for _, own in messages or ()):
             self._spoiled = self._device != "cpu"
-        return {"messages": messages}
+        return {"messages": messages, "remark": self._remark}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         if self._messages:

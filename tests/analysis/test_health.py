@@ -20,3 +20,13 @@ def test_only_the_drivers_node_has_to_reach_the_tracking_server():
 
 def test_a_cluster_without_a_token_is_a_problem():
     assert "Token authentication is off" in ClusterHealth([HEAD], False).problems[0]
+
+
+def test_a_gpu_that_runs_no_kernel_is_a_problem_where_it_would_be_used():
+    old = HEAD | {"unusable": ["GPU 0 cannot be used: too old."]}
+    offered = ClusterHealth([old | {"gpus": 1}], True)
+    for health in (offered, ClusterHealth(offered.to_dict()["nodes"], True)):  # as from a job
+        assert [problem[:33] for problem in health.problems] == [
+            "a: GPU 0 cannot be used: too old."
+        ]
+    assert not ClusterHealth([old], True).problems
