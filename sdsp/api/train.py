@@ -3,16 +3,14 @@
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-import torch
-
 from sdsp.analysis.result import Result
 from sdsp.api.winner import WinnerOf, finished_sweep
 from sdsp.data.loading import load_dataset
-from sdsp.errors import InputError
 from sdsp.report.progress import showing_progress
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
 from sdsp.sweep.execution import run_trial
+from sdsp.sweep.gpus import device_here
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.memory import within_memory
 from sdsp.sweep.plan import ListPlan
@@ -41,7 +39,7 @@ def train(
     """
     sweep = finished_sweep(winner_of, winner_plan)
     plain = Spec(load_spec(spec, overrides, sweep.config if sweep else None).given, space={})
-    device, ledger = _device(plain.resources.gpus), Ledger(out)
+    device, ledger = device_here(plain.resources.gpus), Ledger(out)
     data = load_dataset(plain.settings())
     within_memory(plain, data)
     config = plain.trial_config(data.encoder.domains)
@@ -56,9 +54,3 @@ def train(
                     while plan.receive(trial.number, next(messages)):
                         pass
     return Result.read(ledger, name, plan.trained_now).require_winner()
-
-
-def _device(gpus: float | None) -> str:
-    if gpus and not torch.cuda.is_available():
-        raise InputError(f"resources.gpus is {gpus:g}, but torch finds no GPU here.")
-    return "cuda:0" if gpus != 0 and torch.cuda.is_available() else "cpu"
