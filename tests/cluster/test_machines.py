@@ -193,7 +193,9 @@ def test_broken_nodes_are_named_and_fail_trials_and_not_the_driver(bed):
 
     # Ray takes these GPUs on trust, and so hands them out as it would real ones.
     bed.start_worker("worker2", "--num-cpus=2", "--num-gpus=1", CUDA_VISIBLE_DEVICES="77")
-    status, said, trials = on_the_head(bed, TINY | RATES | {"search.trials": 3}, "gpus")
+    status, said, trials = on_the_head(
+        bed, TINY | RATES | {"search.trials": 3, "resources.gpus": 0.5}, "gpus"
+    )
     assert (status, "resources.gpus=0.5" in said, "Every trial failed" in said) == (1, True, True)
     assert "CUDA" in said
 
