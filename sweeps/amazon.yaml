@@ -21,6 +21,8 @@ selection:
   gamma: 1e-4
 
 training:
+  objective: auc  # over all rows, with one checkpoint for all domains, as in the paper
+  checkpoint: overall
   learning_rate: 1e-4
 
 reproduce:

@@ -19,6 +19,8 @@ selection:
   gamma: 1e-3
 
 training:
+  objective: auc  # over all rows, with one checkpoint for all domains, as in the paper
+  checkpoint: overall
   learning_rate: 1e-3
 
 reproduce:

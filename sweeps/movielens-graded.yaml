@@ -13,6 +13,8 @@ selection:
   method: none  # no age group harms another
 
 training:
+  objective: auc  # over all rows, with one checkpoint for all domains, as in the paper
+  checkpoint: overall
   learning_rate: 0.01
   embedding_l2: 1.5e-5
   grading: 2

@@ -13,6 +13,8 @@ selection:
   prototypes: 10
 
 training:
+  objective: auc  # over all rows, with one checkpoint for all domains, as in the paper
+  checkpoint: overall
   learning_rate: 0.01
   batch_size: 4096
   max_epochs: 40

@@ -126,11 +126,10 @@ def searching(folder, spec, name="sweep"):
     """A search plan on a real ledger, for a test to drive by hand."""
     from sdsp.spec.loading import load_spec
     from sdsp.sweep.ledger import Ledger
-    from sdsp.sweep.registering import as_begun, register_plan
+    from sdsp.sweep.registering import register_plan
     from sdsp.sweep.search import SearchPlan
 
     checked, ledger = load_spec(spec), Ledger(folder)
-    checked = as_begun(checked, ledger, name)
     summary = load_dataset(checked.settings()).summary
     with ledger.launch():
         yield SearchPlan(ledger, register_plan(ledger, name, "search", checked, summary), checked)
@@ -149,9 +148,8 @@ def scripted(curve, domains=3):
     from sdsp.sweep.execution import Progress
 
     def scores(auc):
-        return Scores(
-            {"auc": auc, "logloss": 0.5}, {"auc": [auc] * domains, "logloss": [0.5] * domains}
-        )
+        overall = {"auc_within_domains": auc, "auc": auc, "logloss": 0.5}
+        return Scores(overall, {"auc": [auc] * domains, "logloss": [0.5] * domains})
 
     mask, distances = [[True] * domains] * domains, [[1.0] * domains] * domains
     best = max(curve)

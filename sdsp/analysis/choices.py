@@ -46,7 +46,9 @@ def validation_merit(evidence: Evidence, sharing: Sharing, domain: int) -> float
     each = (evidence.outcome(seed, sharing).validation.by_domain for seed in evidence.seeds)
     if evidence.task is RANKING:
         return fmean(own[RANKING.metric][domain] or 0 for own in each)
-    return fmean(merit(own["auc"][domain], own["logloss"][domain]) or 0 for own in each)
+    return fmean(
+        merit(own[evidence.chosen_by][domain], own["logloss"][domain]) or 0 for own in each
+    )
 
 
 class Learned:
@@ -55,7 +57,7 @@ class Learned:
     def __init__(self, evidence: Evidence, best: Best) -> None:
         self._evidence, self._best, self._design = evidence, best, evidence.design
         trials = {seed: evidence.trials[Run(seed, None)] for seed in evidence.seeds}
-        self.trials = [CompleteTrial(trial, evidence.data.domains) for trial in trials.values()]
+        self.trials = [CompleteTrial(trial, evidence.data) for trial in trials.values()]
         self.choices = [chosen_in(trial) for trial in trials.values()]
         self.runs = dict(zip(trials, map(self._design.measuring, self.choices), strict=True))
         commonest = [Counter(own).most_common(1)[0] for own in zip(*self.choices, strict=True)]

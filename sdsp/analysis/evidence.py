@@ -17,8 +17,8 @@ from sdsp.sweep.agenda import Agenda
 from sdsp.sweep.design import Design, Run, Sharing
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Trial
-from sdsp.tasks import RANKING
-from sdsp.training.metrics import auc_influence, mean_influence, ndcg
+from sdsp.tasks import RANKING, in_one_domain, objective_of
+from sdsp.training.metrics import RowWeights, auc_influence, mean_influence, ndcg
 from sdsp.training.results import Outcome
 
 
@@ -63,12 +63,12 @@ class Evidence:
         self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
     ) -> None:
         self._ledger, self.data, self.design = ledger, plan.data, design
-        self.task = plan.task
+        self.task, self.chosen_by = plan.task, in_one_domain(objective_of(plan.settings))
         self._influences: dict[Run, dict[int, np.ndarray]] = {}
         runs = {Run.of(t.proposal.config, plan.data.domains): t for t in trials if t.record.outcome}
         apart = {run: runs.pop(run) for run in list(runs) if run.role}
         self.trials = {run: t for run, t in runs.items() if ledger.has_logits(t.proposal.trial)}
-        self.agenda = Agenda(design, self.trials | apart)
+        self.agenda = Agenda(design, self.trials | apart, plan.settled)
         self.seeds = self.agenda.whole_seeds
 
     def outcome(self, seed: int, sharing: Sharing | None) -> Outcome:
@@ -139,18 +139,22 @@ class Evidence:
             }
         return self._influences[run]
 
-    def _influence(self, saved: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def _influence(
+        self, saved: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: RowWeights
+    ) -> np.ndarray:
         """A trial has saved each row's logit, or in ranking its rank."""
         if self.task is RANKING:
             return mean_influence(ndcg(saved), groups, GROUPS)
-        return auc_influence(labels, saved, groups, GROUPS)
+        return auc_influence(labels, saved, groups, GROUPS, weights)
 
     @cached_property
-    def _rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each domain's test labels, and the group of each row's user."""
-        labels, users, _ = self._ledger.held_out(self.data.fingerprint)
+    def _rows(self) -> list[tuple[np.ndarray, np.ndarray, RowWeights]]:
+        """Each domain's test labels, the group of each row's user, and any weights."""
+        labels, users, weights = self._ledger.held_out(self.data.fingerprint)
         edges = np.cumsum(self.data.rows["test"][:-1])
-        return list(zip(np.split(labels, edges), np.split(users % GROUPS, edges), strict=True))
+        masses = [None] * self.design.domains if weights is None else np.split(weights, edges)
+        parts = np.split(labels, edges), np.split(users % GROUPS, edges), masses
+        return list(zip(*parts, strict=True))
 
     @cached_property
     def groups(self) -> list[int]:
@@ -158,5 +162,5 @@ class Evidence:
         kinds = (1,) if self.task is RANKING else (0, 1)
         return [
             min(len(np.unique(groups[labels == label])) for label in kinds)
-            for labels, groups in self._rows
+            for labels, groups, _ in self._rows
         ]

@@ -6,8 +6,9 @@ import numpy as np
 
 from sdsp.analysis.answer import Answer
 from sdsp.analysis.evidence import Evidence
+from sdsp.analysis.trial import collapse_notes
 from sdsp.analysis.wording import count_of, listed
-from sdsp.tasks import CLICK
+from sdsp.tasks import CLICK, WITHIN_DOMAINS
 
 _NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
 _FEW_USERS = 20
@@ -50,10 +51,11 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
     if answer.task is not CLICK:
         return
 
-    best = max(evidence.outcome(seed, answer.design.baseline).objective for seed in evidence.seeds)
+    shared = (evidence.outcome(seed, answer.design.baseline) for seed in evidence.seeds)
+    best = max(own.validation.overall[WITHIN_DOMAINS] or 0 for own in shared)
     if best < _BARELY_LEARNED:
         yield (
-            f"These settings learn next to nothing (validation AUC {best:.3f} with all domains), "
+            f"These settings learn next to nothing (validation AUC {best:.3f} within domains), "
             "so there is little transfer to measure. Tune them with `sdsp sweep` first."
         )
     by_training = np.array([outcome.validation.by_domain["auc"] for outcome in outcomes], float)
@@ -86,4 +88,4 @@ def _about_choices(answer: Answer) -> Iterator[str]:
                 "selection, so the learned set is still the starting one: all domains. A lower "
                 "selection.warmup selects sooner."
             )
-        yield from dict.fromkeys(note for trial in learned.trials for note in trial.distance_notes)
+        yield from learned.trials[0].unreliable_notes + collapse_notes(learned.trials)

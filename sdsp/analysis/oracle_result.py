@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdsp.analysis.answer import Answer
+from sdsp.analysis.doubts import doubts_about
 from sdsp.analysis.estimators import estimator_findings, estimator_notes, estimator_scores
 from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.oracle_findings import oracle_findings
@@ -28,7 +29,7 @@ class OracleResult(PlanState):
         """Without the trials of seeds or subsets that only an earlier launch asked for."""
         whole = super().read(ledger, plan, trained_now)
         runs = {whole.run_of(trial): trial for trial in whole.records}
-        agenda = Agenda(whole.design, runs)
+        agenda = Agenda(whole.design, runs, whole.plan.settled)
         needed = {*agenda.wanted(), *([agenda.recommended] if whole.design.recommends else [])}
         return replace(whole, records=[trial for run, trial in runs.items() if run in needed])
 
@@ -139,8 +140,16 @@ class OracleResult(PlanState):
         return pd.DataFrame(rows, columns=columns).astype({"seed": int}).set_index("number")
 
     @cached_property
+    def doubts(self) -> list[str]:
+        """About the shared model, against which every gain is measured."""
+        shared = (Run(seed, self.design.baseline) for seed in self.evidence.seeds)
+        each = [doubts_about(self.evidence.trials[run], self.plan.data) for run in shared]
+        return each[0] if each and all(each) else []
+
+    @cached_property
     def findings(self) -> list[str]:
-        found = oracle_findings(self.answer, self.plan.settings) if self.answer else []
+        found = list(self.doubts)
+        found += oracle_findings(self.answer, self.plan.settings) if self.answer else []
         found += estimator_findings(self.estimators) if self.answer else []
         return found + ([self.recommendation.finding] if self.recommendation else [])
 

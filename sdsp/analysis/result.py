@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from sdsp.analysis.doubts import doubts_about
 from sdsp.analysis.noise import SeedNoise, seed_noise
 from sdsp.analysis.search_findings import final_finding, search_findings
 from sdsp.analysis.state import PlanState
@@ -15,13 +16,15 @@ from sdsp.config import Settings
 from sdsp.errors import SdspError
 from sdsp.sweep.finalists import Finalist, finalists, searched, winner_of
 from sdsp.sweep.records import Trial, measure_of
+from sdsp.sweep.upgrades import spelled_out
+from sdsp.tasks import label_of
 
 
 class Result(PlanState):
     @cached_property
     def winner(self) -> CompleteTrial | None:
         trial = winner_of(self.plan, self.records)
-        return CompleteTrial(trial, self.plan.data.domains) if trial else None
+        return CompleteTrial(trial, self.plan.data) if trial else None
 
     @cached_property
     def final(self) -> list[Finalist]:
@@ -40,12 +43,12 @@ class Result(PlanState):
 
     @property
     def measure(self) -> str:
-        return measure_of(self.records) if self.records else self.plan.task.label
+        return measure_of(self.records) if self.records else label_of(self.plan.headline)
 
     @property
     def config(self) -> Settings:
         """The winner's settings, which can be passed on as overrides."""
-        return self._winner.trial.proposal.config
+        return spelled_out(self._winner.trial.proposal.config)
 
     @property
     def model_folder(self) -> Path:
@@ -73,11 +76,15 @@ class Result(PlanState):
         return seed_noise(self.ledger, self.plan, self.records)
 
     @property
+    def doubts(self) -> list[str]:
+        return doubts_about(self.winner.trial, self.plan.data) if self.winner else []
+
+    @property
     def findings(self) -> list[str]:
         if not (self.plan.space and self.winner and self.noise):
-            return []
+            return self.doubts
         trials = searched(self.records)
-        found = search_findings(self.plan, trials, self.winner.trial, self.noise)
+        found = self.doubts + search_findings(self.plan, trials, self.winner.trial, self.noise)
         return found + ([final_finding(self.final)] if self.final else [])
 
     @property
@@ -87,15 +94,17 @@ class Result(PlanState):
     @property
     def trials(self) -> pd.DataFrame:
         """A row per trial: the complete ones first, then by their objective."""
-        task = self.plan.task
-        scores = [f"validation_{task.metric}", f"test_{task.metric}"]
+        metrics = dict.fromkeys([self.plan.headline, self.plan.task.metric])
+        scores = [f"{split}_{metric}" for metric in metrics for split in ("validation", "test")]
         rows = [
             {
                 "number": trial.number,
                 "state": trial.record.state,
-                scores[0]: trial.validation_score,
+                **{f"validation_{metric}": trial.validation_score(metric) for metric in metrics},
                 "objective": trial.objective,
-                scores[1]: outcome.test.overall[task.metric] if outcome else None,
+                **{
+                    f"test_{metric}": outcome and outcome.test.overall[metric] for metric in metrics
+                },
                 "epochs": trial.record.history[-1].epoch if trial.record.history else 0,
                 **trial.proposal.params,
                 "trial": trial.proposal.trial,
@@ -104,7 +113,7 @@ class Result(PlanState):
             for trial in sorted(searched(self.records), key=_rank)
             for outcome in [trial.record.outcome]
         ]
-        other = ["objective"] * (self.measure != task.label)
+        other = ["objective"] * (self.measure != label_of(self.plan.headline))
         first = ["number", "state", *other, *scores, "epochs"]
         table = pd.DataFrame(rows, columns=[*first, *self.plan.space, "trial", "error"])
         return table.astype(dict.fromkeys(scores, float)).set_index("number")

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import PlanRecord, Trial, count_states
+from sdsp.sweep.upgrades import add_auc_within_domains
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +19,15 @@ class PlanState:
     def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
         record = ledger.plan(plan)
         return cls(ledger, record, ledger.trials(record.name), trained_now)
+
+    def __post_init__(self) -> None:
+        if self.plan.is_outdated:
+            add_auc_within_domains(self.records, self.plan.data)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons not to believe it. Its findings begin with them."""
+        return []
 
     @property
     def counts(self) -> dict[str, int]:
@@ -36,6 +46,7 @@ class PlanState:
             "dropped": self.plan.data.dropped,
             "trials": self.counts,
             "trained_now": self.trained_now,
+            "doubts": self.doubts,
         }
 
     def __repr__(self) -> str:

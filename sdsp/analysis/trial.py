@@ -1,8 +1,9 @@
 """Reading one trial's record in terms of named domains."""
 
 import statistics
+from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 
 from sdsp.analysis.wording import amount, listed
 from sdsp.config import CHOOSING, ROUTING
+from sdsp.data.dataset import FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
 from sdsp.sweep.design import chosen_in, names_of
 from sdsp.sweep.records import Trial
+from sdsp.tasks import in_one_domain, label_of, objective_of
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 
 _MOST_NAMED = 3
@@ -20,7 +23,11 @@ _MOST_NAMED = 3
 @dataclass(frozen=True)
 class CompleteTrial:
     trial: Trial
-    domains: list[str]
+    data: DataSummary
+
+    @property
+    def domains(self) -> list[str]:
+        return self.data.domains
 
     @property
     def outcome(self) -> Outcome:
@@ -59,6 +66,12 @@ class CompleteTrial:
         return list(self.trial.proposal.config.get("training.domains", self.domains))
 
     @property
+    def borrowers(self) -> list[str]:
+        if not self.data.positives or len(self.trained) == 1:
+            return []
+        return [name for name in compress(self.domains, self.data.borrows) if name in self.trained]
+
+    @property
     def masks(self) -> bool:
         """Whether it chooses among experts as it trains."""
         return self.trial.proposal.config["selection.method"] in CHOOSING
@@ -77,17 +90,19 @@ class CompleteTrial:
     @property
     def routing(self) -> str:
         *shared, last = self.trial.record.history
-        moves, task = [], self.trial.task
+        moves, metric = [], in_one_domain(objective_of(self.trial.proposal.config))
         for d, name in enumerate(self.domains):
             if self.outcome.best_points[d] == len(shared):
                 scores = np.array(
-                    [point.scores.by_domain[task.metric][d] for point in (*shared, last)], float
+                    [point.scores.by_domain[metric][d] for point in (*shared, last)], float
                 )
                 without = listed(
                     [j for j in self.trained if j not in self.selected[name]], _MOST_NAMED
                 )
                 gain = amount(scores[-1] - scores[:-1].max(), signed=True)
-                moves.append(f"{name} trains without {without} ({gain} validation {task.label})")
+                moves.append(
+                    f"{name} trains without {without} ({gain} validation {label_of(metric)})"
+                )
         done = f"{'; '.join(moves)}." if moves else "No domain left the shared model."
         return f"{done} Epochs past {shared[-1].epoch:g} count the trainings on subsets."
 
@@ -97,6 +112,12 @@ class CompleteTrial:
         config, notes = self.trial.proposal.config, []
         if self.models:
             notes.append(self.routing)
+        if borrowers := self.borrowers:
+            notes.append(
+                f"Too small to stand alone, and so scored mostly by what the others taught: "
+                f"{listed(borrowers, _MOST_NAMED)}. That is any domain with under {FEWEST_ROWS} "
+                f"validation rows or {FEWEST_TO_TRAIN} training rows of either label."
+            )
         if self.masks:
             notes.append(
                 f"The chosen domains come from one seed ({config['training.seed']}); "
@@ -113,19 +134,17 @@ class CompleteTrial:
 
     @property
     def distance_notes(self) -> list[str]:
-        config, notes = self.trial.proposal.config, []
-        if self.unreliable:
-            notes.append(
-                f"Distances to and from {', '.join(self.unreliable)} are unreliable: a batch holds "
-                f"fewer of their rows than the {config['selection.prototypes']} prototypes. Raise "
-                "training.batch_size or lower selection.prototypes."
-            )
-        if self.collapsed:
-            notes.append(
-                f"No distance is defined for {', '.join(self.collapsed)}: the prototypes "
-                "collapsed. Try more selection.prototypes or a lower selection.gamma."
-            )
-        return notes
+        return self.unreliable_notes + collapse_notes([self])
+
+    @property
+    def unreliable_notes(self) -> list[str]:
+        if not self.unreliable:
+            return []
+        return [
+            f"Distances to and from {', '.join(self.unreliable)} are unreliable: a batch holds "
+            f"fewer of their rows than the {self.trial.proposal.config['selection.prototypes']} "
+            "prototypes. Raise training.batch_size or lower selection.prototypes."
+        ]
 
     def by_domain(self) -> pd.DataFrame:
         splits = {"validation": self.outcome.validation, "test": self.outcome.test}
@@ -135,6 +154,12 @@ class CompleteTrial:
             for metric, values in scores.by_domain.items()
         }
         table = pd.DataFrame(columns, pd.Index(self.domains, name="domain"), dtype=float)
+        for name, by_split in {"rows": self.data.rows, "positives": self.data.positives}.items():
+            if by_split:
+                table[name] = np.sum(list(by_split.values()), 0)
+                table[f"test_{name}"] = by_split["test"]
+        if check := self.outcome.check:
+            table["predicted_over_actual"] = np.array(check.predicted_over_actual, float)
         return table.assign(
             best_epoch=[point.epoch for point in self.best_points],
             learns_from=list(self.selected.values()),
@@ -154,6 +179,8 @@ class CompleteTrial:
             "parameters": self.outcome.parameters,
             "validation": self._scores(self.outcome.validation),
             "test": self._scores(self.outcome.test),
+            "by_domain": self.by_domain().replace({np.nan: None}).to_dict("index"),
+            "borrowers": self.borrowers,
             "distances": self.distances,
             "gates": self.outcome.validation.gates,
             "selected": self.selected,
@@ -168,6 +195,20 @@ class CompleteTrial:
             f"{metric}_by_domain": dict(zip(self.domains, values, strict=True))
             for metric, values in scores.by_domain.items()
         }
+
+
+def collapse_notes(seeds: list[CompleteTrial]) -> list[str]:
+    """Of one setup's trainings. Where only some collapsed, the others still give a distance."""
+    counts = Counter(domain for trial in seeds for domain in trial.collapsed)
+    places = [
+        name if count == len(seeds) else f"{name} in {count} of {len(seeds)} seeds"
+        for name, count in counts.items()
+    ]
+    note = (
+        f"No distance is defined for {', '.join(places)}: the prototypes collapsed. Try more "
+        "selection.prototypes or a lower selection.gamma."
+    )
+    return [note] if places else []
 
 
 def _whole_if_possible(epoch: float) -> float:

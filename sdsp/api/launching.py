@@ -43,6 +43,11 @@ def launching(
         yield record
 
 
+def show_in_mlflow(ledger: Ledger, name: str, tracking_uri: str | None) -> None:
+    """For a plan that has nothing to launch."""
+    _finish(WriterProcess(ledger.folder, [name], chosen_store(tracking_uri)))
+
+
 def cluster_address(given: str | None) -> str | None:
     """A Ray job uses its own cluster, and does not start a private one on the head."""
     return given or ("auto" if JOB_CONFIG in os.environ else None)

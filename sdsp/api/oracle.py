@@ -4,18 +4,17 @@ from pathlib import Path
 
 from sdsp.analysis.oracle_result import OracleResult
 from sdsp.analysis.result import Result
-from sdsp.api.launching import launching, local_slots, run_plan
-from sdsp.api.winner import WinnerOf, finished_sweep
+from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
+from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
-from sdsp.errors import InputError
 from sdsp.report.progress import announce_oracle
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
 from sdsp.sweep.estimate import Estimator
 from sdsp.sweep.ledger import Ledger, check_plan_name
 from sdsp.sweep.oracle import OraclePlan, oracle_spec
-from sdsp.sweep.registering import as_begun
+from sdsp.sweep.outdated import course_of
 
 
 def oracle(
@@ -47,13 +46,13 @@ def oracle(
     checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
     name = plan or _default_name(checked, sweep)
     check_plan_name(name)
+    name, checked, stored = course_of(ledger, name, "oracle", checked)
+    if stored:
+        show_in_mlflow(ledger, name, tracking_uri)
+        return OracleResult.read(ledger, name)
     data = load_dataset(checked.settings())
-    if sweep and sweep.plan.data.fingerprint != data.fingerprint:
-        raise InputError(
-            f"The sweep in {sweep.ledger.name} ran on other data, or another split of it, so its "
-            "winner may have been chosen on these test rows. Give the oracle the same data keys."
-        )
-    checked = oracle_spec(as_begun(checked, ledger, name), data.encoder.domains)
+    check_same_data(sweep, data)
+    checked = oracle_spec(checked, data.encoder.domains)
     with launching(ledger, name, "oracle", checked, data, tracking_uri) as record:
         subsets = OraclePlan(ledger, record, checked)
         if progress:

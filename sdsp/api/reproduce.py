@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sdsp.analysis.paper.result import ExhibitResult
-from sdsp.api.launching import launching, local_slots, run_plan
+from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
 from sdsp.config import Settings
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
@@ -21,8 +21,9 @@ from sdsp.spec.spec import Spec
 from sdsp.sweep import untrained
 from sdsp.sweep.estimate import Estimator
 from sdsp.sweep.ledger import Ledger, check_plan_name
+from sdsp.sweep.outdated import course_of
 from sdsp.sweep.records import Record, count_states, trial_id
-from sdsp.sweep.registering import as_begun, plan_record
+from sdsp.sweep.registering import plan_record
 from sdsp.sweep.reproduction import ReproductionPlan, still_to_train
 from sdsp.sweep.storage import PAPER_FOLDER
 from sdsp.tracking.location import check_tracking_uri
@@ -85,33 +86,31 @@ def reproduce(
     spec = spec or default_data(name)
     exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
     ledger, common = Ledger(out), next(iter(exhibits.values())).spec
-    exhibits = {title: _as_begun(own, ledger, title) for title, own in exhibits.items()}
     data = load_dataset(common.settings())
-    arms = {title: arms_of(own.models, data.encoder.domains) for title, own in exhibits.items()}
+    results, files, to_train, arms = {}, {}, {}, {}
     for title, exhibit in exhibits.items():
-        check_budget(title, arms[title], exhibit.config.budget)
-        plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)  # may refuse
-    if progress:
+        own = arms_of(exhibit.models, data.encoder.domains)
+        check_budget(title, own, exhibit.config.budget)
+        title, _, stored = course_of(ledger, title, "reproduce", exhibit.spec, own)
+        if stored:
+            show_in_mlflow(ledger, title, tracking_uri)
+            results[title] = ExhibitResult.read(ledger, title)
+            with ledger.launch():
+                files |= _write_files(results[title])
+        else:
+            plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)  # may refuse
+            to_train[title], arms[title] = exhibit, own
+    if progress and to_train:
         _announce(arms, ledger, data, common, address)
-    results, files = {}, {}
-    for title, exhibit in exhibits.items():
-        facts = _facts(exhibit, arms[title], data)
+    for title, exhibit in to_train.items():
+        more = {"arms": arms[title], "facts": _facts(exhibit, arms[title], data)}
         with launching(
-            ledger,
-            title,
-            "reproduce",
-            exhibit.spec,
-            data,
-            tracking_uri,
-            arms=arms[title],
-            facts=facts,
+            ledger, title, "reproduce", exhibit.spec, data, tracking_uri, **more
         ) as record:
             trials = ReproductionPlan(ledger, record)
             run_plan(trials, exhibit.spec, data, address, progress and trials.has_work())
             results[title] = ExhibitResult.read(ledger, title, trials.trained_now)
-            for file, content in files_of(results[title]).items():
-                files[file] = ledger.folder / PAPER_FOLDER / file
-                ledger.storage.write(files[file], content)
+            files |= _write_files(results[title])
     return Reproduction(
         {title: own.require_trials() for title, own in sorted(results.items())},
         files,
@@ -119,15 +118,18 @@ def reproduce(
     )
 
 
+def _write_files(result: ExhibitResult) -> dict[str, Path]:
+    paths = {}
+    for file, content in files_of(result).items():
+        paths[file] = result.ledger.folder / PAPER_FOLDER / file
+        result.ledger.storage.write(paths[file], content)
+    return paths
+
+
 def _plan_name(exhibit: ExhibitSpec, suffix: str | None) -> str:
     name = "-".join(filter(None, [exhibit.name, suffix, "quick" * exhibit.config.quick]))
     check_plan_name(name)
     return name
-
-
-def _as_begun(exhibit: ExhibitSpec, ledger: Ledger, plan: str) -> ExhibitSpec:
-    models = {label: as_begun(spec, ledger, plan) for label, spec in exhibit.models.items()}
-    return ExhibitSpec(exhibit.name, as_begun(exhibit.spec, ledger, plan), models)
 
 
 def _facts(exhibit: ExhibitSpec, arms: list[Arm], data: Dataset) -> untrained.Facts:

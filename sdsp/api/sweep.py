@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 
 from sdsp.analysis.result import Result
-from sdsp.api.launching import launching, run_plan
+from sdsp.api.launching import launching, run_plan, show_in_mlflow
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.sweep.ledger import Ledger, check_plan_name
-from sdsp.sweep.registering import as_begun
+from sdsp.sweep.outdated import course_of
 from sdsp.sweep.search import SearchPlan
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,10 @@ def sweep(
     """
     check_plan_name(plan)
     checked, ledger = load_spec(spec, overrides), Ledger(out)
-    checked = as_begun(checked, ledger, plan)
+    plan, checked, stored = course_of(ledger, plan, "search", checked)
+    if stored:
+        show_in_mlflow(ledger, plan, tracking_uri)
+        return Result.read(ledger, plan)
     data = load_dataset(checked.settings())
     checked.check_space(data.encoder.domains)
     with launching(ledger, plan, "search", checked, data, tracking_uri) as record:

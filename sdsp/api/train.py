@@ -4,7 +4,7 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 
 from sdsp.analysis.result import Result
-from sdsp.api.winner import WinnerOf, finished_sweep
+from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.loading import load_dataset
 from sdsp.report.progress import showing_progress
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
@@ -13,6 +13,7 @@ from sdsp.sweep.execution import run_trial
 from sdsp.sweep.gpus import device_here
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.memory import within_memory
+from sdsp.sweep.outdated import stored_training
 from sdsp.sweep.plan import ListPlan
 from sdsp.sweep.records import trial_id
 from sdsp.sweep.registering import register_plan
@@ -40,7 +41,10 @@ def train(
     sweep = finished_sweep(winner_of, winner_plan)
     plain = Spec(load_spec(spec, overrides, sweep.config if sweep else None).given, space={})
     device, ledger = device_here(plain.resources.gpus), Ledger(out)
+    if stored := stored_training(ledger, plain):
+        return Result.read(ledger, stored.name)
     data = load_dataset(plain.settings())
+    check_same_data(sweep, data)
     within_memory(plain, data)
     config = plain.trial_config(data.encoder.domains)
     name = f"train-{trial_id(config, data.summary)[:8]}"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sdsp.analysis.result import Result
+from sdsp.data.dataset import Dataset
 from sdsp.errors import InputError
 from sdsp.sweep.ledger import Ledger
 
@@ -25,3 +26,12 @@ def finished_sweep(source: WinnerOf, plan: str | None) -> Result | None:
         folder = sweep.ledger.name
         raise InputError(f"The sweep in {folder} has no final winner. Finish it first.")
     return sweep
+
+
+def check_same_data(sweep: Result | None, data: Dataset) -> None:
+    if sweep and sweep.plan.data.fingerprint != data.fingerprint:
+        raise InputError(
+            f"The sweep in {sweep.ledger.name} ran on other data, or another split of it, so its "
+            "winner may have been chosen on these test rows. Give the same data keys as it had, or "
+            "else the winner's settings as overrides."
+        )

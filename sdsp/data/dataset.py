@@ -13,6 +13,7 @@ from sdsp.data.encoder import Encoder, Rows
 SPLITS = ("train", "validation", "test")
 ATTRIBUTES = "attributes"
 FEWEST_ROWS = 10  # of each label, in validation. A domain with fewer is tiny
+FEWEST_FOR_AUC = 50  # of each label, in a split. With fewer, log loss is the steadier guide
 FEWEST_TO_TRAIN = 50  # of each label, in training. A domain with fewer came late, or is tiny
 
 
@@ -114,7 +115,9 @@ class Dataset:
         clicks = {} if self.encoder.names else self.splits
         positives = {name: split.positives.tolist() for name, split in clicks.items()}
         remarks = self.dropped, self.ratings, self.caveats
-        return DataSummary(self.name, self.fingerprint, self.encoder.domains, rows, *remarks, positives)
+        return DataSummary(
+            self.name, self.fingerprint, self.encoder.domains, rows, *remarks, positives
+        )
 
 
 def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:

@@ -80,7 +80,7 @@ class Network(Trainable):
         for lender in filter(factors.__getitem__, range(len(factors))):
             alone = Segments([rows * (other == lender) for other in range(len(factors))])
             output = self.output(Inputs(self.features, ids, numbers, alone))
-            logits = output.logits * factors[lender] + logits  # type: ignore[assignment]
+            logits = output.logits * factors[lender] + logits
         return logits  # type: ignore[return-value]
 
     def forward(self, ids: Tensor, numbers: Tensor, counts: Sequence[int]) -> Output:

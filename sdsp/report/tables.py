@@ -9,12 +9,12 @@ from sdsp.analysis.result import Result
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.analysis.wording import count_of
 from sdsp.report.text import printable, score, setting_name, setting_value
-from sdsp.tasks import RANKING, label_of
-from sdsp.training.results import Matrix
+from sdsp.tasks import RANKING, WITHIN_DOMAINS, label_of
+from sdsp.training.results import Matrix, Scores
 
 Table = list[list[str]]
 _MOST_DOMAINS_AT_A_GLANCE = 8
-_TEST_COLUMNS = ("auc", "gauc", "logloss", "ndcg_at_10", "hr_at_10", "full_ndcg_at_10")
+_TEST_COLUMNS = ("gauc", "logloss", "hr_at_10", "full_ndcg_at_10")
 
 
 def ranking_table(result: Result, most: int) -> Table:
@@ -40,17 +40,44 @@ def finalist_table(result: Result) -> Table:
 
 
 def domain_table(trial: CompleteTrial) -> Table:
-    task, outcome = trial.trial.task, trial.outcome
-    shown = [("validation", task.metric, outcome.validation)]
-    shown += [
-        ("test", name, outcome.test) for name in _TEST_COLUMNS if name in outcome.test.overall
+    """Everything after the first score is of the test rows."""
+    task, outcome, data = trial.trial.task, trial.outcome, trial.data
+    metric, test, trained = task.metric, outcome.test, trial.trained
+    included = np.isin(data.domains, trained)
+
+    def counts(of: list[int]) -> list[str]:
+        return [f"{count:,}" for count in (*of, np.sum(of, where=included))]
+
+    def scores(of: Scores, name: str) -> list[str]:
+        return list(map(score, (*of.by_domain[name], of.overall[name])))
+
+    columns = {f"val. {task.label}": scores(outcome.validation, metric)}
+    columns["test rows"] = counts(data.rows["test"])
+    if data.positives:
+        columns["positives"] = counts(data.positives["test"])
+    columns[f"test {task.label}"] = scores(test, metric)
+    columns |= {
+        label_of(name): scores(test, name) for name in _TEST_COLUMNS if name in test.overall
+    }
+    if check := outcome.check:
+        ratios = (*check.predicted_over_actual, check.overall_predicted_over_actual)
+        columns["predicted/actual"] = ["undefined" if r is None else f"{r:.2f}" for r in ratios]
+    *each, whole = map(list, zip(*columns.values(), strict=True))
+    table = [["domain", *columns, "learns from"]]
+    for cells, (domain, selected) in zip(each, trial.selected.items(), strict=True):
+        cells = [*cells, ", ".join(selected)] if selected else [*[""] * len(cells), "(not trained)"]
+        table.append(list(map(printable, [domain, *cells])))
+    if task is RANKING:
+        return [*table, ["(mean)", *whole, ""]]
+    within = {
+        f"val. {task.label}": score(outcome.validation.overall[WITHIN_DOMAINS]),
+        f"test {task.label}": score(test.overall[WITHIN_DOMAINS]),
+    }
+    return [
+        *table,
+        ["(within domains)", *(within.get(name, "") for name in columns), ""],
+        ["(all rows)", *whole, ""],
     ]
-    table = [["domain", *(f"{split} {label_of(name)}" for split, name, _ in shown), "learns from"]]
-    for d, (domain, selected) in enumerate(trial.selected.items()):
-        cells = [score(of.by_domain[name][d]) if selected else "" for _, name, of in shown]
-        table.append(list(map(printable, [domain, *cells, ", ".join(selected) or "(not trained)"])))
-    overall = "(mean)" if task is RANKING else "(all rows)"
-    return [*table, [overall, *(score(of.overall[name]) for _, name, of in shown), ""]]
 
 
 def gate_table(gates: Matrix | np.ndarray, domains: list[str]) -> Table:
@@ -104,13 +131,13 @@ def winner_line(trial: CompleteTrial) -> str:
 def headline(result: Result, winner: CompleteTrial) -> str:
     unfinished = result.counts["running"] + result.counts["interrupted"]
     title = f"{'Best so far' if unfinished else 'Winner'}: trial {winner.trial.number}"
-    task, outcome = result.plan.task, winner.outcome
-    validation, test = outcome.validation.overall[task.metric], outcome.test.overall[task.metric]
+    metric, outcome = result.plan.headline, winner.outcome
+    validation, test = outcome.validation.overall[metric], outcome.test.overall[metric]
     other = f"validation {result.measure} {score(winner.trial.objective)}, "
-    ranked_by = "" if result.measure == task.label else other
+    ranked_by = "" if result.measure == label_of(metric) else other
     return (
         f"{'Trained' if result.plan.kind == 'train' else title}, "
-        f"{ranked_by}validation {task.label} {score(validation)}, test {task.label} {score(test)}"
+        f"{ranked_by}validation {label_of(metric)} {score(validation)}, test {score(test)}"
     )
 
 

@@ -80,8 +80,13 @@ class _Printer:
         for error, count in Counter(e.splitlines()[0] for e in result.errors).most_common(3):
             self.say(f"{count} failed: {error}", "red")
 
+    def doubts(self, result: AnyResult) -> None:
+        for doubt in result.doubts:
+            self.say(doubt, "bold yellow")
+
     def findings(self, result: AnyResult) -> None:
-        for finding in result.findings:
+        """Without the doubts, which come before all else."""
+        for finding in result.findings[len(result.doubts) :]:
             self.say(f"- {finding}")
         for note in result.notes:
             self.say(note, "yellow")
@@ -89,6 +94,7 @@ class _Printer:
 
 def print_result(result: AnyResult) -> None:
     printer = _Printer()
+    printer.doubts(result)
     if isinstance(result, OracleResult):
         _print_oracle(result, printer)
     elif isinstance(result, ExhibitResult):
@@ -105,6 +111,7 @@ def print_findings(results: Iterable[AnyResult]) -> None:
     printer = _Printer()
     for result in reversed(list(results)):
         printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
+        printer.doubts(result)
         printer.findings(result)
         printer.say("")
 

@@ -41,6 +41,7 @@ _QUICK: Settings = {
     "selection.warmup": 1,
     "selection.interval": 1,
 }
+_PAPERS_STOPPING: Settings = {"training.objective": "auc", "training.checkpoint": "overall"}
 _OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
 _SET_BY_EACH = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
 _NOT_VARIED = ("model.backbone", "selection.method", "training.domains", "training.seed")
@@ -78,7 +79,7 @@ def load_exhibits(
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
     if task_of(base | changed) is CLICK:
-        base = _without_recipe(base)
+        base = _PAPERS_STOPPING | _without_recipe(base)
     if RATE in changed:  # an override pins its key
         changed = {"reproduce.rates": []} | changed
     if quick or changed.get("reproduce.quick"):
@@ -101,7 +102,7 @@ def load_exhibits(
 
 def _without_recipe(spec: Settings) -> Settings:
     """A figure shows the paper's method, also on a spec from `init`. Overrides can add to it."""
-    extras = extras_turned_off().keys() - {"training.objective"}
+    extras = set(extras_turned_off())
     dropped = extras | {"selection.gate"} if extras & spec.keys() else set()
     return {key: value for key, value in spec.items() if key not in dropped}
 

@@ -230,6 +230,8 @@ def warn_of_unused(changed: Settings, in_use: list[Settings]) -> None:
 def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:
     branches = [{}, *Spec(given, space).branches()]
     in_use = [Spec(given, space).settings(branch) for branch in branches]
+    if given.get("oracle.kind") == "mask" and "selection.gate" in given:  # its masks have one
+        in_use[0]["selection.gate"] = given["selection.gate"]
     warn_of_unused(changed, in_use)
     if "model.backbone" not in space:
         given["selection.method"] = in_use[0]["selection.method"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 from sdsp.config import MASKING, ROUTING, ResourcesConfig, Settings, section
 from sdsp.data.loading import source_of
@@ -59,6 +59,13 @@ class Spec:
         """The other searched keys that apply under one pairing."""
         in_use = self.settings(branch)
         return [name for name in self.space if name in in_use and name not in BRANCHING_KEYS]
+
+    def points(self, most: int) -> Iterator[Settings]:
+        """The space's grid, with at most so many values of each key."""
+        for branch in self.branches():
+            names = self.searched_under(branch)
+            for point in product(*(islice(self.space[n].countable, most) for n in names)):
+                yield branch | dict(zip(names, point, strict=True))
 
     def trial_config(self, domains: list[str], params: Settings | None = None) -> Settings:
         """What one training computes, spelled one way however it was asked for."""

@@ -6,20 +6,26 @@ from functools import cached_property
 from sdsp.config import ESTIMATOR
 from sdsp.sweep.design import RECOMMENDED, Design, Run
 from sdsp.sweep.records import Trial
+from sdsp.tasks import in_one_domain, objective_of
 from sdsp.training.results import Estimate, Standing
 from sdsp.transfer.routes import (
-    WORTH_LEAVING,
+    WORTH_JOINING,
     WORTH_TRAINING,
     Routes,
+    Standings,
     Subset,
-    choose_routes,
     groups_of,
+    likely_routes,
+    sure_routes,
 )
 
 
 class Agenda:
-    def __init__(self, design: Design, trials: Mapping[Run, Trial]) -> None:
-        self._design = design
+    def __init__(
+        self, design: Design, trials: Mapping[Run, Trial], settled: str | None = None
+    ) -> None:
+        """`settled` is the trial to recommend whatever the others tell."""
+        self._design, self._settled = design, settled
         self._complete = {run: trial for run, trial in trials.items() if trial.record.outcome}
 
     def needs(self, seed: int) -> list[Run]:
@@ -53,7 +59,14 @@ class Agenda:
 
     @cached_property
     def routes(self) -> Routes:
-        return self._routes_over(self.whole_seeds) if self.whole_seeds else {}
+        everyone, most = self._design.everyone, self._design.config.max_models
+        for run, trial in self._complete.items():
+            if run.sharing and trial.proposal.trial == self._settled:
+                return {d: own for d, own in enumerate(run.sharing) if own != everyone}
+        if not self.whole_seeds:
+            return {}
+        suggesting = self._branches if self._design.is_fast else {}
+        return sure_routes(self._standings(self.whole_seeds), everyone, most, suggesting)
 
     @property
     def recommended(self) -> Run:
@@ -69,30 +82,36 @@ class Agenda:
         return is_known and all(run in self._complete for run in needed)
 
     @cached_property
+    def _branches(self) -> Standings:
+        estimate = self.estimates.get("branches")
+        return {frozenset(subset): [own] for subset, own in estimate.branches} if estimate else {}
+
+    @cached_property
     def _suggested(self) -> list[Subset]:
-        if not (estimate := self.estimates.get("branches")):
-            return []
-        branches = {frozenset(subset): [own] for subset, own in estimate.branches}
-        everyone, most = self._design.everyone, self._design.config.max_models
-        return groups_of(choose_routes(branches, everyone, most, WORTH_TRAINING))
+        return self._likely(self._branches, WORTH_TRAINING)
 
     @cached_property
     def _upheld(self) -> list[Subset]:
         first = self._design.first_seed
-        return groups_of(self._routes_over([first])) if self._is_whole(first) else []
+        return (
+            self._likely(self._standings([first]), WORTH_JOINING) if self._is_whole(first) else []
+        )
 
-    def _routes_over(self, seeds: list[int]) -> Routes:
-        """Among the subsets that all of these seeds have trained."""
+    def _likely(self, standings: Standings, doubt: float) -> list[Subset]:
+        everyone, most = self._design.everyone, self._design.config.max_models
+        return groups_of(likely_routes(standings, everyone, most, doubt))
+
+    def _standings(self, seeds: list[int]) -> Standings:
+        """Of the subsets that all of these seeds have trained."""
         design = self._design
         trained = ({max(r.sharing, key=len) for r in self.needs(s) if r.sharing} for s in seeds)
-        standings = {
+        return {
             subset: [_standing(self._complete[design.run_on(subset, seed)]) for seed in seeds]
             for subset in set.intersection(*trained)
         }
-        return choose_routes(standings, design.everyone, design.config.max_models, WORTH_LEAVING)
 
 
 def _standing(trial: Trial) -> Standing:
-    outcome, metric = trial.record.outcome, trial.proposal.config.get("training.objective", "auc")
+    outcome, metric = trial.record.outcome, in_one_domain(objective_of(trial.proposal.config))
     assert outcome
     return Standing(outcome.validation.by_domain[metric], outcome.influences)

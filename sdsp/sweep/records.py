@@ -10,11 +10,11 @@ from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.spec.arms import Arm
 from sdsp.spec.space import Space
-from sdsp.tasks import Task, label_of, task_of
+from sdsp.tasks import Task, headline_of, label_of, objective_of, task_of
 from sdsp.training.results import Outcome, Validation
 
 # Raise this when the same config and data would train to another result.
-NUMERICS_VERSION = 1
+NUMERICS_VERSION = 2
 
 PlanKind = Literal["train", "search", "oracle", "reproduce"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
@@ -47,6 +47,20 @@ class PlanRecord:
     @property
     def task(self) -> Task:
         return task_of(self.settings)
+
+    @property
+    def headline(self) -> str:
+        return headline_of(self.settings)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Its trials cannot be compared with any that are trained now, so it gets no more."""
+        return self.numerics != NUMERICS_VERSION
+
+    @property
+    def settled(self) -> str | None:
+        """An outdated oracle keeps the recommendation that it has the model for."""
+        return self.recommended if self.is_outdated else None
 
 
 @dataclass(frozen=True)
@@ -97,22 +111,20 @@ class Trial:
     @property
     def measure(self) -> str:
         """What its objective is, for people."""
-        metric = self.proposal.config.get("training.objective", "auc")
-        undefined = self.record.history and self.record.history[0].scores.overall[metric] is None
-        return "minus log loss" if undefined else label_of(metric)
+        by_loss = self.record.history and self.record.history[0].objective < 0
+        return "minus log loss" if by_loss else label_of(objective_of(self.proposal.config))
 
     @property
     def task(self) -> Task:
         return task_of(self.proposal.config)
 
-    @property
-    def validation_score(self) -> float | None:
-        """In its task's metric, at the best point so far."""
+    def validation_score(self, metric: str) -> float | None:
+        """At the best point so far."""
         if self.objective is None:
             return None
         best = max(self.record.history, key=lambda point: point.objective)
         scores = self.record.outcome.validation if self.record.outcome else best.scores
-        return scores.overall[self.task.metric]
+        return scores.overall[metric]
 
 
 def measure_of(trials: list[Trial]) -> str:

@@ -16,16 +16,7 @@ from sdsp.spec.keys import TRIAL_SECTIONS, extras_turned_off
 from sdsp.spec.spec import Spec, plugins_of
 from sdsp.sweep.ledger import Ledger
 from sdsp.sweep.records import NUMERICS_VERSION, PlanKind, PlanRecord
-
-_EXACT = "training.exact"
-
-
-def as_begun(spec: Spec, ledger: Ledger, name: str) -> Spec:
-    """A plan that began exact stays so, unless the spec says otherwise."""
-    earlier = next((plan for plan in ledger.plans() if plan.name == name), None)
-    if earlier and _definition(earlier)[_EXACT] is True:
-        return replace(spec, given={_EXACT: True} | spec.given)
-    return spec
+from sdsp.sweep.upgrades import spelled_out
 
 
 def register_plan(
@@ -42,22 +33,11 @@ def plan_record(
     ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary
 ) -> PlanRecord:
     """Refuses a name that the folder has for another plan."""
-    settings: dict[str, Any] = {}
-    hashes: defaultdict[str, set[str]] = defaultdict(set)
-    for in_use in map(spec.settings, spec.branches()):
-        settings |= in_use
-        for key, plugin in plugins_of(in_use).items():
-            hashes[key].add(plugin.hash)
-    settings |= spec.given | {key: " ".join(sorted(each)) for key, each in hashes.items()}
-    settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data
-    now = time.time()
-    plan = PlanRecord(
-        name, uuid.uuid4().hex, kind, settings, spec.space, data, NUMERICS_VERSION, now, now
-    )
+    plan = new_record(name, kind, spec, data)
     if earlier := next((other for other in ledger.plans() if other.name == name), None):
-        if changes := list(_changes(earlier, plan)):
+        if found := list(changes(earlier, plan)):
             raise InputError(
-                f"This is not the plan {name!r} that {ledger.name} holds: {'; '.join(changes)}. "
+                f"This is not the plan {name!r} that {ledger.name} holds: {'; '.join(found)}. "
                 "Undo the change to continue it. Otherwise use another --out, or add --plan "
                 "NEW_NAME to work in the same folder and reuse any identical complete trial."
             )
@@ -67,7 +47,22 @@ def plan_record(
     return plan
 
 
-def _changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
+def new_record(name: str, kind: PlanKind, spec: Spec, data: DataSummary) -> PlanRecord:
+    settings: dict[str, Any] = {}
+    hashes: defaultdict[str, set[str]] = defaultdict(set)
+    for in_use in map(spec.settings, spec.branches()):
+        settings |= in_use
+        for key, plugin in plugins_of(in_use).items():
+            hashes[key].add(plugin.hash)
+    settings |= spec.given | {key: " ".join(sorted(each)) for key, each in hashes.items()}
+    settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data
+    now = time.time()
+    return PlanRecord(
+        name, uuid.uuid4().hex, kind, settings, spec.space, data, NUMERICS_VERSION, now, now
+    )
+
+
+def changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     """How many trials run, and where, may change between launches. What they compute may not."""
     if earlier.kind != now.kind:
         yield f"its kind was {earlier.kind} and is now {now.kind}"
@@ -98,5 +93,5 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
         plain["model.experts"] = len(plan.data.domains)
     if plan.kind == "oracle":
         plain["oracle.kind"] = plan.settings["oracle.kind"]
-    unsaid = extras_turned_off() | {"training.domains": None, _EXACT: True}
-    return unsaid | plain | plan.space
+    unsaid = extras_turned_off() | {"training.domains": None}
+    return spelled_out(unsaid | plain) | plan.space

@@ -1,7 +1,7 @@
 """A search: Optuna proposes, from a study rebuilt out of the ledger."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, product
+from itertools import chain
 
 import numpy as np
 import optuna
@@ -63,7 +63,9 @@ class SearchPlan(Contest):
         return self._repeats > before
 
     def _propose(self) -> Trial | None:
-        for params in chain(self._plain_values(), self._draws(), self._every_point()):
+        # When draws keep repeating, the space is nearly used up: go through what is left.
+        rest = self._spec.points(len(self.trials) + 1)
+        for params in chain(self._plain_values(), self._draws(), rest):
             config = self._spec.trial_config(self.record.data.domains, params)
             if self._is_new(config):
                 # A backbone without experts overrules the method that was drawn.
@@ -106,15 +108,6 @@ class SearchPlan(Contest):
             # Samplers pass over failed trials. `_on_start` enters the draw that is taken.
             self.study.tell(draw, state=TrialState.FAIL)
             yield params
-
-    def _every_point(self) -> Iterator[Settings]:
-        """When draws keep repeating, the space is nearly used up: go through what is left."""
-        for branch in self._spec.branches():
-            names = self._spec.searched_under(branch)
-            # More values of one key than there are trials must include a new one.
-            values = [islice(self._spec.space[n].countable, len(self.trials) + 1) for n in names]
-            for point in product(*values):
-                yield branch | dict(zip(names, point, strict=True))
 
     def _on_start(self, trial: Trial) -> None:
         """The sampler steers clear of running trials, so it has to know them."""

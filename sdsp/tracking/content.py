@@ -6,9 +6,11 @@ import re
 from importlib.metadata import version
 from itertools import permutations
 
+from sdsp.analysis.doubts import doubts_about
 from sdsp.analysis.state import PlanState
 from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import CHOOSING, Settings
+from sdsp.data.dataset import DataSummary
 from sdsp.report.markdown import escape, fit, markdown_table
 from sdsp.report.tables import (
     domain_table,
@@ -112,10 +114,10 @@ def matrices_file(trial: Trial, domains: list[str]) -> bytes:
     return json.dumps({"domains": domains, "validations": points}).encode()
 
 
-def trial_description(trial: Trial, domains: list[str]) -> str:
+def trial_description(trial: Trial, data: DataSummary) -> str:
     record = trial.record
     if record.outcome:
-        return fit(findings(CompleteTrial(trial, domains)))
+        return fit([*map(escape, doubts_about(trial, data)), *findings(CompleteTrial(trial, data))])
     if record.error:
         return fit([escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
     if record.state == "pruned":

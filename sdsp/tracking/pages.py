@@ -3,6 +3,7 @@
 import json
 
 from sdsp.sweep.records import PlanRecord
+from sdsp.tasks import objective_of
 
 SUMMARY_FILE = "summary.html"
 _MOST_DOMAIN_COLUMNS = 20
@@ -39,7 +40,7 @@ def trials_view(plan: PlanRecord, parent: str, names: list[str]) -> tuple[str, s
     else:
         settings = (f"params.`{key}`" for key in plan.space)
         columns = [
-            f"metrics.`best_validation_{plan.settings.get('training.objective', 'auc')}`",
+            f"metrics.`best_validation_{objective_of(plan.settings)}`",
             "metrics.`best_epoch`",
             *settings,
             "tags.`state`",

@@ -60,6 +60,7 @@ def _of_search(result: Result, menu: str) -> Parent:
     if winner:
         settings = escape(settings_line(winner.trial.proposal.params))
         blocks[1:1] = [f"**{headline(result, winner)}.** {settings}", *content.findings(winner)]
+    blocks[1:1] = [f"**{escape(doubt)}**" for doubt in result.doubts]
     parent = Parent(
         fit([*blocks, *map(escape, result.plan.data.caveats)]),
         content.provenance(result.plan, winner.trial if winner else None),

@@ -86,7 +86,7 @@ class PlanView:
                 if record.state == "complete"
                 else f"{name} ({record.state})",
                 "state": record.state,
-                _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data.domains),
+                _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data),
             }
         )
         self.runs.log(run, metrics, content.as_params(trial.proposal.config), tags)

@@ -30,7 +30,7 @@ class BestPoints:
         epoch: float,
         copy: Callable[[], Weights],
     ) -> None:
-        """A domain with no value follows the whole. Those that move together share their weights."""
+        """A domain with no value follows the whole. Those that move together share weights."""
         improved = overall > self.shared.value
         moves = [not self.seen or self._moves(*own, improved) for own in enumerate(by_domain)]
         weights = copy() if any(moves) else {}

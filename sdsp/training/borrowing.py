@@ -10,7 +10,7 @@ _HALF_OWN = 200  # with so many training rows of its rarer label, a borrower's o
 
 
 def training_counts(data: Dataset, included: np.ndarray) -> Counts:
-    """A lone row may be a held-out one, moved so that batches have its domain. It counts nothing."""
+    """A lone row does not count: it may be a held-out one, moved to give batches its domain."""
     train = data.splits["train"]
     several = included & (train.rows.counts > 1)
     return Counts.of(train).only(several if several.any() else included)

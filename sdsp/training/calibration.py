@@ -67,7 +67,9 @@ def fit_calibration(
     """
     counts = Counts.of(validation)
     columns = map(validation.by_domain, (logits, validation.weights, validation.labels))
-    rows = {d: Histogram.of(*own) for d, own in enumerate(zip(*columns, strict=True)) if counts.rows[d]}
+    rows = {
+        d: Histogram.of(*own) for d, own in enumerate(zip(*columns, strict=True)) if counts.rows[d]
+    }
     slopes, best_shifts = _slopes(rows, counts, borrows)
 
     # Training rows make a rate surer, unless the validation rows show that it has moved since.

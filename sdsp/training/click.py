@@ -28,7 +28,7 @@ from sdsp.training.task import TrainingTask
 
 _ROWS_DRAWN_AT_ONCE = 2**20
 _HEAD_START_STEPS = 100
-_POWER=.5
+_POWER = 0.5
 _LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
 _ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
 
@@ -103,15 +103,15 @@ class ClickTask(TrainingTask):
         for done in range(0, steps, at_once):
             first, drawn = self.sampler.steps, self.sampler.take(min(at_once, steps - done))
             rows = as_tensor(drawn.ravel(), self._device)
-            ids, numbers, labels, weights, targets = (
-                own if own is None else own.index_select(0, rows).split(batch_size)
+            *columns, weights, targets = (
+                () if own is None else own.index_select(0, rows).split(batch_size)
                 for own in self._columns
             )
             for at in range(len(drawn)):
                 shares = early if first + at < _HEAD_START_STEPS else later
                 shares = shares * weights[at] if weights else shares
                 graded = [targets[at]] if targets else []
-                yield ids[at], numbers[at], labels[at], offsets, shares, *graded
+                yield *(own[at] for own in columns), offsets, shares, *graded
 
     def _head_start(self) -> np.ndarray:
         """Small domains count for more at first, while the shared layers take their shape.

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sdsp.data.dataset import Split
+from sdsp.data.dataset import FEWEST_FOR_AUC, Split
 from sdsp.tasks import in_one_domain
 from sdsp.training.base_rates import Counts, log_odds, sigmoid
 from sdsp.training.metrics import auc_influence, click_scores, mean_influence, user_aucs
 from sdsp.training.results import Check, Scores, Standing
 from sdsp.training.task import USER_GROUPS
-
-_FEWEST_FOR_AUC = 50  # rows of the rarer label. With fewer, log loss is the steadier guide
 
 
 def scores_of(split: Split, logits: np.ndarray) -> Scores:
@@ -35,26 +33,26 @@ class Judge:
 
     def objective(self, scores: Scores) -> float:
         """What a search ranks by."""
-        return self._merit(scores, self._rarer.sum() >= _FEWEST_FOR_AUC)
+        return self._merit(scores, self._rarer.sum() >= FEWEST_FOR_AUC)
 
     def progress(self, scores: Scores, logits: np.ndarray) -> float:
         """What picks the checkpoint that the domains share."""
         if not self._steers.all():
             scores = scores_of(self._steering, logits[self._steers.repeat(self._rows.rows.counts)])
-        return self._merit(scores, self._rarer[~self._borrows].sum() >= _FEWEST_FOR_AUC)
+        return self._merit(scores, self._rarer[~self._borrows].sum() >= FEWEST_FOR_AUC)
 
     def _merit(self, scores: Scores, has_enough: bool) -> float:
         value = scores.overall[self._metric] if has_enough else None
         return -(scores.overall["logloss"] or 0.0) if value is None else value
 
     def domain_objectives(self, scores: Scores) -> list[float | None]:
-        """Log loss stands in as the share of the base rate's that is gone, on a scale like AUC's."""
+        """Where log loss stands in, it is the share of the base rate's loss that is gone."""
         found: list[float | None] = []
         for domain, loss in enumerate(scores.by_domain["logloss"]):
             value = scores.by_domain[in_one_domain(self._metric)][domain]
             if loss is None or self._borrows[domain]:
                 value = None
-            elif value is None or self._rarer[domain] < _FEWEST_FOR_AUC:
+            elif value is None or self._rarer[domain] < FEWEST_FOR_AUC:
                 value = float(1 - loss / self._base_losses[domain])
             found.append(value)
         return found

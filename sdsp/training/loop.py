@@ -262,7 +262,7 @@ class Training:
         return self.task.standing(*self.evaluate("validation", weights))
 
     def _kept_points(self) -> list[Point]:
-        """Under the rule `auto`, a domain keeps a point of its own only if that is surely better."""
+        """Under `auto`, a domain keeps a point of its own only if that is surely better."""
         points, shared = self._best.points, self._best.shared
         later = [d for d in self._trained if points[d].position != shared.position]
         if self._rule != "auto":

@@ -148,7 +148,9 @@ def mean_influence(
     values: np.ndarray, groups: np.ndarray, count: int, weights: RowWeights = None
 ) -> np.ndarray:
     """How far each group's rows move the mean."""
-    shares = np.full(len(values), 1 / (len(values) or 1)) if weights is None else weights / weights.sum()
+    shares = (
+        np.full(len(values), 1 / (len(values) or 1)) if weights is None else weights / weights.sum()
+    )
     return np.bincount(groups, (values - values @ shares) * shares, count)
 
 

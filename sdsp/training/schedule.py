@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from sdsp.config import USUAL_EPOCHS, SelectionConfig, TrainingConfig
 
-
 _STEPS_UNLESS_LIMITED = 1000  # the least that the default limit on epochs allows
 
 
@@ -21,7 +20,7 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, training: TrainingConfig, steps_per_epoch: int, stretch: float = 1) -> "Budget":
-        """Epochs that are shorter by `stretch` get the same limit and patience, counted in steps."""
+        """Epochs that are shorter by `stretch` get the same limit and patience in steps."""
         patience = max(training.patience * stretch, training.patience_steps / steps_per_epoch)
         if training.max_epochs is None:
             stretch = max(stretch, _STEPS_UNLESS_LIMITED / (USUAL_EPOCHS * steps_per_epoch))

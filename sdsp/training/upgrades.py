@@ -1,6 +1,5 @@
 """Migrations of the weights in older model folders."""
 
-
 import torch
 from torch import Tensor
 
@@ -30,5 +29,3 @@ def _with_joined_layers(weights: Weights) -> Weights:
         f"{_TOWERS}.hidden": torch.stack([joined(f"{_TOWERS}.{d}.hidden") for d in domains]),
         f"{_TOWERS}.output": torch.stack([joined(f"{_TOWERS}.{d}.output") for d in domains]),
     }
-
-

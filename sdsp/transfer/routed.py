@@ -11,12 +11,12 @@ from sdsp.training.loop import Report, Training
 from sdsp.training.results import Standing
 from sdsp.transfer.branches import Branches
 from sdsp.transfer.routes import (
-    WORTH_LEAVING,
     WORTH_TRAINING,
     Routes,
     Subset,
-    choose_routes,
     groups_of,
+    likely_routes,
+    sure_routes,
 )
 from sdsp.transfer.trainings import Trainings
 
@@ -33,8 +33,7 @@ def run_routed(shared: Training, trainings: Trainings) -> Generator[Report]:
         for d, row in enumerate(last.validation.selected)
     ]
     weights = [
-        groups.weights[routes[d]][d] if d in routes else own
-        for d, own in enumerate(shared.served)
+        groups.weights[routes[d]][d] if d in routes else own for d, own in enumerate(shared.served)
     ]
     report = shared.finish(last.validation, weights)
     assert report.outcome
@@ -77,11 +76,11 @@ class _Groups:
         if most == 1 or len(everyone) == 1:
             return {}
         branches = Branches(self._trainings)
-        suggested = choose_routes(branches.candidates(), everyone, most, WORTH_TRAINING)
+        suggested = likely_routes(branches.candidates(), everyone, most, WORTH_TRAINING)
         self.epochs += branches.epochs
         standings = {subset: [self._train(subset)] for subset in groups_of(suggested)}
         standings[everyone] = [self._shared.standing()]
-        return choose_routes(standings, everyone, most, WORTH_LEAVING)
+        return sure_routes(standings, everyone, most, also_tried=branches.standings)
 
     def _train(self, subset: Subset) -> Standing:
         training = self._trainings.on(subset)

@@ -1,10 +1,9 @@
 """Which domains get a model of their own, judged on validation rows. Domains are numbers here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-import numpy as np
-
+from sdsp.training.comparing import gain_of
 from sdsp.training.results import Standing
 
 Subset = frozenset[int]
@@ -13,29 +12,43 @@ Routes = dict[int, Subset]
 Standings = Mapping[Subset, Sequence[Standing]]
 """Of each subset's training, seed by seed."""
 
-# Standard errors by which a subset must beat sharing everything.
-WORTH_TRAINING, WORTH_LEAVING = 0.5, 1.25
+# Standard errors by which a subset must beat sharing everything, to be trained in full and for a
+# domain to join it. Neither is evidence enough for another model: see `sure_routes`.
+WORTH_TRAINING, WORTH_JOINING = 0.5, 1.25
 
 
 def lead(domain: int, ours: Sequence[Standing], theirs: Sequence[Standing], doubt: float) -> float:
     """The domain's mean gain over paired seeds, less `doubt` standard errors. NaN if undefined."""
-    if doubt and any(own.influences and not own.influences[domain] for own in (*ours, *theirs)):
-        return np.nan
-    pairs = list(zip(ours, theirs, strict=True))
-    merits = np.array([[own.merits[domain] for own in pair] for pair in pairs], float)
-    gains = merits[:, 0] - merits[:, 1]
-    variance = gains.var(ddof=1) / len(gains) if len(gains) > 1 else 0.0
-    each = [
-        np.subtract(one.influences[domain], other.influences[domain])
-        for one, other in pairs
-        if one.influences and other.influences
-    ]
-    if each:
-        variance += np.square(np.mean(each, 0)).sum()
-    return float(gains.mean() - doubt * variance**0.5) if each or len(gains) > 1 else np.nan
+    gain = gain_of([domain], ours, theirs)
+    return gain.mean - doubt * gain.error if doubt else gain.mean
 
 
-def choose_routes(standings: Standings, everyone: Subset, most: int, doubt: float) -> Routes:
+def sure_routes(
+    standings: Standings, everyone: Subset, most: int, also_tried: Iterable[Subset] = ()
+) -> Routes:
+    """A model is added only for a gain that luck would not give the best of all that were tried.
+
+    That is the gain of one of its domains, or the mean gain of them all.
+    """
+    tried = {*standings, *also_tried} - {everyone}
+    tries = sum(len(subset) + (len(subset) > 1) for subset in tried)
+
+    def has_evidence(subset: Subset, routes: Routes) -> bool:
+        ours, so_far = standings[subset], _served(standings, routes)
+        judged = [d for d in sorted(subset) if all(own.judges(d) for own in (*ours, *so_far))]
+        groups = filter(None, [judged, *([d] for d in judged)])
+        return any(gain_of(group, ours, so_far).is_sure(tries) for group in groups)
+
+    return likely_routes(standings, everyone, most, WORTH_JOINING, has_evidence)
+
+
+def likely_routes(
+    standings: Standings,
+    everyone: Subset,
+    most: int,
+    doubt: float,
+    may_add: Callable[[Subset, Routes], bool] = lambda subset, routes: True,
+) -> Routes:
     """Greedily, for the largest sum of leads. The shared model is one of `most` while in use."""
     routes = dict.fromkeys(sorted(everyone), everyone)
 
@@ -54,10 +67,26 @@ def choose_routes(standings: Standings, everyone: Subset, most: int, doubt: floa
     # Sorted, so that ties do not depend on the order in which the trainings ended.
     subsets = sorted(standings, key=lambda subset: (-len(subset), sorted(subset)))
     while options := [
-        s for s in subsets if joining(s) and len(groups_of(with_one_more(s))) <= most
+        s
+        for s in subsets
+        if joining(s) and len(groups_of(with_one_more(s))) <= most and may_add(s, routes)
     ]:
         routes = with_one_more(max(options, key=lambda subset: sum(joining(subset).values())))
     return {domain: subset for domain, subset in routes.items() if subset != everyone}
+
+
+def _served(standings: Standings, routes: Routes) -> list[Standing]:
+    """Seed by seed, how each domain stands under its own model."""
+    found = []
+    for by_domain in zip(*(standings[subset] for subset in routes.values()), strict=True):
+        first = by_domain[0]
+        merits, influences = list(first.merits), list(first.influences or ())
+        for domain, own in zip(routes, by_domain, strict=True):
+            merits[domain] = own.merits[domain]
+            if own.influences:
+                influences[domain] = own.influences[domain]
+        found.append(Standing(merits, influences or None))
+    return found
 
 
 def groups_of(routes: Routes) -> list[Subset]:

@@ -78,10 +78,8 @@ class ExhibitResult(PlanState):
             rate = chosen_rate(arm, lookup_in(self._known))
             found = (self._known.get(key_of(config)) for config in arm.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
-            domains = self.plan.data.domains
-            return ArmResult(
-                arm, rate, {t.proposal.config[SEED]: CompleteTrial(t, domains) for t in complete}
-            )
+            by_seed = {t.proposal.config[SEED]: CompleteTrial(t, self.plan.data) for t in complete}
+            return ArmResult(arm, rate, by_seed)
 
         return Results(self.plan, list(map(result_of, self.plan.arms)))
 
