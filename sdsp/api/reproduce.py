@@ -87,7 +87,8 @@ def reproduce(
     exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
     ledger, common = Ledger(out), next(iter(exhibits.values())).spec
     data = load_dataset(common.settings())
-    results, files, to_train, arms = {}, {}, {}, {}
+    results, to_train, arms = {}, {}, {}
+    files: dict[str, Path] = {}
     for title, exhibit in exhibits.items():
         own = arms_of(exhibit.models, data.encoder.domains)
         check_budget(title, own, exhibit.config.budget)

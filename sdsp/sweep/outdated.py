@@ -34,6 +34,10 @@ _FORMER_DEFAULTS: Settings = {
 }
 _AMOUNTS = {"oracle.seeds", "reproduce.seeds"}  # fewer ask for nothing new
 _LIMITS = {"oracle.budget", "reproduce.budget"}
+_STAYS = (
+    "The plan %r was trained by an earlier sdsp, whose numbers cannot be compared with new ones, "
+    "so it stays as it is. "
+)
 
 log = logging.getLogger(__name__)
 
@@ -62,9 +66,7 @@ def course_of(
         spec = _rest_of_search(spec, trials, winner)
         how = f"runs the other {spec.search.trials} trials, beginning at the winner so far"
     log.warning(
-        "The plan %r was trained by an earlier sdsp, whose numbers cannot be compared with new "
-        "ones, so it stays as it is. This launch goes to the new plan %r, which %s.",
-        *(name, successor, how),
+        _STAYS + "This launch goes to the new plan %r, which %s.", name, successor, how
     )
     return Course(successor, spec)
 
@@ -73,9 +75,10 @@ def stored_training(ledger: Ledger, spec: Spec) -> PlanRecord | None:
     """A training's plan is named after its numerics too, so this goes by what it computed."""
     if plans := [own for own in ledger.plans() if own.kind == "train" and own.is_outdated]:
         data = _former_data(spec)
-        for plan in reversed(plans):
-            if _is_same(plan, spec, data) and _has_model(ledger, plan, ledger.trials(plan.name)):
+        for plan in (own for own in reversed(plans) if _is_same(own, spec, data)):
+            if _has_model(ledger, plan, ledger.trials(plan.name)):
                 return _announced(plan)
+            log.warning(_STAYS + "This training starts over in a new plan.", plan.name)
     return None
 
 

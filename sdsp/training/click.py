@@ -28,7 +28,6 @@ from sdsp.training.task import TrainingTask
 
 _ROWS_DRAWN_AT_ONCE = 2**20
 _HEAD_START_STEPS = 100
-_POWER = 0.5
 _LEAST_AWAY = 0.4  # or a long tail of ratings would press all other targets against a half
 _ON_DEVICE: WeakValueDictionary[tuple[int, torch.device], Tensor] = WeakValueDictionary()
 
@@ -119,7 +118,7 @@ class ClickTask(TrainingTask):
         Otherwise those serve only the largest, and a domain unlike it finds nothing to build on.
         """
         rows = self._counts.rows
-        boosts = np.where(self._borrows, 1, (rows.max() / rows.clip(min=1)) ** _POWER)
+        boosts = np.where(self._borrows, 1, np.sqrt(rows.max() / rows.clip(min=1)))
         return np.asarray(boosts / np.average(boosts, weights=rows))
 
     def _spread(self, by_domain: np.ndarray) -> Tensor:

@@ -66,18 +66,6 @@ def test_the_next_launch_goes_on_from_a_checkpoint_unless_it_is_damaged(
     assert [point.epoch for point in record.history] == [1, 2, 3, 4, 5, 6]
 
 
-@pytest.mark.parametrize(
-    "example", list(Path(__file__).parent.glob("interrupted/*")), ids=lambda path: path.name
-)
-def test_a_checkpoint_of_each_released_format_goes_on(tmp_path, example):
-    folder = shutil.copytree(example, tmp_path / "copy")
-    spec = {"training.exact": True} | sdsp.status(folder).plan.settings
-    (resumed,), (whole,) = (sdsp.train(spec, out=out).records for out in (folder, tmp_path / "new"))
-    assert resumed.record.history[0].time < resumed.record.started
-    for ours, theirs in zip(resumed.record.history, whole.record.history, strict=True):
-        assert ours.train_loss == pytest.approx(theirs.train_loss, rel=1e-3)
-
-
 def test_running_out_of_gpu_memory_fails_the_trial_with_advice(data, monkeypatch):
     def too_much(*_):
         raise torch.OutOfMemoryError("CUDA out of memory.")

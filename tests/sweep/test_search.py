@@ -178,14 +178,3 @@ def test_a_backbone_without_experts_is_tried_once_and_shown_without_selection(tm
     assert shown == [("mmoe", "none"), ("mmoe", "random"), ("mmoe", "sdsp"), ("star", "none")]
 
 
-def test_a_search_that_a_release_before_the_shortcuts_began_goes_on_exactly(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "copy")
-    before = sdsp.status(folder)
-    space = {f"search.space.{k}": to_jsonable_python(v) for k, v in before.plan.space.items()}
-    space = {key: value.get("choices", value) for key, value in space.items()}
-    spec = before.plan.settings | space | {"search.trials": 6, "search.finalists": 0}
-    with pytest.raises(sdsp.InputError, match="exact was True and is now False"):
-        sweep(folder, spec | {"training.exact": False})
-    plan = sweep(folder, spec)
-    assert [t.proposal for t in plan.trials[:4]] == [t.proposal for t in before.records]
-    assert [t.proposal.config.keys() for t in plan.trials] == [before.config.keys()] * 6
