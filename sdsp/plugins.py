@@ -53,14 +53,14 @@ def run_plugin(plugin: Plugin) -> None:
 
 
 def register(registry: dict[str, T], name: str, added: T) -> None:
-    if name in registry and _is_ours(registry[name]) and not _is_ours(added):
+    if name in registry and is_ours(registry[name]) and not is_ours(added):
         raise InputError(f"{name!r} is one of sdsp's own names. Choose another.")
     registry[name] = added
 
 
 def plugin_of(defined: type) -> Plugin | None:
     """None for a class of sdsp's own."""
-    if _is_ours(defined):
+    if is_ours(defined):
         return None
     if defined.__module__ not in _loaded:
         raise InputError(
@@ -75,5 +75,5 @@ def without_hashes(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in settings.items() if k not in (BACKBONE_HASH, MEASURE_HASH)}
 
 
-def _is_ours(defined: type) -> bool:
+def is_ours(defined: type) -> bool:
     return defined.__module__.startswith("sdsp.")

@@ -85,6 +85,18 @@ def test_a_wrong_return_value_gets_one_line(plugin, forgotten, message):
     assert "\n" not in str(failure.value)
 
 
+def test_its_limit_on_a_shared_key_binds_it_alone(plugin):
+    narrower = "    tower_width: int = setting(4, le=8)\n    wide_units:"
+    source = SOURCE.replace("    wide_units:", narrower)
+    plugin.write_text(f"from sdsp.config import setting\n{source}")
+    spec = TINY | {"plugins": "mine.py", "model.tower_width": 64}
+    assert load_spec(spec).settings()["model.tower_width"] == 64
+    assert load_spec(spec, "search.space.model.tower_width=[16,32]").space
+    for chosen in ("model.backbone=wide", "search.space.model.backbone=[mmoe,wide]"):
+        with pytest.raises(sdsp.InputError, match="tower_width: 64 is not valid"):
+            load_spec(spec, chosen)
+
+
 def test_a_class_that_no_worker_could_load_is_refused():
     exec(SOURCE, {"__name__": "__main__"})
     with pytest.raises(sdsp.InputError, match="name that file under `plugins`"):

@@ -18,6 +18,7 @@ from sdsp.spec.keys import (
     SdspExhibit,
     all_keys,
     extras_turned_off,
+    keys_for_checking,
 )
 from sdsp.spec.loading import (
     Overrides,
@@ -159,7 +160,7 @@ def _checked_model(label: str, keys: Settings) -> Settings:
 
 
 def _with_checked_grids(given: Settings) -> Settings:
-    keys, vary = all_keys(), {}
+    keys, vary = keys_for_checking(given), {}
     for key, values in given.get("reproduce.vary", {}).items():
         as_mapping({key: None})  # names the nearest key, if this is none
         if key not in keys or not key.startswith(TRIAL_SECTIONS) or key in _NOT_VARIED:

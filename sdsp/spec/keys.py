@@ -1,7 +1,7 @@
 """Every key a spec can hold, with its type, limits and default."""
 
 from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -20,6 +20,7 @@ from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.models import MaskableConfig, ModelConfig, backbones, model_of
 from sdsp.models.rankers import RANKERS
+from sdsp.plugins import is_ours
 from sdsp.tasks import task_of
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
@@ -86,6 +87,7 @@ class Key:
     methods: tuple[str, ...] | None = None
     is_extra: bool = False
     task: str | None = None  # the only one that reads it
+    namesakes: tuple["Key", ...] = ()  # of the other backbones that a value must suit
 
     @property
     def is_text(self) -> bool:
@@ -93,6 +95,8 @@ class Key:
 
     def check(self, value: Any) -> Any:
         """The value in its own type, or an error that names this key."""
+        for other in self.namesakes:
+            other.check(value)
         if self.is_text and isinstance(value, Path):
             value = str(value)
         if get_origin(self.kind) is Literal and value not in get_args(self.kind):
@@ -165,7 +169,25 @@ def is_maskable(backbone: str) -> bool:
 
 
 def all_keys() -> dict[str, Key]:
-    return _keys_for(SOURCES, [*RANKERS.values(), *backbones().values()])
+    """Where a plug-in has a key of the same name as a built-in model's, this has the latter."""
+    models = [*RANKERS.values(), *backbones().values()]
+    return _keys_for(SOURCES, [*models, *filter(is_ours, models)])
+
+
+def keys_for_checking(entries: Settings) -> dict[str, Key]:
+    """All keys, with the limits of the backbones that these entries choose or search."""
+    keys, known = all_keys(), dict[str, Any](backbones() | RANKERS)
+    plain = task_of(entries).defaults.get("model.backbone", keys["model.backbone"].default)
+    searched = entries.get("search.space.model.backbone")
+    names = [
+        entries.get("model.backbone", plain),
+        *(searched if isinstance(searched, list | tuple) else ()),
+    ]
+    each = [_keys_of("model", model.Config) for name, model in known.items() if name in names]
+    for name in {name for own in each for name in own}:
+        first, *others = (own[name] for own in each if name in own)
+        keys[name] = replace(first, namesakes=tuple(others))
+    return keys
 
 
 def extras_turned_off() -> Settings:

@@ -17,7 +17,7 @@ from sdsp.files import cache_folder
 from sdsp.models import backbones
 from sdsp.plugins import load_plugin, without_hashes
 from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
-from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable
+from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable, keys_for_checking
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
 from sdsp.spec.task_limits import check_task
@@ -42,7 +42,7 @@ def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | N
         written |= without_hashes(trial)
     # A plain override pins its key.
     entries = {k: v for k, v in written.items() if k.removeprefix(_SPACE) not in changed} | changed
-    given, keys = plain_values(entries), all_keys()
+    given, keys = plain_values(entries), keys_for_checking(entries)
     space = {
         name: _dimension(keys[name], entries[_SPACE + name])
         for name in keys
@@ -88,7 +88,7 @@ def read_entries(source: SpecSource, overrides: Overrides = ()) -> tuple[Setting
 def plain_values(entries: Settings) -> Settings:
     if "data.source" not in entries:
         raise InputError(f"The spec needs data.source: one of {', '.join(SOURCES)}.")
-    keys = all_keys()
+    keys = keys_for_checking(entries)
     given = {name: keys[name].default for name in BRANCHING_KEYS}
     own = {name: keys[name].check(value) for name, value in entries.items() if name in keys}
     given |= task_of(own).defaults | own
