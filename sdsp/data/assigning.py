@@ -2,12 +2,15 @@
 
 import logging
 from collections import Counter
+from itertools import combinations
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sdsp.data import cells
+from sdsp.data.copies import Repeats, Situations
 from sdsp.data.dataset import SPLITS
 from sdsp.data.interactions import domains_met, first_positives, unseen_items, within_user_split
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
@@ -15,10 +18,12 @@ from sdsp.data.listing import in_natural_order
 from sdsp.data.reading import BLANK
 from sdsp.data.recipe import MERGED
 from sdsp.data.source import Labelled, Layout
-from sdsp.data.splits import random_split, time_split, user_split
+from sdsp.data.splits import random_split, time_split, user_split, with_copies_together
 from sdsp.errors import InputError
 
 LEFT_OUT = -1
+COPIES = "that copy an earlier row in every column, each in the same split as that row"
+_HARMLESS_OVERLAP = 0.005  # of a split's rows; published splits have a few
 
 log = logging.getLogger(__name__)
 
@@ -31,18 +36,26 @@ class Assignment(NamedTuple):
     labels: np.ndarray
     users: np.ndarray | None
     ratings: np.ndarray | None
+    weights: np.ndarray | None
+    copies: np.ndarray  # the rows that copy an earlier one
 
 
 class Assigner:
     """Holds a few bytes for each row."""
 
     def __init__(
-        self, layout: Layout, seed: int, dropped: Counter[str], noted: Counter[str]
+        self,
+        layout: Layout,
+        seed: int,
+        dropped: Counter[str],
+        noted: Counter[str],
+        scratch: Path | None = None,
     ) -> None:
         self._layout, self._seed, self._dropped, self._noted = layout, seed, dropped, noted
         self._values = {name: number for number, name in enumerate(layout.domains)}
         self._parts: dict[str, list[np.ndarray]] = {}
-        self._rows = 0
+        self._rows, self._scratch = 0, scratch
+        self._situations: Situations | None = None
 
     def add(self, rows: Labelled) -> None:
         numbers = [
@@ -62,7 +75,11 @@ class Assigner:
             "items": rows.items,
             "order": rows.order,
             "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
+            "weights": rows.weights,
         }
+        if rows.hashes:
+            self._situations = self._situations or Situations(self._scratch)
+            self._situations.add(rows.hashes)
         for name, part in own.items():
             if part is not None:
                 self._parts.setdefault(name, []).append(part)
@@ -90,6 +107,7 @@ class Assigner:
         splits[kept] = self._split(
             {name: part if kept.all() else part[kept] for name, part in whole.items()}
         )
+        copies = self._settle_copies(kept, whole["labels"], domains, splits)
         self._give_each_a_training_row(names, domains, splits, whole.get("order"))
         sizes = np.bincount(splits[kept], minlength=len(SPLITS))
         if not sizes.all():
@@ -102,8 +120,41 @@ class Assigner:
                 "Every training row has the same label, so there is nothing to learn."
                 + self._left_out()
             )
-        more = whole["labels"], whole.get("users"), whole.get("ratings")
-        return Assignment(names, merged, domains, splits, *more)
+        more = whole["labels"], whole.get("users"), whole.get("ratings"), whole.get("weights")
+        return Assignment(names, merged, domains, splits, *more, copies)
+
+    def _settle_copies(
+        self, kept: np.ndarray, labels: np.ndarray, domains: np.ndarray, splits: np.ndarray
+    ) -> np.ndarray:
+        """Copies share their time and their user, so a split by either never parts them."""
+        repeats = self._situations and self._situations.repeats(kept, labels[kept], domains[kept])
+        if not repeats:
+            return np.empty(0, int)
+        if self._layout.split == "files":
+            self._check_overlap(repeats, splits[kept])
+        copies, originals = repeats.within()
+        if self._layout.split == "random":
+            splits[kept] = with_copies_together(splits[kept], copies, originals, repeats.distinct)
+        rows = np.flatnonzero(kept)
+        self._noted[COPIES] += int((splits[rows[copies]] == splits[rows[originals]]).sum())
+        return np.asarray(rows[copies])
+
+    def _check_overlap(self, repeats: Repeats, splits: np.ndarray) -> None:
+        overlaps = []
+        for earlier, later in combinations(range(len(SPLITS)), 2):
+            if not (rows := int((splits == later).sum())):
+                continue
+            count = repeats.across(splits == later, splits == earlier)
+            files = f"the {SPLITS[earlier] if earlier else 'training'} files"
+            self._noted[f"for {SPLITS[later]} that are also in {files}"] += count
+            if count > _HARMLESS_OVERLAP * rows:
+                overlaps.append(f"{count:,} of {rows:,} {SPLITS[later]} rows are also in {files}")
+        if overlaps:
+            raise InputError(
+                f"The files overlap: {', and '.join(overlaps)}. That is far more than chance, and "
+                "would flatter the scores. Keep each row in one split, or set "
+                "data.allow_copies=true if these are separate events."
+            )
 
     def _keep_interactions(
         self, whole: dict[str, np.ndarray], domains: np.ndarray, count: int
@@ -172,9 +223,10 @@ class Assigner:
     def _give_each_a_training_row(
         self, names: list[str], domains: np.ndarray, splits: np.ndarray, times: np.ndarray | None
     ) -> None:
+        """Batches need a row of every domain. Training gives such a lone one no weight."""
         for domain in np.flatnonzero(np.bincount(domains[splits == 0], minlength=len(names)) == 0):
             own = np.flatnonzero(domains == domain)
-            if not len(own) or self._layout.split == "files":
+            if not len(own):
                 raise InputError(
                     f"Domain {names[domain]!r} has no training rows.{self._left_out()}"
                 )

@@ -32,7 +32,7 @@ def encode(source: Source, folder: Path) -> Encoded:
     layout, labelled = source.open(dropped, noted)
     recipe, assigner = (
         layout.recipe or Recipe(),
-        Assigner(layout, source.split_seed, dropped, noted),
+        Assigner(layout, source.split_seed, dropped, noted, folder),
     )
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         files: list[Path] = []
@@ -84,6 +84,9 @@ def _write(
             np.save(folder / f"{split}.users.npy", pd.factorize(grouped)[0].astype(np.int32))
         if assignment.ratings is not None and split == "train":
             np.save(folder / "train.ratings.npy", _by_domain(assignment.ratings, assignment, own))
+        if assignment.weights is not None:
+            weights = _by_domain(assignment.weights, assignment, own)
+            np.save(folder / f"{split}.weights.npy", weights)
         outputs.append(_Output(folder, split, counts, encoder.widths))
     for features, span in chunks:
         ids, numbers = encoder.arrays(features, span.stop - span.start)

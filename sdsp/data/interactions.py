@@ -7,15 +7,11 @@ import pandas as pd
 
 from sdsp.data.catalogue import NEGATIVES
 from sdsp.data.dataset import SPLITS, Split
+from sdsp.data.row_hashes import joint
 from sdsp.data.splits import uniform_by_user
 
 _EDGES = [0.7, 0.8]
 _MOST_NAMED = 5
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def _joint(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.asarray(pd.util.hash_array(first * _MIXER + second))
 
 
 def first_positives(rows: dict[str, np.ndarray], dropped: Counter[str]) -> np.ndarray:
@@ -25,7 +21,7 @@ def first_positives(rows: dict[str, np.ndarray], dropped: Counter[str]) -> np.nd
     order = np.flatnonzero(kept)
     if "order" in rows:
         order = order[rows["order"][order].argsort(kind="stable")]
-    pairs = _joint(_joint(rows["users"], rows["items"]), rows["domains"])
+    pairs = joint(joint(rows["users"], rows["items"]), rows["domains"])
     repeats = order[pd.Series(pairs[order]).duplicated().to_numpy()]
     dropped["that repeat a user and an item"] += len(repeats)
     kept[repeats] = False
@@ -43,8 +39,8 @@ def within_user_split(rows: dict[str, np.ndarray], seed: int) -> np.ndarray:
     Shares are rounded at random, so they hold over many users with few rows each. Users, items
     and domains are hashes, and so the order of the rows plays no part.
     """
-    owners = _joint(rows["users"], rows["domains"])
-    drawn = uniform_by_user(_joint(owners, rows["items"]), seed, "order")
+    owners = joint(rows["users"], rows["domains"])
+    drawn = uniform_by_user(joint(owners, rows["items"]), seed, "order")
     order = np.lexsort([drawn, *([rows["order"]] if "order" in rows else []), owners])
     owners = owners[order]
     starts, ends = (owners.searchsorted(owners, side) for side in ("left", "right"))

@@ -14,7 +14,7 @@ import pandas as pd
 from filelock import FileLock
 
 from sdsp.config import Settings, section
-from sdsp.data.assigning import LEFT_OUT, Assigner
+from sdsp.data.assigning import COPIES, LEFT_OUT, Assigner
 from sdsp.data.dataset import (
     ATTRIBUTES,
     SPLITS,
@@ -35,7 +35,7 @@ from sdsp.files import cache_folder
 
 SOURCES: dict[str, type[Source]] = {"movielens": MovieLens, "synthetic": Synthetic, "table": Table}
 # Raise this when the same content would be read or encoded differently.
-ENCODING_VERSION = 3
+ENCODING_VERSION = 4
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
                 "ratings": ratings_hash(splits["train"]),
                 "dropped": dropped,
                 "noted": noted,
-                "caveats": caveats(splits, encoder.domains) if encoder.names else [],
+                "caveats": caveats(splits, encoder.domains) if encoder.names else _of_copies(noted),
             }
             (folder / "encoder.json").write_text(encoder.json)
             (folder / "facts.json").write_text(json.dumps(facts))
@@ -111,6 +111,10 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
             shutil.rmtree(folder, ignore_errors=True)
             raise
     return Dataset(name, encoder, splits, attributes=attributes, **facts)  # type: ignore[arg-type]
+
+
+def _of_copies(noted: dict[str, int]) -> list[str]:
+    return [f"The data has {noted[COPIES]:,} rows {COPIES}."] if COPIES in noted else []
 
 
 def _read(name: str, folder: Path) -> Dataset | None:

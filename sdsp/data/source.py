@@ -14,6 +14,7 @@ from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk
 from sdsp.data.recipe import Recipe
+from sdsp.data.row_hashes import RowHashes
 
 
 class Labelled(NamedTuple):
@@ -24,6 +25,8 @@ class Labelled(NamedTuple):
     order: np.ndarray | None = None  # what the split goes by: times, or the split's own number
     ratings: np.ndarray | None = None  # that the labels were made from
     items: np.ndarray | None = None  # hashes, in a ranking task
+    weights: np.ndarray | None = None
+    hashes: RowHashes | None = None  # where copies are looked for
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,17 @@ def random_split(rows: int, seed: int) -> np.ndarray:
     return codes
 
 
+def with_copies_together(
+    splits: np.ndarray, copies: np.ndarray, originals: np.ndarray, distinct: int
+) -> np.ndarray:
+    """Copies follow their original. A row with very many trains, or it would swamp its split."""
+    rows, counts = np.unique(originals, return_counts=True)
+    splits = splits.copy()
+    splits[rows[counts > len(splits) * max(0.001, 10 / distinct)]] = 0
+    splits[copies] = splits[originals]
+    return splits
+
+
 def time_split(times: np.ndarray) -> np.ndarray:
     """Rows of one moment stay together, so none trains on its own present."""
     first, second = np.quantile(times, _EDGES, method="higher")

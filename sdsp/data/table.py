@@ -14,9 +14,10 @@ from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk, key_of
 from sdsp.data.limits import MAX_FEATURES
-from sdsp.data.listing import DataFile, list_files, under
+from sdsp.data.listing import DataFile, format_of, list_files, under
 from sdsp.data.reading import FileFormat, read_chunks
 from sdsp.data.recipe import Recipe, SideTable
+from sdsp.data.row_hashes import RowHashes, hash_rows
 from sdsp.data.side_tables import Join, side_table
 from sdsp.data.source import Labelled, Layout, Source
 from sdsp.data.splits import uniform_by_user
@@ -33,6 +34,7 @@ class Table(Source, FileFormat):
     domain: str = "domain"
     label: str = "label"
     positive_above: float | None = None
+    weight: str | None = None
     user: str | None = None
     item: str | None = setting(None, task="ranking")
     time: str | None = None
@@ -52,6 +54,7 @@ class Table(Source, FileFormat):
     validation: str | None = None
     test: str | None = None
     sample: float = setting(1.0, gt=0, le=1)
+    allow_copies: bool = False
 
     @property
     def features(self) -> list[str]:
@@ -156,6 +159,12 @@ class Table(Source, FileFormat):
             if count > 1:
                 name = next(name for name in self.features if key_of(name) == key)
                 raise InputError(f"{name} is listed twice among the label and the features.")
+        others = [self.label, self.domain, *self.features]
+        if self.weight and key_of(self.weight) in map(key_of, others):
+            raise InputError(
+                f"{self.weight} is data.weight, so it cannot also be a feature, the label or the "
+                "domain."
+            )
         if loose := {*self.per_domain, *self.monthly} - {*self.categorical}:
             raise InputError(
                 f"{min(loose)} is in data.per_domain or data.monthly, but not categorical."
@@ -177,22 +186,51 @@ class Table(Source, FileFormat):
                 "Ranking takes no data.numeric. An item's attributes are categorical or "
                 "multi-valued: put the numbers in bands, or set data.numeric=[]."
             )
+        if self.weight:
+            raise InputError("Ranking takes no data.weight: it counts a user's item once.")
         if self.split == "user":
             raise InputError("Ranking splits each user's rows, so data.split cannot be user.")
 
     def _columns(self) -> list[str]:
         time = self.time if self.split == "time" else None
         label = self.label if self._needs_label else None
-        named = [self.domain, label, self.user, self.item, time, *(join.key for join in self.joins)]
-        return [*filter(None, named), *self.features]
+        named = [self.domain, label, self.weight, self.user, self.item, time]
+        return [*filter(None, named), *(join.key for join in self.joins), *self.features]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        """Of the columns in use."""
+        others = (other for names in self.aliases.values() for other in names)
+        return {key_of(name) for name in [*self._columns(), self.label, *others]}
+
+    @property
+    def _seeks_copies(self) -> bool:
+        """Ranking keeps one row of a user and an item, which leaves none."""
+        return not (self.ranks or self.allow_copies)
+
+    @cached_property
+    def _uncompared(self) -> set[str]:
+        """Unused columns that only some given files have, which would hide their overlap."""
+        if self.split != "files":
+            return set()
+        firsts = (next(read_chunks(file, self, Counter())) for file, _ in self.logs)
+        each = [set(map(key_of, chunk.table.column_names)) for chunk in firsts]
+        return set.union(*each) - set.intersection(*each) - self._keys
+
+    @cached_property
+    def _spellings_differ(self) -> bool:
+        """Or may: a held-out text file was often saved anew, with 7.0 for 7."""
+        formats = {format_of(file.path) for file, _ in self.logs}
+        return len(formats) > 1 or (self.split == "files" and formats != {"parquet"})
 
     def _labelled(
         self, recipe: Recipe, dropped: Counter[str], noted: Counter[str]
     ) -> Iterator[Labelled]:
-        others = (other for names in self.aliases.values() for other in names)
-        keys = {key_of(name) for name in [*self._columns(), self.label, *others]}
+        def wanted(name: str) -> bool:
+            return self._seeks_copies or key_of(name) in self._keys
+
         for file, part in self.logs:
-            for chunk in read_chunks(file, self, dropped, lambda name: key_of(name) in keys):
+            for chunk in read_chunks(file, self, dropped, wanted):
                 chunk = recipe.completed(chunk, noted)
                 chunk.require(self._columns())
                 if len(chunk):
@@ -215,6 +253,10 @@ class Table(Source, FileFormat):
         if self.split == "time" and self.time:
             order = chunk.times(self.time, self.time_format)
             reasons[f"with no {self.time}"] = np.isnan(order)
+        weights = _weights(chunk, self.weight) if self.weight else None
+        if weights is not None:
+            reasons[f"with no {self.weight}"] = np.isnan(weights)
+            reasons[f"whose {self.weight} is 0"] = weights == 0
         if self.sample < 1 and users is not None:
             outside = uniform_by_user(users, self.split_seed, "sample") >= self.sample
             reasons["outside data.sample"] = outside
@@ -223,8 +265,22 @@ class Table(Source, FileFormat):
             dropped[reason] += int((keep & wrong).sum())
             keep &= ~wrong
         ratings = chunk.numbers(self.label) if self.has_ratings else None
-        more = (None if each is None else each[keep] for each in (users, order, ratings, items))
-        return Labelled(chunk.where(keep), domains.filter(keep), labels[keep], *more)
+        users, order, ratings, items, weights = (
+            None if each is None else each[keep] for each in (users, order, ratings, items, weights)
+        )
+        chunk = chunk.where(keep)
+        hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
+        more = users, order, ratings, items, weights, hashes
+        return Labelled(chunk, domains.filter(keep), labels[keep], *more)
+
+    def _hashes(self, chunk: Chunk) -> RowHashes:
+        """A file's path counts only where it gives a column that is in use."""
+        outcome = {key_of(name) for name in (self.label, self.weight) if name}
+        columns = zip(chunk.table.column_names, chunk.table.columns, strict=True)
+        own = [(name, column) for name, column in columns if key_of(name) not in self._uncompared]
+        by_path = (n for n in chunk.from_path if key_of(n) in self._keys and not chunk.has_own(n))
+        own += [(name, pa.chunked_array([chunk.raw(name)])) for name in by_path]
+        return hash_rows(own, outcome, self._spellings_differ)
 
     def _beside(self, name: str) -> list[DataFile]:
         """In the folder that data.path is, when data.files is set, or else the one it is in."""
@@ -240,7 +296,17 @@ class Table(Source, FileFormat):
     def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
         form = replace(self, columns=None, skip_rows=0)
         chunks = (c for file in self._beside(join.path) for c in read_chunks(file, form, Counter()))
-        return side_table(join, chunks, keys, self._columns(), self.numeric)
+        numeric = [*self.numeric, *filter(None, [self.weight])]
+        return side_table(join, chunks, keys, self._columns(), numeric)
+
+
+def _weights(chunk: Chunk, name: str) -> np.ndarray:
+    """NaN for a gap."""
+    weights = chunk.numbers(name)
+    if (wrong := (weights < 0) | (weights > np.finfo(np.float32).max)).any():
+        problem = f"the weight {name} is {{}}, and must be a finite number of 0 or more."
+        chunk.refuse(wrong, chunk.text(name), problem)
+    return weights.astype(np.float32)
 
 
 def _is_missing(text: cells.Text) -> np.ndarray:

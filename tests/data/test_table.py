@@ -64,6 +64,24 @@ def test_a_domain_that_comes_late_still_gets_a_training_row():
     assert data.summary.rows["train"][data.encoder.domains.index("new")] == 1
 
 
+@pytest.mark.parametrize("file", ["val", "test"])
+def test_a_domain_of_held_out_files_trains_beside_tiny_and_one_sided_ones(tmp_path, file):
+    log = LOG.assign(tab=LOG.tab.mask(LOG.index < 3, "tiny"))
+    log.loc[log.tab == "cart", "click"] = 0
+    for name, rows in {"train": log[:1000], "val": log[1000:1250], "test": log[1250:]}.items():
+        rows = rows.assign(tab=rows.tab.mask((name == file) & (rows.index % 4 == 0), "new"))
+        rows.to_csv(tmp_path / f"{name}.csv")
+    files = {"split": "files", "validation": "val.csv", "test": "test.csv"}
+    data = dataset(tmp_path / "train.csv", **files)
+    assert data.summary.rows["train"][data.encoder.domains.index("new")] == 1
+    keys = {
+        f"data.{key}": value for key, value in (files | {"path": tmp_path / "train.csv"}).items()
+    }
+    sdsp.train(COLUMNS | BRIEF, keys, out=tmp_path / "out", progress=False)
+    scores = sdsp.load(tmp_path / "out").score(LOG.assign(tab="new"))
+    assert scores.mean() == pytest.approx(LOG.click.mean(), abs=0.15)
+
+
 def test_users_are_split_and_sampled_whole():
     log = click_log(6000).assign(user_id=np.arange(6000) % 600)
     half = rows_of(log, split="user", sample=0.5)
@@ -76,12 +94,12 @@ def test_users_are_split_and_sampled_whole():
 
 def test_features_are_fitted_on_training_rows_alone(tmp_path):
     LOG[:1000].assign(city=["Rare", *LOG.city[1:1000]]).to_csv(tmp_path / "train.csv")
-    for name in ("val", "test"):
-        LOG[1000:].assign(city="Rome", price=1e9, tags="new|odd").to_csv(tmp_path / f"{name}.csv")
+    for name, rows in (("val", LOG[1000:1250]), ("test", LOG[1250:])):
+        rows.assign(city="Rome", price=1e9, tags="new|odd").to_csv(tmp_path / f"{name}.csv")
     data = dataset(
         tmp_path / "*.csv", split="files", validation="val.csv", test="test.csv", min_count=2
     )
-    assert [len(split.labels) for split in data.splits.values()] == [1000, 500, 500]
+    assert [len(split.labels) for split in data.splits.values()] == [1000, 250, 250]
     assert data.encoder.vocabularies["city"] == ["Köln", "NA", "Paris"]
     assert data.encoder.vocabularies["tags"] == ["blue", "new", "old", "red"]
     test, train = data.splits["test"].rows, data.splits["train"].rows
