@@ -137,6 +137,16 @@ class Catalogue:
         return Histories(self.items[spans(first.ravel(), lengths.ravel())], lengths)
 
 
+def validation_negatives(data: Dataset, domain: int, users: np.ndarray) -> np.ndarray:
+    """As `Met.unseen`, from the items and the pairs that there would be without the test rows."""
+    known = (data.splits[name] for name in ("train", "validation"))
+    owners, items = np.concatenate([own.by_domain(own.rows.ids)[domain] for own in known]).T
+    pool, places = np.unique(items, return_inverse=True)
+    met = Met(np.sort(owners.astype(np.int64) * len(pool) + places), len(pool))
+    drawn = met.unseen(users, range(len(pool)), NEGATIVES, np.random.default_rng(domain))
+    return np.where(drawn == NO_NEGATIVE, NO_NEGATIVE, pool[drawn])
+
+
 def _shuffled_within(owners: np.ndarray, random: np.random.Generator) -> np.ndarray:
     runs = np.append(0, np.cumsum(owners[1:] != owners[:-1]))
     return np.asarray(

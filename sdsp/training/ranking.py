@@ -9,7 +9,13 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from sdsp.config import Settings, TrainingConfig
-from sdsp.data.catalogue import CATALOGUE_FILE, NEGATIVES, NO_NEGATIVE, Catalogue
+from sdsp.data.catalogue import (
+    CATALOGUE_FILE,
+    NEGATIVES,
+    NO_NEGATIVE,
+    Catalogue,
+    validation_negatives,
+)
 from sdsp.data.dataset import FEWEST_ROWS, SPLITS, Dataset
 from sdsp.data.turns import Turn, TurnSampler
 from sdsp.models.rankers.ranker import Ranker
@@ -33,8 +39,10 @@ class HeldOutItems:
         self.row_users, self.items = np.split(rows.ids, rows.counts.cumsum())[domain].T
         self.users, self.owners = np.unique(self.row_users, return_inverse=True)
         random = np.random.default_rng([int(data.fingerprint, 16), SPLITS.index(split), domain])
-        self.negatives = catalogue.seen.unseen(
-            self.users, catalogue.domains[domain], NEGATIVES, random
+        self.negatives = (
+            validation_negatives(data, domain, self.users)
+            if split == "validation"
+            else catalogue.seen.unseen(self.users, catalogue.domains[domain], NEGATIVES, random)
         )
         self.meets_catalogue = random.permutation(len(self.users)) < sampled
 

@@ -96,6 +96,7 @@ def test_attributes_are_shared_within_a_domain_and_not_across():
         ({"data.item": None}, "data.user and data.item"),
         ({"data.categorical": ["mood"]}, "mood is both"),
         ({"data.numeric": ["mood"]}, "no data.numeric"),
+        ({"data.weight": "mood"}, "no data.weight"),
         ({"data.item": "score"}, "Rename yours"),
         ({"data.split": "user"}, "cannot be user"),
         ({"data.label": "clicked"}, "missing: clicked"),
@@ -142,6 +143,22 @@ def test_the_99_negatives_are_fixed_and_in_no_split(uneven):
     drawn = {(user, item) for user, items in each for item in items}
     assert len(drawn) == 99 * len(first.users)
     assert not drawn & pairs_of(uneven, "train", "validation", "test")
+
+
+def test_validation_negatives_do_not_depend_on_the_test_rows(tmp_path):
+    def negatives(test):
+        test.to_csv(tmp_path / "test.csv")
+        files = {"split": "files", "validation": "val.csv", "test": "test.csv"}
+        data = data_of(ranking_spec(tmp_path / "train.csv", **files))
+        drawn = HeldOutItems(data, Catalogue.of(data), "validation", 1, 0).negatives
+        return np.concatenate(data.encoder.names.items)[drawn]
+
+    log = taste_log()
+    train, validation, test = (log[log.index % 3 == part] for part in range(3))
+    train.to_csv(tmp_path / "train.csv")
+    validation.to_csv(tmp_path / "val.csv")
+    others = pd.concat([test.assign(item=test.item + 1000), test.assign(user="a")])
+    assert np.array_equal(negatives(test), negatives(others))
 
 
 def history_pairs(users, histories):
