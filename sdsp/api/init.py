@@ -11,6 +11,7 @@ from sdsp.data.frames import saved_frame
 from sdsp.data.table import Table
 from sdsp.drafting.draft import Draft, draft_of
 from sdsp.drafting.profile import profile_of
+from sdsp.drafting.weights import weight_column
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path, write_atomically
 from sdsp.spec.documents import parse_yaml
@@ -27,6 +28,7 @@ def init(
     domain: str,
     label: str,
     out: Place,
+    weight: str | None = None,
     joins: Mapping[Place, str] | None = None,
     validation: Place | None = None,
     test: Place | None = None,
@@ -40,6 +42,7 @@ def init(
         domain: its column; `file` or `folder` for one file per domain.
         label: its column.
         out: the spec to write.
+        weight: the column of how many rows each stands for, if its name does not say so.
         joins: side tables, each with the column to join on, as "COL" or "COL=ITS_NAME_THERE".
         validation: files of validation rows, given together with `test`.
         test: files of test rows.
@@ -50,7 +53,7 @@ def init(
         raise InputError(f"A spec is a YAML file, and {out} does not end in .yaml.")
     place = saved_frame(data, path.parent) if isinstance(data, pd.DataFrame) else data
     given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
-    given |= as_mapping(overrides)
+    given |= ({"data.weight": weight} if weight else {}) | as_mapping(overrides)
     if task_of(given) is RANKING:
         raise InputError("init drafts specs for clicks. docs/ranking.md has one for ranking.")
     beside = (
@@ -69,6 +72,8 @@ def init(
     checked = load_spec(given).given
     given = {key: checked.get(key, value) for key, value in given.items()}
     profile = profile_of(_for_profiling(checked))
+    if "data.weight" not in given and (found := weight_column(profile)):
+        profile = profile_of(replace(profile.table, weight=found))
     draft = draft_of(profile, given | {"data.path": _from(path.parent, place)}, path)
     text = draft.text()
     Table(**_options(load_spec(parse_yaml(text, str(path))).given)).check()

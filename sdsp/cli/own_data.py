@@ -32,6 +32,9 @@ def init(
     label: Annotated[str, Option(metavar="COL", help="0/1, true/false, yes/no or a rating.")],
     out: Annotated[str, Option(metavar="SPEC.yaml", help="The spec to write.")],
     overrides: Reading = None,
+    weight: Annotated[
+        str | None, Option(metavar="COL", help="How many rows each stands for, as after sampling.")
+    ] = None,
     join: Annotated[
         list[str] | None, Option(metavar="FILE:COL", help="A side table and its key; repeatable.")
     ] = None,
@@ -51,6 +54,7 @@ def init(
             domain=domain,
             label=label,
             out=out,
+            weight=weight,
             joins={file: key for file, _, key in sides},
             validation=validation,
             test=test,

@@ -44,6 +44,7 @@ class Draft:
             "domains": self.domains.to_dict("index"),
             **{kind: self._named(kind) for kind in _FEATURES},
             "left_out": {name: self.roles[name].note for name in self._named("left out")},
+            "weight": self.settings.get("data.weight"),
             "split": self.settings["data.split"],
             "dropped": self.dropped,
             "notes": self.notes,
@@ -87,7 +88,7 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     reserved = {key_of(table.domain), key_of(table.label)}
     columns = [Column(name, profile) for name in profile.sample if key_of(name) not in reserved]
     roles = roles_of(profile, columns)
-    if all(role.kind == "left out" for role in roles.values()):
+    if not any(role.kind in _FEATURES for role in roles.values()):
         reasons = "".join(f" {name}: {role.note}." for name, role in roles.items())
         raise InputError(
             f"No column is left to be a feature.{reasons} Name some in data.categorical."
@@ -96,6 +97,7 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     time = table.time or (time_column(columns) if by_time else None)
     found = {
         "data.positive_above": table.positive_above,
+        "data.weight": table.weight,
         "data.user": user_column(columns),
         "data.split": "time" if time else "random",
         "data.time": time,
@@ -118,12 +120,17 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
 def _notes(profile: Profile, settings: Settings) -> list[str]:
     table, domains = profile.table, profile.domains
     notes = [f"{profile.rows:,} rows in {len(domains)} domains."]
-    if len(profile.labels) < profile.rows:
+    if profile.is_sampled:
         notes.append(
             f"The columns were profiled on an even sample of {len(profile.labels):,} rows."
         )
     if table.positive_above is not None:
         notes.append(f"A row is positive when its {table.label} is above {table.positive_above:g}.")
+    if table.weight:
+        notes.append(
+            f"{table.weight} is each row's weight, and no feature. The loss, the metrics and "
+            "these rates of positives are weighted by it."
+        )
     if settings["data.split"] == "time":
         notes.append(f"The split is by {settings['data.time']}: the latest rows validate and test.")
     if "data.user" not in settings:

@@ -1,47 +1,81 @@
 """Columns that tell too much of the label to have been known before it."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from sdsp.training.metrics import auc
+from sdsp.training.metrics import auc, weighted_mean
 
-_TELLING_AUC = 0.95
-_FEWEST_ROWS = 30
+TELLING_AUC = 0.95
+FEWEST_ROWS = 30
 _BINS = 32
 
 
-def leak_in(values: np.ndarray, labels: np.ndarray, domains: np.ndarray) -> str | None:
-    """Why, given a column as floats or as codes."""
-    if min(labels.sum(), (1 - labels).sum()) < _FEWEST_ROWS:
+class Labels(NamedTuple):
+    """Of the rows on which a column is judged."""
+
+    rows: np.ndarray  # their places in the sample
+    values: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def rarer(self) -> int:
+        """The rows of the rarer label."""
+        return int(min(self.values.sum(), len(self.values) - self.values.sum()))
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.values, weights=self.weights))
+
+
+def leak_in(column: np.ndarray, domains: dict[str, Labels]) -> str | None:
+    """Why, given a column as floats or as codes. Rows of two domains are never compared."""
+    for name, own in domains.items():
+        # Any of many domains may raise the alarm, so one with few rows must show more.
+        if own.rarer >= FEWEST_ROWS and (why := _leak(column, [own], 1 / own.rarer)):
+            return f"in {name}, {why}"
+    small = [own for own in domains.values() if own.rarer < FEWEST_ROWS]
+    return _leak(column, list(domains.values())) or _leak(column, small)
+
+
+def _leak(column: np.ndarray, domains: list[Labels], margin: float = 0) -> str | None:
+    if sum(own.rarer for own in domains) < FEWEST_ROWS:
         return None
-    if values.dtype.kind == "f":
-        edges = np.unique(
-            np.quantile(values[np.isfinite(values)], np.linspace(0, 1, _BINS), method="nearest")
-        )
-        values = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-    # Within domains, or a column that only names a domain of few clicks would count.
-    rates = pd.Series(labels).groupby(domains).transform("mean").to_numpy()
-    alone = auc(labels, _held_out_rates(values, labels)) or 0
-    if alone >= _TELLING_AUC > (auc(labels, rates) or 0):
+    whole, sizes = (
+        Labels(*map(np.concatenate, zip(*domains, strict=True))),
+        [len(own.rows) for own in domains],
+    )
+    codes, rates = _codes(column[whole.rows]), np.repeat([own.rate for own in domains], sizes)
+    scores = np.split(_held_out_means(codes, whole.values - rates, whole.weights), np.cumsum(sizes))
+    aucs = [auc(own.values, each, own.weights) for own, each in zip(domains, scores, strict=False)]
+    alone = weighted_mean(aucs, [own.rarer for own in domains]) or 0
+    if alone >= TELLING_AUC + margin:
         return f"it alone predicts the label with AUC {alone:.2f}"
-    codes, _ = pd.factorize(values)
     unusual = codes != np.bincount(codes).argmax()
-    if (
-        unusual.sum() >= _FEWEST_ROWS
-        and labels[unusual].mean() >= 0.99
-        and rates[unusual].mean() < 0.7
-    ):
-        return f"it is set on {unusual.sum():,} rows, and nearly all of them are positive"
+    if unusual.sum() >= FEWEST_ROWS:
+        found, usual = np.average(
+            [whole.values[unusual], rates[unusual]], 1, whole.weights[unusual]
+        )
+        if found >= 0.99 and usual < 0.7:
+            return "nearly all the rows on which it is set are positive"
     return None
 
 
-def _held_out_rates(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each row, its value's positive rate in the other half of the rows."""
-    codes, distinct = pd.factorize(values)
-    half, rates = np.random.default_rng(0).random(len(labels)) < 0.5, np.empty(len(labels))
+def _codes(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f" and len(finite := values[np.isfinite(values)]):
+        edges = np.unique(np.quantile(finite, np.linspace(0, 1, _BINS), method="nearest"))
+        values = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
+    return np.asarray(pd.factorize(values, use_na_sentinel=False)[0])
+
+
+def _held_out_means(codes: np.ndarray, surprises: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, how far its value's rows in the other half lie above their domain's rate."""
+    half, means = np.random.default_rng(0).random(len(codes)) < 0.5, np.empty(len(codes))
     for own in (half, ~half):
-        positives = np.bincount(codes[~own], labels[~own], len(distinct)) + labels.mean()
-        rates[own] = (positives / (np.bincount(codes[~own], minlength=len(distinct)) + 1))[
-            codes[own]
-        ]
-    return rates
+        total, mass = (
+            np.bincount(codes[~own], each[~own], codes.max() + 1)
+            for each in (surprises * weights, weights)
+        )
+        means[own] = (total / (mass + weights.mean()))[codes[own]]
+    return means

@@ -23,6 +23,13 @@ OUTCOME = (
     r"|\blong view\b|\bprofile enter\b|\breview (text|title)\b|\b(click|purchase)(ed)? (time|at)\b"
 )
 BOOKKEEPING = r"^(unnamed \d+|index|row( id| number)?|split|fold|train tag|is (train|test))$"
+_WEIGHT = "weights?|wts?|wgts?|wght"
+_OF_ROWS = (
+    "samples?|sampling|sampled|(down|sub|under|over|re) ?sampl(e|ed|ing)|instance|example|row|"
+    "record|obs|observation|importance|survey|loss|train|training|class|label|ips|ipw|propensity|"
+    "freq|frequency"
+)
+_OF_THINGS = f"{ITEM}|kgs?|g|grams?|kilos?|kilograms?|lbs?|pounds?|oz|ounces?|net|gross|body"
 
 
 def words(name: str) -> str:
@@ -41,6 +48,15 @@ def is_id_of(name: str, hint: str) -> bool:
 
 def is_id(name: str) -> bool:
     return is_id_of(name, f"{USER}|{ITEM}") or bool(re.search(rf"\b({ID})$", words(name)))
+
+
+def is_row_weight(name: str) -> bool:
+    clear = rf"\b({_OF_ROWS}) ?({_WEIGHT}|w)\b|^({_WEIGHT}) sampl(e|ing)$|^ipw$"
+    return matches(name, clear) and not mentions(name, _OF_THINGS)
+
+
+def may_be_row_weight(name: str) -> bool:
+    return (mentions(name, _WEIGHT) or words(name) == "w") and not mentions(name, _OF_THINGS)
 
 
 def matches(name: str, pattern: str) -> bool:

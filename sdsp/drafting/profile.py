@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sdsp.data import cells
 from sdsp.data.assigning import Assigner
@@ -17,6 +19,7 @@ from sdsp.data.recipe import Recipe
 from sdsp.data.source import Labelled, Layout
 from sdsp.data.table import Table
 from sdsp.drafting import names
+from sdsp.drafting.leaks import Labels
 from sdsp.errors import InputError
 
 _MOST_SAMPLED_CELLS = 3_000_000
@@ -31,6 +34,8 @@ class Profile:
     sample: dict[str, cells.Text]  # of the columns that every file has
     labels: np.ndarray  # the sample's
     sampled_domains: np.ndarray
+    weights: np.ndarray
+    is_copy: np.ndarray
     unusable: dict[str, str]  # the other columns, and why
     dropped: dict[str, int]
     noted: dict[str, int]
@@ -40,20 +45,35 @@ class Profile:
         return int(self.domains.rows.sum())
 
     @property
+    def is_sampled(self) -> bool:
+        return len(self.labels) < self.rows
+
+    @cached_property
+    def by_domain(self) -> dict[str, Labels]:
+        """Without copies, by which any column of many values would predict the label."""
+        rows = np.flatnonzero(~self.is_copy)
+        groups = pd.Series(rows).groupby(self.sampled_domains[rows]).indices
+        return {
+            self.domains.index[domain]: Labels(own, self.labels[own], self.weights[own])
+            for domain, own in ((domain, rows[places]) for domain, places in groups.items())
+        }
+
+    @property
     def joined(self) -> set[str]:
         """The columns from side tables."""
         return {name for side in self.recipe.joins for name in side.columns}
 
     def repeats(self, name: str) -> float:
         """The share of rows whose value an earlier row has, which a sample of rows would hide."""
-        if len(self.labels) == self.rows:
+        if not self.is_sampled:
             values = self.sample[name].to_pandas()
             return float(values[values != ""].duplicated().mean())
         # So take every row, for a sample of the values.
         one_in = max(self.rows // len(self.labels), 1)
+        table = replace(self.table, allow_copies=True)  # which saves hashing every column
         found = (
             cells.hashes(rows.chunk.text(name))
-            for rows in _labelled(self.table, self.recipe, Counter(), Counter())
+            for rows in _labelled(table, self.recipe, Counter(), Counter())
         )
         return float(
             pd.Series(np.concatenate([h[h % one_in == 0] for h in found])).duplicated().mean()
@@ -65,10 +85,12 @@ def profile_of(table: Table) -> Profile:
     table = replace(table, positive_above=_threshold(table, recipe))
     dropped, noted = Counter[str](), Counter[str]()
     unusable: dict[str, str] = {}
-    layout = Layout([], [], recipe=recipe, rare_rows=table.rare_rows, rare=table.rare)
+    layout = Layout(
+        [], [], recipe=recipe, split=table.split, rare_rows=table.rare_rows, rare=table.rare
+    )
     assigner, parts, every, seen = Assigner(layout, table.split_seed, dropped, noted), [], 1, 0
     for rows in _labelled(table, recipe, dropped, noted):
-        assigner.add(rows._replace(users=None, order=None))
+        assigner.add(rows._replace(users=None))
         unusable |= {f.name: "it is nested" for f in rows.chunk.table.schema if _is_nested(f.type)}
         positions = np.arange(seen, seen := seen + len(rows.labels))
         parts.append(
@@ -76,11 +98,15 @@ def profile_of(table: Table) -> Profile:
         )
         while sum(len(part) * part.num_columns for part in parts) > _MOST_SAMPLED_CELLS:
             every *= 2
-            parts = [part.filter(part[""].to_numpy() % every == 0) for part in parts]
+            parts = [_thinned(part, every) for part in parts]
     found = assigner.finish()
     kept = found.domains >= 0
     sizes = np.bincount(found.domains[kept])
-    rates = np.bincount(found.domains[kept], found.labels[kept]) / sizes
+    weights = np.ones(len(kept), np.float32) if found.weights is None else found.weights
+    positives, mass = (
+        np.bincount(found.domains[kept], own[kept]) for own in (found.labels * weights, weights)
+    )
+    rates = positives / mass
     domains = pd.DataFrame(
         {"rows": sizes, "positive_rate": rates}, pd.Index(found.names, name="domain")
     )
@@ -94,9 +120,7 @@ def profile_of(table: Table) -> Profile:
     whole = pa.concat_tables(alike)
     whole = whole.filter(kept[whole[""].to_numpy()])
     at = whole[""].to_numpy()
-    sample = {
-        spelling[key]: whole[key].combine_chunks().dictionary_encode() for key in common if key
-    }
+    sample = {spelling[key]: _compact(whole[key].combine_chunks()) for key in common if key}
     unusable |= {name: "some files lack it" for key, name in spelling.items() if key not in common}
     noted = Counter(
         {reason: rows for reason, rows in noted.items() if not reason.startswith("moved")}
@@ -108,6 +132,8 @@ def profile_of(table: Table) -> Profile:
         sample,
         found.labels[at],
         found.domains[at],
+        weights[at].astype(float),
+        np.isin(at, found.copies),
         unusable,
         dict(+dropped),
         dict(+noted),
@@ -120,7 +146,7 @@ def _chunks(
     for file, part in table.logs:
         for chunk in read_chunks(file, table, dropped):
             chunk = recipe.completed(chunk, noted)
-            chunk.require([table.domain, table.label])
+            chunk.require(filter(None, [table.domain, table.label, table.weight]))
             if chunk.table.num_columns > MAX_FEATURES:
                 raise InputError(f"{file.shown} has over {MAX_FEATURES:,} columns.")
             if len(chunk):
@@ -154,9 +180,19 @@ def _as_text(chunk: Chunk, positions: np.ndarray) -> pa.Table:
     by_path = [
         key for key in chunk.from_path if key not in ("file", "folder") and not chunk.has_own(key)
     ]
-    return pa.table(
-        {name: chunk.text(name).dictionary_decode() for name in flat + by_path} | {"": positions}
-    )
+    return pa.table({name: _compact(chunk.text(name)) for name in flat + by_path} | {"": positions})
+
+
+def _thinned(part: pa.Table, every: int) -> pa.Table:
+    part = part.filter(part[""].to_numpy() % every == 0)
+    texts = {name: _compact(part[name].combine_chunks()) for name in part.column_names if name}
+    return pa.table(texts | {"": part[""]})
+
+
+def _compact(text: cells.Text) -> cells.Text:
+    """With each value in use once. Spelled out in every row, a side table's lists can take GBs."""
+    used = pc.dictionary_encode(text.indices)
+    return text.dictionary.take(used.dictionary).dictionary_encode().take(used.indices)
 
 
 def _is_nested(kind: pa.DataType) -> bool:

@@ -26,7 +26,7 @@ _GROUPED_NUMBER = r"[-+]?[1-9]\d{0,2}([,.' \xa0]\d{3})+([.,]\d+)?|[-+]?\d+,\d+"
 
 
 class Role(NamedTuple):
-    kind: Literal["categorical", "numeric", "multi_valued", "left out"]
+    kind: Literal["categorical", "numeric", "multi_valued", "weight", "left out"]
     note: str
     separator: str = ""
 
@@ -39,6 +39,7 @@ class Column:
         self._all_numbers = cells.parse_numbers(self._text.dictionary, profile.table.marks)
         self._numbers = self._all_numbers[present]
         self.distinct = len(self._values)
+        self._in_sample = " in the sample" * profile.is_sampled
 
     @cached_property
     def is_time(self) -> bool:
@@ -83,26 +84,29 @@ class Column:
         if not names.is_id_of(self.name, f"{names.USER}|{names.ITEM}"):
             codes = self._text.indices.to_numpy()
             values = self._all_numbers[codes] if role.kind == "numeric" else codes
-            if leak := leak_in(values, self._profile.labels, self._profile.sampled_domains):
+            if leak := leak_in(values, self._profile.by_domain):
                 return Role("left out", f"would leak the label: {leak}")
         return role
 
     def _reason_by_name(self) -> str | None:
+        if names.is_row_weight(self.name):
+            return "by its name it is a weight of rows, though not the one in use"
         if len(self._text.dictionary) < 2 or not self.distinct:
-            return "it has one value"
+            return "it has one value" + self._in_sample
         if names.matches(self.name, names.OUTCOME):
             return "would leak the label: by its name, it is only known afterwards"
         return "it describes the file" if names.matches(self.name, names.BOOKKEEPING) else None
 
     def _by_values(self) -> Role:
-        about = f"{self.distinct:,} values"
+        at_least = "at least " * self._profile.is_sampled
+        about = f"{at_least}{self.distinct:,} values"
         if self._values.str.contains(cells.LIST_JOINT).any():
             is_vector = self._values.str.match(r"-?\d*\.\d").mean() > 0.5
             return Role("left out", "a vector") if is_vector else Role("multi_valued", "lists", "|")
         is_list = names.mentions(self.name, names.LIST)
         for mark in "|;," if is_list else "|":
             if self._values.str.contains(mark, regex=False).mean() > 0.1:
-                return Role("multi_valued", f"{self.distinct:,} combinations", mark)
+                return Role("multi_valued", f"{at_least}{self.distinct:,} combinations", mark)
         is_number = ~np.isnan(self._numbers)
         if names.is_id(self.name) or self._values.str.match(r"0\d").any():
             return Role("categorical", about)
@@ -113,7 +117,9 @@ class Column:
             self.name, "range|bin|bucket|group|type"
         )
         if self.distinct > 2 and (is_quantity or (self._numbers != np.floor(self._numbers)).any()):
-            return Role("numeric", f"{self._numbers.min():g} to {self._numbers.max():g}")
+            return Role(
+                "numeric", f"{self._numbers.min():g} to {self._numbers.max():g}{self._in_sample}"
+            )
         return Role("categorical", about)
 
     def _refuse_if_meant_as_numbers(self, is_number: np.ndarray) -> None:
@@ -152,6 +158,8 @@ def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
     given = {key_of(name): Role("categorical", "as given") for name in table.categorical}
     given |= {key_of(name): Role("numeric", "as given") for name in table.numeric}
     given |= {key_of(n): Role("multi_valued", "as given", m) for n, m in table.multi_valued.items()}
+    if table.weight:
+        given[key_of(table.weight)] = Role("weight", "how many rows each stands for; no feature")
     roles = {column.name: given.get(key_of(column.name)) or column.role() for column in columns}
     if unknown := [name for name in table.features if key_of(name) not in map(key_of, roles)]:
         raise InputError(

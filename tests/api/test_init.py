@@ -91,6 +91,46 @@ def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, mon
     assert (roles.visit, roles.event) == ("categorical", "left out")
 
 
+def test_what_is_counted_in_a_sample_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(profile, "_MOST_SAMPLED_CELLS", 5000)
+    notes = init(tmp_path, LOG).columns.note
+    assert notes.user_id.startswith("at least")
+    assert notes.price.endswith("in the sample")
+
+
+def test_long_cells_of_a_side_table_are_not_spelled_out_in_every_row(tmp_path):
+    users = pd.DataFrame({"user_id": [0, 1], "history": ["a|b" * 200_000, "b|c" * 200_000]})
+    users.to_parquet(tmp_path / "users.parquet")
+    log, joins = (
+        click_log(4000).assign(user_id=np.arange(4000) % 2),
+        {tmp_path / "users.parquet": "user_id"},
+    )
+    draft = sdsp.init(log, domain="tab", label="click", out=tmp_path / "a.yaml", joins=joins)
+    assert draft.roles["history"].kind == "multi_valued"
+
+
+def test_leaks_are_sought_within_each_domain(tmp_path):
+    random, log = np.random.default_rng(1), click_log(6000)
+    rates = log.tab.map({"home": 0.002, "search": 0.998, "cart": 0.5})
+    click, noise = (random.random(6000) < rates).astype(int), random.integers(2, size=6000)
+    log = log.assign(
+        click=click, page=log.tab + "_page", in_cart=click.where(log.tab == "cart", noise)
+    )
+    notes = init(tmp_path, log).columns.note
+    assert list(notes.index[notes.str.contains("leak")]) == ["in_cart"]
+
+
+@pytest.mark.parametrize("tabs", [LOG.tab, LOG.index % 50], ids=["large", "small"])
+def test_a_leak_is_found_whatever_its_direction_and_the_domains_size(tmp_path, tabs):
+    opposite = tabs == "home"
+    assert "leak" in init(tmp_path, LOG.assign(tab=tabs, x=LOG.click ^ opposite)).roles["x"].note
+
+
+def test_copies_make_no_column_look_like_a_leak(tmp_path):
+    draft = init(tmp_path, pd.concat([LOG.assign(query=LOG.index.map("q{}".format))] * 6))
+    assert "leak" not in draft.roles["query"].note
+
+
 @pytest.mark.parametrize(
     ("log", "saving", "message", "remedy"),
     [

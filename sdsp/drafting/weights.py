@@ -1,0 +1,52 @@
+"""The column that says how many rows each row stands for."""
+
+import numpy as np
+
+from sdsp.data import cells
+from sdsp.data.chunk import key_of
+from sdsp.drafting import names
+from sdsp.drafting.leaks import FEWEST_ROWS, TELLING_AUC, Labels
+from sdsp.drafting.profile import Profile
+from sdsp.errors import InputError
+from sdsp.training.metrics import auc
+
+_MOST_UNWEIGHTED = 0.1  # of a label's rows. A column that is empty on more is an outcome
+_BY_CHANCE = 1e-6
+
+
+def weight_column(profile: Profile) -> str | None:
+    """A column that the user has given another role keeps that."""
+    table = profile.table
+    taken = set(map(key_of, [table.domain, table.label, *table.features]))
+    free = [name for name in profile.sample if key_of(name) not in taken]
+    found = [name for name in free if names.is_row_weight(name)] or [
+        name for name in free if names.may_be_row_weight(name) and _follows_label(name, profile)
+    ]
+    if len(found) > 1:
+        raise InputError(f"{' and '.join(found)} look like row weights. Choose one with --weight.")
+    return next(iter(found), None)
+
+
+def _follows_label(name: str, profile: Profile) -> bool:
+    text = profile.sample[name]
+    values = cells.each_row(text, cells.parse_numbers(text.dictionary, profile.table.marks))
+    by_label = np.bincount(profile.labels, ~(values > 0)) / np.bincount(profile.labels).clip(min=1)
+    if by_label.max() > _MOST_UNWEIGHTED:
+        return False
+    return any(_differs_by_label(values, own) for own in profile.by_domain.values())
+
+
+def _differs_by_label(column: np.ndarray, labels: Labels) -> bool:
+    """As sampling makes it, and far more than what an item weighs sways a click."""
+    usable = column[labels.rows] > 0
+    values, positive = column[labels.rows][usable], labels.values[usable] > 0
+    if (separation := auc(positive, values)) is None:
+        return False
+    if labels.rarer >= FEWEST_ROWS and max(separation, 1 - separation) >= TELLING_AUC:
+        return True
+    for own in (positive, ~positive):  # one label was kept whole, so its rows all weigh the same
+        is_usual = values == np.quantile(values[own], 0.5, method="nearest")
+        by_chance = min(is_usual.mean() ** own.sum(), (~own).mean() ** (~is_usual).sum())
+        if is_usual[own].mean() >= 0.99 > is_usual[~own].mean() + 0.05 and by_chance < _BY_CHANCE:
+            return True
+    return False
