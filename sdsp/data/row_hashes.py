@@ -88,7 +88,7 @@ def _of_strings(column: pa.Array) -> np.ndarray:
     content, ends = column.buffers()[2][ends[0] : ends[-1]].to_pybytes() + bytes(8), ends - ends[0]
     words = np.ndarray(len(content) - 7, "<u8", content, strides=1)  # from each byte on
     starts, sizes = ends[:-1], np.diff(ends)
-    hashes = pd.util.hash_array(words[starts] & _MASKS[sizes.clip(max=8)])
+    hashes: np.ndarray = pd.util.hash_array(words[starts] & _MASKS[sizes.clip(max=8)])
     long = np.flatnonzero(sizes > 8)
     counts = (sizes[long] - 1) // 8
     at = starts[long].repeat(counts) + 8 * spans(counts * 0 + 1, counts)
