@@ -8,7 +8,16 @@ from sdsp.data.dataset import Split
 
 _GAPS = np.linspace(-10, 10, 4001)  # between a domain's log-odds and those that it is drawn to
 _SPREADS = np.array([0.01, 0.03, 0.1, 0.3, 1.0, 2.0])  # of those gaps; the counts say which
-_OUTLIERS, _OUTLIER_SPREAD = 0.05, 1.5  # however alike the others are, one domain may differ
+_OUTLIER_SPREAD = 1.5
+
+
+class Prior(NamedTuple):
+    spreads: list[float]  # the odds of each
+    outliers: float  # however near the others are, this share of domains may be far
+
+
+BETWEEN_DOMAINS = Prior([1] * len(_SPREADS), 0.05)
+OVER_TIME = Prior([50, 20, 15, 12, 2.5, 0.5], 0.005)  # a rate seldom moves far within one log
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -53,14 +62,15 @@ class Counts(NamedTuple):
         rows = self.rows.sum()
         return float(log_odds(rows * (self.rates @ self.mass) / (self.mass.sum() or 1), rows))
 
-    def drawn_to(self, centres: np.ndarray | float) -> np.ndarray:
+    def drawn_to(self, centres: np.ndarray | float, prior: Prior = BETWEEN_DOMAINS) -> np.ndarray:
         """Each domain's log-odds: the posterior mean, given a spread that the domains share."""
         logits = np.reshape(centres, (-1, 1)) + _GAPS
         fits = self.positives[:, None] * logits - self.rows[:, None] * np.logaddexp(0, logits)
         likelihoods = np.exp(fits - fits.max(1, keepdims=True))  # [D, gaps]
-        priors = (1 - _OUTLIERS) * _bell(_SPREADS[:, None]) + _OUTLIERS * _bell(_OUTLIER_SPREAD)
+        near, far = _bell(_SPREADS[:, None]), _bell(_OUTLIER_SPREAD)
+        priors = near + prior.outliers * (far - near)
         evidence = likelihoods @ priors.T  # [D, spreads]
-        support = np.log(evidence).sum(0)
+        support = np.log(evidence).sum(0) + np.log(prior.spreads)
         gaps = (likelihoods * _GAPS) @ priors.T / evidence
         return np.asarray(centres + np.average(gaps, 1, np.exp(support - support.max())))
 

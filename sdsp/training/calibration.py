@@ -3,13 +3,13 @@
 They are fitted on validation rows, and keep the order of a domain's rows.
 """
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from sdsp.data.dataset import Split
-from sdsp.training.base_rates import Counts, log_odds, sigmoid
+from sdsp.training.base_rates import OVER_TIME, Counts, log_odds, sigmoid
 
 # Never quite flat, which would lose the order.
 _SLOPES = np.hstack([0.001, 0.003, 0.01, np.arange(1, 75) / 50, np.geomspace(1.5, 30, 40)])
@@ -27,12 +27,9 @@ class Histogram(NamedTuple):
     positives: np.ndarray
 
     @classmethod
-    def of(
-        cls, logits: np.ndarray, weights: np.ndarray | None, labels: np.ndarray | float = 0
-    ) -> Self:
+    def of(cls, logits: np.ndarray, weights: np.ndarray | None, labels: np.ndarray) -> Self:
         weights = np.ones(len(logits)) if weights is None else weights.astype(float)
-        span = np.ptp(logits) if len(logits) else 0
-        bins = ((logits - logits.min(initial=np.inf)) / (span or 1) * _BINS).astype(int)
+        bins = ((logits - logits.min()) / (np.ptp(logits) or 1) * _BINS).astype(int)
         mass, total, positives = (np.bincount(bins, weights * x) for x in (1, logits, labels))
         used = mass > 0
         return cls(total[used] / mass[used], mass[used], positives[used])
@@ -57,55 +54,74 @@ class Histogram(NamedTuple):
 def fit_calibration(
     validation: Split,
     logits: np.ndarray,
-    typical: Sequence[Histogram | None],
+    typical: Split,
+    typical_logits: np.ndarray,
     training: Counts,
     borrows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes and the shifts, [D + 1] with the fallback's last.
 
-    `typical` has the logits whose mean score is to be each one's rate, or None to leave it be.
+    The mean score of each one's `typical` rows is to be its rate. One with none is left as it is.
     """
-    counts = Counts.of(validation)
-    columns = map(validation.by_domain, (logits, validation.weights, validation.labels))
-    rows = {
-        d: Histogram.of(*own) for d, own in enumerate(zip(*columns, strict=True)) if counts.rows[d]
-    }
-    slopes, best_shifts = _slopes(rows, counts, borrows)
+    counts, (kept, _) = Counts.of(validation), _as_kept(validation)
+    slopes = _slopes(_histograms(kept, logits), Counts.of(kept), borrows)
 
     # Training rows make a rate surer, unless the validation rows show that it has moved since.
     both = training.joined(counts)
-    rates = np.append(counts.drawn_to(both.drawn_to(both.pooled())), both.pooled())
-    shifts = np.zeros(len(slopes))
-    for domain, own in enumerate(typical):
-        if own is None:
-            slopes[domain] = 1
-        else:
-            (shifts[domain],) = own.shifts_for(rates[domain], slopes[[domain]])
+    rates = np.append(counts.drawn_to(both.drawn_to(both.pooled()), OVER_TIME), both.pooled())
+    kept, tilts = _as_kept(typical)
+    shifts, slopes = np.zeros(len(slopes)), np.where(typical.rows.counts, slopes, 1)
+    for d, own in _histograms(kept, typical_logits).items():
+        (shifts[d],) = own.shifts_for(rates[d] + tilts[d], slopes[[d]]) - tilts[d]
 
     # Where that would lose to the plain training rates, go just far enough to the best shifts.
-    plain = log_odds(training.positives, training.rows)
-    limit = sum(own.losses(np.zeros(1), plain[d]) for d, own in rows.items())
-    path = {d: shifts[d] + _STEPS_TO_VALIDATION * (best_shifts[d] - shifts[d]) for d in rows}
-    if rows:
+    if rows := _histograms(validation, logits):
+        plain, best = (log_odds(own.positives, own.rows) for own in (training, counts))
+        limit = sum(own.losses(np.zeros(1), plain[d]) for d, own in rows.items())
+        path = {
+            d: shifts[d] + _STEPS_TO_VALIDATION * (own.shifts_for(best[d], slopes[[d]]) - shifts[d])
+            for d, own in rows.items()
+        }
         losses = np.sum([own.losses(slopes[d], path[d]) for d, own in rows.items()], 0)
         step = np.argmax(losses <= np.maximum(limit, losses.min()))
         shifts[list(rows)] = [own[step] for own in path.values()]
     return slopes, shifts
 
 
+def _histograms(split: Split, logits: np.ndarray) -> dict[int, Histogram]:
+    columns = zip(*map(split.by_domain, (logits, split.weights, split.labels)), strict=True)
+    return {d: Histogram.of(*own) for d, own in enumerate(columns) if split.rows.counts[d]}
+
+
+def _as_kept(split: Split) -> tuple[Split, np.ndarray]:
+    """With both labels' rows weighing the same, and how far that raises each domain's log-odds.
+
+    Where negatives were down-sampled, a fit to the weighted rows would rest on a few heavy ones.
+    """
+    tilts = np.zeros(len(split.rows.counts))
+    if split.weights is None:
+        return split, tilts
+    each = zip(split.by_domain(split.weights), split.by_domain(split.labels > 0.5), strict=True)
+    for d, (weights, positive) in enumerate(each):
+        if positive.any() and not positive.all():
+            tilts[d] = np.log(weights[~positive].mean() / weights[positive].mean())
+    tilted = split.weights * np.exp(tilts.repeat(split.rows.counts) * split.labels)
+    return replace(split, weights=tilted), tilts
+
+
 def _slopes(
     rows: dict[int, Histogram], counts: Counts, borrows: np.ndarray
-) -> tuple[np.ndarray, dict[int, float]]:
-    """The slope that suits all, or one near it. With the shift that is then best for each."""
+) -> np.ndarray:
+    """The slope that suits all, or one near it."""
     rates = log_odds(counts.positives, counts.rows)
-    shifts = {d: own.shifts_for(rates[d], _SLOPES) for d, own in rows.items()}
-    losses = {d: own.losses(_SLOPES, shifts[d]) for d, own in rows.items()}
-    scale = counts.rows.sum() / (counts.mass.sum() or 1)
-    both_labels = [losses[d] * scale for d in rows if 0 < counts.rates[d] < 1]
+    losses = {
+        d: own.losses(_SLOPES, own.shifts_for(rates[d], _SLOPES)) * counts.rows[d] / counts.mass[d]
+        for d, own in rows.items()
+    }
+    both_labels = [losses[d] for d in rows if 0 < counts.rates[d] < 1]
     common = np.argmin(np.sum(both_labels, 0) + _STEEPNESS if both_labels else np.abs(_SLOPES - 1))
     chosen = np.full(len(borrows) + 1, common)
     prior = 0.5 * ((_SLOPES - _SLOPES[common]) / (_SLOPE_SPREAD * max(_SLOPES[common], 1))) ** 2
     for d in (d for d in rows if not borrows[d]):
-        costs = losses[d] * counts.rows[d] / counts.mass[d] + prior
-        chosen[d] = np.where(losses[d] <= losses[d][0], costs, np.inf).argmin()
-    return _SLOPES[chosen], {d: shifts[d][chosen[d]] for d in rows}
+        chosen[d] = np.where(losses[d] <= losses[d][0], losses[d] + prior, np.inf).argmin()
+    return np.asarray(_SLOPES[chosen])

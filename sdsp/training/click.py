@@ -18,7 +18,7 @@ from sdsp.models.network import Network
 from sdsp.models.trainable import Weights
 from sdsp.selection.selector import first_mask
 from sdsp.training.borrowing import first_blend, training_counts
-from sdsp.training.calibration import Histogram, fit_calibration
+from sdsp.training.calibration import fit_calibration
 from sdsp.training.history import histories
 from sdsp.training.judging import Judge, check_of, scores_of
 from sdsp.training.results import Check, Scores, Standing
@@ -171,13 +171,10 @@ class ClickTask(TrainingTask):
         largest = (self._data.splits["train"].rows.counts * self._included).argmax()
         served = [*weights, weights[largest]]  # the fallback has the largest domain's
         samples = typical_rows(self._data, self._included)
-        parts = samples.by_domain(self._logits(network, samples.rows, served))
-        held_out = [own[:n] for own, n in zip(parts, validation.rows.counts, strict=False)]
-        each = zip(parts, samples.by_domain(samples.weights), strict=True)
-        typical = [Histogram.of(own, masses) if len(own) else None for own, masses in each]
-        fitted = fit_calibration(
-            validation, np.concatenate(held_out), typical, self._counts, self._borrows
-        )
+        logits = self._logits(network, samples.rows, served)
+        each = zip(samples.by_domain(logits), validation.rows.counts, strict=False)
+        held_out = np.concatenate([own[:count] for own, count in each])
+        fitted = fit_calibration(validation, held_out, samples, logits, self._counts, self._borrows)
         blend = network.blend.rescaled(*fitted)
         distinct = {id(own): own | blend.tensors() for own in weights}
         return [distinct[id(own)] for own in weights]
