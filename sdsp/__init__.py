@@ -101,14 +101,17 @@ if TYPE_CHECKING:
 else:
     # These are both functions and subpackages. Python binds a subpackage to its name only the
     # first time it is imported, so do that now and leave the name to the function.
-    for _name in ("export", "report", "sweep"):
-        import_module(f"sdsp.{_name}")
+    _PACKAGES = {name: import_module(f"sdsp.{name}") for name in ("export", "report", "sweep")}
+    for _name in _PACKAGES:
         del globals()[_name]
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module 'sdsp' has no attribute {name!r}")
-        return getattr(import_module(_MODULES[name]), name)
+        found = getattr(import_module(_MODULES[name]), name)
+        if name in _PACKAGES:  # so that `sdsp.report.text` is found too, whenever it is imported
+            found.__dict__ = vars(_PACKAGES[name])
+        return found
 
     def __dir__() -> list[str]:
         return __all__
