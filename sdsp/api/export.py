@@ -21,10 +21,11 @@ class Exported:
     model: Path  # a folder for `sdsp.load`
     mlflow: Path  # a folder for `mlflow models serve`
     onnx: Path | None  # a file; None for a ranking model
+    plan: str | None  # whose model it is; None if it came from a model folder
 
     def to_dict(self) -> dict[str, str]:
         """What `--json` prints."""
-        return {name: str(path) for name, path in vars(self).items() if path}
+        return {name: str(value) for name, value in vars(self).items() if value}
 
 
 def export(
@@ -41,7 +42,7 @@ def export(
     Args:
         folder: the `out` of a sweep or a training, or a model folder.
         out: a new or empty folder, or an earlier export; by default `export` in the folder.
-        plan: whose winner, if the folder has several plans; by default the latest.
+        plan: whose model, if the folder has several plans; by default as in `load`.
         plugin: the file that defines its backbone, if that is your own.
     """
     destination = _destination(folder, out)
@@ -57,7 +58,7 @@ def export(
 
 def _parts_of(folder: Path, model: Model) -> Exported:
     onnx = None if model.encoder.names else folder / "model.onnx"
-    return Exported(folder / "model", folder / "mlflow", onnx)
+    return Exported(folder / "model", folder / "mlflow", onnx, model.plan)
 
 
 def _destination(folder: str | Path, out: str | Path | None) -> Path:

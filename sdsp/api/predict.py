@@ -15,11 +15,13 @@ import torch
 
 from sdsp.api.reading import open_model
 from sdsp.config import Settings
+from sdsp.data.aligning import MisfitError, common_schema, ordered_as, widened_to
 from sdsp.data.cells import table_of
-from sdsp.data.chunk import Chunk, key_of
-from sdsp.data.encoder import UNSEEN
+from sdsp.data.chunk import Chunk
+from sdsp.data.encoder import UNKNOWN_DOMAIN, UNSEEN, Noted, quoted
 from sdsp.data.listing import DataFile, format_of, list_files
 from sdsp.data.reading import FileFormat, read_chunks
+from sdsp.data.request import PATH_NAMES
 from sdsp.data.writing import check_output, write_tables
 from sdsp.errors import InputError
 from sdsp.files import is_url
@@ -30,7 +32,7 @@ from sdsp.training.saved import NOT_RANKING, Model
 from sdsp.training.saved_ranker import RankingModel
 
 SCORE = "score"
-_ROWS_TO_WARN = 20
+_ROWS_TO_WARN, _ROWS_TO_REFUSE = 20, 100
 _AS_IN_TRAINING = (
     "data.separator",
     "data.decimal",
@@ -47,7 +49,10 @@ class Prediction:
     path: Path | None
     rows: int
     dropped: dict[str, int]  # only ever blank rows
-    noted: dict[str, int]  # rows with an unseen value, or with no match in a side table
+    noted: dict[str, int]  # rows with an unknown domain or value, or no match in a side table
+    unknown_domains: list[str]  # the first few
+    has_fallback: bool  # to score their rows with; a ranking model has none
+    plan: str | None  # whose model scored them; None for a model folder
     in_memory: pd.DataFrame | None = None
 
     @cached_property
@@ -70,6 +75,8 @@ class Prediction:
             "rows": self.rows,
             "dropped": self.dropped,
             "noted": self.noted,
+            "unknown_domains": self.unknown_domains,
+            "plan": self.plan,
         }
 
 
@@ -90,7 +97,7 @@ def predict(
         data: a file, a glob, a folder or a URL, of any length; or a DataFrame.
         overrides: how to read it, such as data.separator; by default as in training.
         out: a .csv, .tsv or .parquet file. Only a DataFrame can go without one.
-        plan: which of the folder's plans.
+        plan: which of the folder's plans; by default as in `load`.
         top: for a ranking model and rows of a user and a domain. Each row is written so many
             times, with the best items that the user has not met.
     """
@@ -104,33 +111,49 @@ def predict(
         if path.exists() and any(Path(f.path).exists() and path.samefile(f.path) for f in files):
             raise InputError(f"{out} is among the files to score. Choose another --out.")
     model, trained_with = open_model(folder, plan, plugin)
-    scorer, dropped, in_memory = _Scorer(model, top), Counter[str](), None
+    scorer, in_memory = _Scorer(model, top), None
     with torch_runtime(1, torch.device("cpu")):  # more threads would mostly wait for the reader
         if isinstance(data, pd.DataFrame):
-            whole = Chunk(table_of(data))
-            rows, added = scorer.added(whole)
-            columns = {name: added[name].to_numpy() for name in added.column_names}
-            in_memory = (data if rows is None else data.take(rows)).assign(**columns)
-            tables = iter([_joined(whole.table, rows, added, whole.origin)])
-        else:
+            in_memory = scorer.score_frame(data, path)
+        elif path:
             changes = as_mapping(overrides)
-            forms = [(file, _format(file, trained_with, changes)) for file in files]
-            tables = scorer.scored(
-                c for file, form in forms for c in read_chunks(file, form, dropped)
-            )
-        if path:
-            write_tables(path, tables)
+            scorer.score_files([(f, _format(f, trained_with, changes)) for f in files], path)
     scorer.warn_of_unseen_columns()
-    return Prediction(path, scorer.rows, dict(+dropped), dict(+scorer.noted), in_memory)
+    counts = dict(+scorer.dropped), dict(+scorer.noted), list(scorer.noted.unknown_domains)
+    has_fallback = not isinstance(model, RankingModel)
+    return Prediction(path, scorer.rows, *counts, has_fallback, model.plan, in_memory)
 
 
 class _Scorer:
     def __init__(self, model: Model, top: int | None) -> None:
         if top is not None and not isinstance(model, RankingModel):
             raise InputError(NOT_RANKING)
-        self._model, self._top, self.rows, self.noted = model, top, 0, Counter[str]()
+        self._model, self._top = model, top
+        self.rows, self.dropped, self.noted = 0, Counter[str](), Noted()
 
-    def added(self, chunk: Chunk) -> tuple[np.ndarray | None, pa.Table]:
+    def score_frame(self, frame: pd.DataFrame, path: Path | None) -> pd.DataFrame:
+        whole = Chunk(table_of(frame))
+        rows, added = self._added(whole)
+        self._check_domains()
+        table = _joined(whole.table, rows, added, whole.origin)
+        if path:
+            write_tables(path, iter([table]))
+        columns = {name: added[name].to_numpy() for name in added.column_names}
+        return (frame if rows is None else frame.take(rows)).assign(**columns)
+
+    def score_files(self, files: list[tuple[DataFile, FileFormat]], path: Path) -> None:
+        def chunks() -> Iterator[Chunk]:
+            self.rows, self.dropped, self.noted = 0, Counter(), Noted()
+            for file, form in files:
+                yield from read_chunks(file, form, self.dropped)
+
+        try:
+            write_tables(path, self._scored(chunks(), format_of(path.name) == "parquet"))
+        except MisfitError:  # rare, so the input is not surveyed beforehand
+            schema = common_schema(map(self._passed_on, chunks()))
+            write_tables(path, self._scored(chunks(), False, schema))
+
+    def _added(self, chunk: Chunk) -> tuple[np.ndarray | None, pa.Table]:
         """The new columns, and for top items the row that each of their rows is for."""
         self.rows += len(chunk)
         if self._top is not None and isinstance(self._model, RankingModel):
@@ -143,17 +166,34 @@ class _Scorer:
             if known and self.noted[UNSEEN + name] == self.rows >= _ROWS_TO_WARN:
                 log.warning("No row has a %s that the model knows, such as %r.", name, known[-1])
 
-    def scored(self, chunks: Iterator[Chunk]) -> Iterator[pa.Table]:
-        first: list[str] = []
+    def _check_domains(self) -> None:
+        unknown = self.noted[UNKNOWN_DOMAIN]
+        if self.rows >= _ROWS_TO_REFUSE and unknown > self.rows / 2:
+            raise InputError(
+                f"{unknown:,} of {self.rows:,} rows are {UNKNOWN_DOMAIN}, such as "
+                f"{quoted(self.noted.unknown_domains)}. It knows {quoted(self._model.domains[:40])}"
+                ". Check the column and its spelling, or train a model on these domains."
+            )
+
+    def _scored(
+        self, chunks: Iterator[Chunk], same_types: bool, common: pa.Schema | None = None
+    ) -> Iterator[pa.Table]:
+        first = None
         for chunk in chunks:
-            rows, added = self.added(chunk)
-            table = chunk.table
-            for key, value in chunk.from_path.items():  # or the output would not say
-                is_wanted = key not in ("file", "folder") or key in self._model.encoder.columns
-                if is_wanted and not chunk.has_own(key):
-                    table = table.append_column(key, pa.repeat(value, len(table)))
-            first = first or table.column_names
-            yield _joined(_ordered_as(first, table, chunk.origin), rows, added, chunk.origin)
+            rows, added = self._added(chunk)
+            table = self._passed_on(chunk)
+            first = first or table.schema
+            table = widened_to(common, table) if common else ordered_as(first, table, same_types)
+            yield _joined(table, rows, added, chunk.origin)
+        self._check_domains()  # while the output is still a draft
+
+    def _passed_on(self, chunk: Chunk) -> pa.Table:
+        table = chunk.table
+        for key, value in chunk.from_path.items():  # or the output would not say
+            is_wanted = key not in PATH_NAMES or key in self._model.encoder.columns
+            if is_wanted and not chunk.has_own(key):
+                table = table.append_column(key, pa.repeat(value, len(table)))
+        return table
 
 
 def _joined(table: pa.Table, rows: np.ndarray | None, added: pa.Table, origin: str) -> pa.Table:
@@ -163,15 +203,6 @@ def _joined(table: pa.Table, rows: np.ndarray | None, added: pa.Table, origin: s
             raise InputError(f"{origin} has a column {name} already. Rename it.")
         table = table.append_column(name, added[name])
     return table
-
-
-def _ordered_as(names: list[str], table: pa.Table, origin: str) -> pa.Table:
-    if table.column_names == names:
-        return table
-    own = {key_of(name): name for name in table.column_names}
-    if sorted(map(key_of, table.column_names)) != sorted(map(key_of, names)):
-        raise InputError(f"{origin} has other columns than the rows before it. Score it apart.")
-    return table.select([own[key_of(name)] for name in names]).rename_columns(names)
 
 
 def _format(file: DataFile, trained_with: Settings, changes: Settings) -> FileFormat:

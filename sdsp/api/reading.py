@@ -1,5 +1,6 @@
 """`load` and `read`: a saved model, and raw rows to score with it."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -11,18 +12,21 @@ from sdsp.plugins import load_plugin
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.sweep.kept import with_weights
 from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanKind
+from sdsp.sweep.records import PlanKind, PlanRecord, Trial
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.saved import Model
 from sdsp.training.saved_ranker import open_folder
 
-_BY_PREFERENCE: list[tuple[PlanKind, ...]] = [("search", "train"), ("oracle",)]
+_BY_PREFERENCE: list[PlanKind] = ["search", "train", "oracle", "reproduce"]
+
+log = logging.getLogger(__name__)
 
 
 def load(folder: str | Path, *, plan: str | None = None, plugin: str | Path | None = None) -> Model:
     """The winner of a sweep, the model of a training or an oracle, or a model folder's.
 
-    `plugin` is the file that defines its backbone, if that is your own.
+    Without `plan` they are taken in that order, and of several of a kind the one launched last.
+    The model's `plan` says which it was. `plugin` is the file that defines a backbone of your own.
     """
     return open_model(folder, plan, plugin)[0]
 
@@ -37,19 +41,39 @@ def open_model(
     for bare in (ledger.folder, ledger.folder / "model"):  # the second is an export
         if (bare / MODEL_FILE).exists():
             return open_folder(bare), {}
-    present = {other.kind for other in ledger.plans()}
-    preferred = (kinds for kinds in _BY_PREFERENCE if not plan and present.intersection(kinds))
-    record = ledger.plan(plan, kinds=next(preferred, ()))
+    record = ledger.plan(plan) if plan else _preferred_plan(ledger)
     if record.kind == "reproduce":
         raise InputError(
             f"The plan {record.name!r} keeps scores and no model. Train one with `sdsp train`."
         )
     trial = with_weights(record, ledger.trials(record.name))
-    if not (trial and ledger.has_model(trial.proposal.trial)):
+    if not (trial and (ledger.model_folder(trial.proposal.trial) / MODEL_FILE).exists()):
         raise SdspError(
             f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."
         )
-    return open_folder(ledger.model_folder(trial.proposal.trial)), record.settings
+    model = open_folder(ledger.model_folder(trial.proposal.trial))
+    model.plan = record.name
+    return model, record.settings
+
+
+def _preferred_plan(ledger: Ledger) -> PlanRecord:
+    """Never another for a damaged model, which would change the scores without a word."""
+    plans = sorted(ledger.plans(), key=lambda own: (_BY_PREFERENCE.index(own.kind), -own.launched))
+    if len(plans) < 2:
+        return ledger.plan()
+    trials = {plan.name: ledger.trials(plan.name) for plan in plans}
+    usable = [plan for plan in plans if with_weights(plan, trials[plan.name])]
+    settled = [plan for plan in usable if not _is_in_first_launch(plan, trials[plan.name])]
+    chosen = (settled or usable or plans)[0]
+    if others := [plan.name for plan in usable if plan is not chosen]:
+        listed = ", ".join(others[:5]) + " and more" * (len(others) > 5)
+        log.warning("Using the plan %r. With --plan, you can take %s.", chosen.name, listed)
+    return chosen
+
+
+def _is_in_first_launch(plan: PlanRecord, trials: list[Trial]) -> bool:
+    """Its best so far may be the only trial that has ended."""
+    return plan.launched == plan.created and any(t.record.state == "running" for t in trials)
 
 
 def read(spec: SpecSource, overrides: Overrides = ()) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import sdsp
-from sdsp.cli.options import Folder, Json, WhichPlan
+from sdsp.cli.options import Folder, Json
 from sdsp.cli.output import finished
 
 Data = Annotated[
@@ -20,6 +20,10 @@ Reading = Annotated[
 ]
 Plugin = Annotated[
     str | None, Option(metavar="FILE.py", help="The file that defines a backbone of your own.")
+]
+WhoseModel = Annotated[
+    str | None,
+    Option(metavar="NAME", help="By default the latest sweep, or else training, or else oracle."),
 ]
 HeldOut = Annotated[str | None, Option(metavar="FILE", help="For a split that is already made.")]
 
@@ -72,7 +76,7 @@ def predict(
     data: Data,
     out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet file.")],
     overrides: Reading = None,
-    plan: WhichPlan = None,
+    plan: WhoseModel = None,
     plugin: Plugin = None,
     top: Annotated[
         int | None, Option(metavar="K", help="For a ranking model: each user's K best items.")
@@ -88,15 +92,24 @@ def predict(
     if as_json:
         print(json.dumps(done.to_dict()))
     else:
-        from sdsp.report.text import printable
-        from sdsp.training.saved_ranker import UNKNOWN
+        _print_prediction(done, out, top)
 
-        did = f"Listed the top {top} for" if top else "Scored"
-        print(f"{did} {done.rows:,} rows into {out}.")
-        for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
-            for reason, rows in counts.items():
-                said = "Left" if reason.startswith(UNKNOWN) else verb
-                print(printable(f"  {said} {rows:,} {reason}."))
+
+def _print_prediction(done: "sdsp.Prediction", out: str, top: int | None) -> None:
+    from sdsp.data.encoder import UNKNOWN_DOMAIN, quoted
+    from sdsp.report.text import printable
+    from sdsp.training.saved_ranker import UNKNOWN
+
+    did = f"Listed the top {top} for" if top else "Scored"
+    whose = f", with the model of the plan {done.plan!r}" if done.plan else ""
+    print(f"{did} {done.rows:,} rows into {out}{whose}.")
+    for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
+        for reason, rows in counts.items():
+            said = f"{'Left' if reason.startswith(UNKNOWN) else verb} {rows:,} {reason}"
+            if reason == UNKNOWN_DOMAIN:
+                outcome = "got the shared fallback's score" if done.has_fallback else "got no score"
+                said = f"{rows:,} {reason} {outcome}: {quoted(done.unknown_domains)}"
+            print(printable(f"  {said}."))
 
 
 def top(
@@ -104,7 +117,7 @@ def top(
     users: Annotated[list[str], Argument(metavar="USER...", help="As the data spells them.")],
     domain: Annotated[str, Option(metavar="NAME", help="Whose items to list.")],
     k: Annotated[int, Option("-k", help="How many for each user.")] = 10,
-    plan: WhichPlan = None,
+    plan: WhoseModel = None,
     as_json: Json = False,
 ) -> None:
     """List the best items that a user has not met, by a ranking model."""
@@ -120,7 +133,7 @@ def top(
 def export(
     folder: Folder,
     out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/export.")] = None,
-    plan: WhichPlan = None,
+    plan: WhoseModel = None,
     plugin: Plugin = None,
     as_json: Json = False,
 ) -> None:

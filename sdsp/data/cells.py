@@ -3,6 +3,8 @@
 Columns are dictionary arrays, so each of these rules runs once for a distinct value.
 """
 
+import re
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
@@ -15,7 +17,7 @@ LIST_JOINT = "\x1f"  # between the items of a cell that was a list
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
 TRUTHS = {"1": 1, "true": 1, "yes": 1, "t": 1, "y": 1, "0": 0, "false": 0, "no": 0, "f": 0, "n": 0}
-_WHOLE_FLOATS_END = 2.0**53  # past it they are rounded, and keep a spelling that shows it
+WHOLE_FLOATS_END = 2.0**53  # past it they are rounded, and keep a spelling that shows it
 
 
 def as_text(column: pa.Array) -> Text:
@@ -34,7 +36,7 @@ def as_text(column: pa.Array) -> Text:
 def _spelled(values: pa.Array) -> pa.Array:
     if pa.types.is_floating(values.type):
         whole = pc.and_(
-            pc.equal(pc.floor(values), values), pc.less(pc.abs(values), _WHOLE_FLOATS_END)
+            pc.equal(pc.floor(values), values), pc.less(pc.abs(values), WHOLE_FLOATS_END)
         )
         digits = pc.if_else(whole, values, None).cast(pa.int64(), safe=False).cast(pa.string())
         return pc.if_else(pc.is_nan(values), "", pc.coalesce(digits, values.cast(pa.string())))
@@ -60,6 +62,39 @@ def respelled(text: Text, values: pa.Array) -> Text:
 def strings(text: Text) -> np.ndarray:
     """Its distinct values, as Python's."""
     return np.asarray(text.dictionary.to_numpy(zero_copy_only=False))
+
+
+def truth_of(word: str) -> int | None:
+    return TRUTHS.get(re.sub(r",0+$", "", word.lower()))
+
+
+class Truths:
+    """Spells True, 1 and yes as some known values do, if all of those are such words or gaps."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known: dict[str, tuple[str, int | None]] = {}
+        for value in known:
+            if (meaning := self._meaning(value))[1] is not None:
+                self._known[value] = meaning
+            elif not {value.lower(), value.lower().rpartition("/")[2]} & {*GAPS}:
+                self._known = {}
+                break
+
+    def applied_to(self, text: Text) -> Text:
+        """A known value stays as it is, since it has weights of its own."""
+        if not self._known:
+            return text
+        spelling = {meaning: value for value, meaning in self._known.items()}
+        values = [
+            own if own in self._known else spelling.get(self._meaning(own), own)
+            for own in strings(text)
+        ]
+        return respelled(text, pa.array(values, pa.string()))
+
+    @staticmethod
+    def _meaning(value: str) -> tuple[str, int | None]:
+        domain, _, word = value.rpartition("/")  # as in a column of data.per_domain
+        return domain, truth_of(word)
 
 
 def flags(array: pa.Array) -> np.ndarray:

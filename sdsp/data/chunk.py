@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NoReturn, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ def about_marks(value: str, decimal: str) -> str:
     return " ".join(readings)
 
 
+@lru_cache(2**14)  # each look-up of a column asks for every name
 def key_of(name: str) -> str:
     """`User ID` finds the column `user_id`."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold())
@@ -98,18 +100,26 @@ class Chunk:
             return self
         return replace(self, table=self.table.filter(keep), positions=self._positions()[keep])
 
-    def with_columns(self, columns: Mapping[str, pa.Array]) -> Self:
-        table = self.table
-        for name, column in columns.items():
-            table = table.append_column(name, column)
-        return replace(self, table=table) if columns else self
+    def lacks(self, name: str) -> np.ndarray:
+        """The rows that `filled` would give a value."""
+        return np.full(len(self), not self.has_own(name))
+
+    def filled(self, name: str, column: pa.Array) -> Self:
+        """A column that it has already is left as it is."""
+        if self.has_own(name):
+            return self
+        return replace(self, table=self.table.append_column(name, column))
 
     def raw(self, name: str) -> pa.Array:
         self.require([name])
         if (own := find(name, self.table.column_names, self.origin)) is not None:
             return self.table.column(own).combine_chunks()
-        value = self.from_path[find(name, self.from_path, self.origin) or name]
-        return pa.DictionaryArray.from_arrays(np.zeros(len(self), np.int32), [value])
+        return self.of_path(name)
+
+    def of_path(self, name: str) -> Text | None:
+        if (key := find(name, self.from_path, self.origin)) is None:
+            return None
+        return pa.DictionaryArray.from_arrays(np.zeros(len(self), np.int32), [self.from_path[key]])
 
     def text(self, name: str) -> Text:
         if name not in self._texts:
@@ -121,9 +131,14 @@ class Chunk:
 
     def ids(self, name: str) -> Text:
         text = self.text(name)
-        if (rounded := cells.rounded_ids(text.dictionary)).any():
-            self.refuse(cells.each_row(text, rounded), text, f"{name} holds {{}}, {ROUNDED}")
+        rounded = cells.rounded_ids(text.dictionary)  # which can have values that no row has
+        if rounded.any() and (wrong := cells.each_row(text, rounded)).any():
+            self.refuse(wrong, text, f"{name} holds {{}}, {ROUNDED}")
         return text
+
+    def keys(self, name: str, spellings: cells.Truths) -> Text:
+        """Ids to look up. Training takes them as they are spelled."""
+        return self.ids(name)
 
     def numbers(self, name: str) -> np.ndarray:
         """NaN for a gap."""
@@ -145,8 +160,7 @@ class Chunk:
             ratings = self.numbers(name)
             return np.where(np.isnan(ratings), np.nan, ratings > above)
         text = self.text(name)
-        words = (re.sub(r",0+$", "", word.lower()) for word in cells.strings(text))
-        parsed = np.array([cells.TRUTHS.get(word, np.nan) for word in words], float)
+        parsed = np.array(list(map(cells.truth_of, cells.strings(text))), float)
         advice = "For ratings or counts, set data.positive_above."
         return self._checked(name, text, parsed, f"more than 0/1, true/false or yes/no. {advice}")
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -15,9 +16,11 @@ from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk, key_of
 from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
+from sdsp.data.request import PATH_NAMES, Request
 
 UNSEEN = "with a new or rare "
 UNKNOWN_DOMAIN = "of a domain that the model does not know"
+_NAMES_SHOWN = 5
 NO_ITEM = -1  # fills the unused slots of a multi-valued feature
 Features = dict[str, Any]  # a Text for a categorical or multi-valued one, floats for a number
 
@@ -29,6 +32,22 @@ class Rows:
     ids: np.ndarray  # [rows, categorical fields + slots of the multi-valued ones]
     numbers: np.ndarray  # [rows, numeric fields + flags for their gaps]
     counts: np.ndarray  # [domains]
+
+
+class Noted(Counter[str]):
+    """The scored rows that are worth a remark, by reason."""
+
+    unknown_domains: tuple[str, ...] = ()  # the first few
+
+    def add_unknown(self, names: Text) -> None:
+        self[UNKNOWN_DOMAIN] += len(names)
+        new = names.dictionary.take(names.indices.unique()[:_NAMES_SHOWN]).to_pylist()
+        every = dict.fromkeys([*self.unknown_domains, *(name[:80] for name in new)])
+        self.unknown_domains = tuple(every)[:_NAMES_SHOWN]
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
 
 
 class Quantiles(NamedTuple):
@@ -106,17 +125,33 @@ class Encoder(Plain):
         pair = self.names[:2] if self.names else ()
         return (self.recipe or Recipe()).columns_for([*pair, *self.vocabularies, *self.numeric])
 
+    @cached_property
+    def numeric_columns(self) -> set[str]:
+        """With their aliases."""
+        aliases = self.recipe.aliases if self.recipe else {}
+        return {other for name in self.numeric for other in (name, *aliases.get(name, ()))}
+
+    @cached_property
+    def optional_columns(self) -> list[str]:
+        """What rows to score may have besides `columns`."""
+        recipe = self.recipe or Recipe()
+        aliases = [other for others in recipe.aliases.values() for other in others]
+        return ["domain", *aliases, *recipe.joined]
+
     def encode(
-        self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
+        self, rows: pd.DataFrame | Chunk, counts: Noted | None = None
     ) -> tuple[Rows, np.ndarray]:
         """The encoded rows, and the position in `rows` that each came from.
 
         Those of unknown domains come last, with a count of their own. `counts` gets how many they
         are, and how many rows had an unseen value or no match in a side table.
         """
-        recipe, counts = self.recipe or Recipe(), Counter() if counts is None else counts
+        recipe, counts = self.recipe or Recipe(), Noted() if counts is None else counts
         chunk, names, domain = self.placed(rows, counts)
-        features = {name: recipe.category(chunk, name, names) for name in self.vocabularies}
+        features = {
+            name: spellings.applied_to(recipe.category(chunk, name, names))
+            for name, spellings in self._truths.items()
+        }
         features |= {name: chunk.numbers(name) for name in self.numeric}
         for name in self.ranges:
             if (wrong := ~np.isfinite(features[name])).any():
@@ -134,19 +169,29 @@ class Encoder(Plain):
         return Rows(ids[order], numbers[order], sizes), order
 
     def placed(
-        self, rows: pd.DataFrame | Chunk, counts: Counter[str], without: str | None = None
+        self, rows: pd.DataFrame | Chunk, counts: Noted, without: str | None = None
     ) -> tuple[Chunk, Text, np.ndarray]:
         """The rows with their side tables' columns, and each one's domain by name and number."""
         recipe = self.recipe or Recipe()
-        chunk = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
-        chunk = recipe.completed(chunk, counts)
-        column = self._domain_column(chunk, recipe.domain)
+        given = rows if isinstance(rows, Chunk) else Chunk(cells.table_of(rows))
+        chunk = recipe.with_aliases(
+            Request.of(given, [*self.columns, *self.optional_columns], self.numeric_columns)
+        )
+        is_named = chunk.has_own(recipe.domain) or chunk.has_own("domain")
+        if recipe.domain in recipe.joined:
+            chunk = self._with_domain(recipe.with_side_tables(chunk, counts))
+        else:  # it can be a side table's key
+            chunk = recipe.with_side_tables(self._with_domain(chunk), counts)
         wanted = self.names[:2] if self.names else self.columns
-        chunk.require([column, *(name for name in wanted if name not in (recipe.domain, without))])
-        names = recipe.domain_of(chunk, column)
+        chunk.require([recipe.domain, *(name for name in wanted if name != without)])
+        names = recipe.domain_of(chunk, self._domain_truths)
         domain = self.domain_numbers(names)
-        if (domain < 0).any():
-            chunk.refuse(domain < 0, names, f"Unknown domain {{}}; {self._known(chunk)}")
+        if (unknown := domain < 0).any():
+            if recipe.domain in PATH_NAMES and not is_named:
+                advice = "That came from the file's path: add a column `domain`."
+                known = ", ".join(self.domains[:40])
+                chunk.refuse(unknown, names, f"Unknown domain {{}}; known: {known}. {advice}")
+            counts.add_unknown(names.filter(unknown))
         return chunk, names, domain
 
     def domain_numbers(self, names: Text) -> np.ndarray:
@@ -183,6 +228,15 @@ class Encoder(Plain):
     def _value_sets(self) -> dict[str, pa.Array]:
         return {name: pa.array(values, pa.string()) for name, values in self.vocabularies.items()}
 
+    @cached_property
+    def _truths(self) -> dict[str, cells.Truths]:
+        return {name: cells.Truths(values) for name, values in self.vocabularies.items()}
+
+    @cached_property
+    def _domain_truths(self) -> cells.Truths:
+        groups = self.recipe.groups if self.recipe else {}
+        return cells.Truths(v for name in self.domains for v in groups.get(name, [name]))
+
     def _ids(self, name: str, text: Text) -> np.ndarray:
         # Arrow looks up several times faster, but hashes the whole vocabulary at every call.
         if len(text.dictionary) * 8 > len(self.vocabularies[name]):
@@ -202,14 +256,13 @@ class Encoder(Plain):
         slots[owners[fits], slot[fits]] = cells.each_row(items, self._ids(name, items))[fits]
         return slots
 
-    def _domain_column(self, chunk: Chunk, own: str) -> str:
+    def _with_domain(self, chunk: Chunk) -> Chunk:
         """A column `domain` stands in for one that is absent, or that was a file's name."""
+        own = self.recipe.domain if self.recipe else "domain"
         is_feature = "domain" in map(key_of, [*self.vocabularies, *self.numeric])
-        has_own = chunk.has_own(own) if own in ("file", "folder") else chunk.has(own)
-        return "domain" if chunk.has_own("domain") and not (has_own or is_feature) else own
-
-    def _known(self, chunk: Chunk) -> str:
-        known = f"known: {', '.join(self.domains[:40])}."
-        if self.recipe and not (chunk.has_own(self.recipe.domain) or chunk.has_own("domain")):
-            return f"{known} That came from the file's path: add a column `domain`."
-        return known
+        sources = [chunk.raw("domain")] if chunk.has_own("domain") and not is_feature else []
+        if (of_path := chunk.of_path(own)) is not None:
+            sources.insert(len(sources) if own in PATH_NAMES else 0, of_path)
+        for column in sources:
+            chunk = chunk.filled(own, column)
+        return chunk

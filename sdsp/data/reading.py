@@ -13,11 +13,12 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv, json, parquet
+from pyarrow import csv, parquet
 
 from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk
+from sdsp.data.json_lines import table_of_lines
 from sdsp.data.listing import CODECS, DataFile, format_of
 from sdsp.errors import InputError
 
@@ -93,7 +94,7 @@ def _explained(error: Exception, form: FileFormat) -> str:
         advice = "Mend that line, or check data.separator and data.skip_rows."
         return f"{str(error).removeprefix('CSV parse error: ')[:300]}\n{advice}"
     if "JSON parse error" in str(error):
-        return f"{error}. JSON Lines has one object on each line, and one type in each field."
+        return f"{error}. JSON Lines has one object on each line."
     return str(error)
 
 
@@ -204,11 +205,7 @@ def _json(content: Any, form: FileFormat) -> Iterator[pa.Table]:
     """Types are inferred for each chunk, and a field that a chunk lacks is a gap."""
     lines, seen = io.TextIOWrapper(content, form.encoding), []
     while block := "".join(lines.readlines(_CHUNK_BYTES)).removeprefix("\ufeff").encode():
-        whole = json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-        table = json.read_json(io.BytesIO(block), whole)
-        if dates := [(f.name, pa.string()) for f in table.schema if pa.types.is_timestamp(f.type)]:
-            as_written = json.ParseOptions(explicit_schema=pa.schema(dates))
-            table = json.read_json(io.BytesIO(block), whole, as_written).select(table.column_names)
+        table = table_of_lines(block)
         seen += [name for name in table.column_names if name not in seen]
         gap = pa.nulls(len(table), pa.string())
         yield pa.table({name: table[name] if name in table.column_names else gap for name in seen})

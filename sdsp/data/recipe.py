@@ -37,22 +37,23 @@ class SideTable(Plain):
         return f"whose {self.key} is not in the side table of {next(iter(self.columns))}"
 
     @cached_property
-    def _lookup(self) -> tuple[pd.Index, dict[str, Text]]:
+    def _lookup(self) -> tuple[pd.Index, cells.Truths, dict[str, Text]]:
         with_gap = {name: pa.array([*values, ""]) for name, values in self.columns.items()}
-        return pd.Index(self.keys, object), {n: v.dictionary_encode() for n, v in with_gap.items()}
+        columns = {name: values.dictionary_encode() for name, values in with_gap.items()}
+        return pd.Index(self.keys, object), cells.Truths(self.keys), columns
 
     def joined_to(self, chunk: Chunk, counts: Counter[str]) -> Chunk:
-        """A column that the chunk has already is left as it is."""
-        index, columns = self._lookup
-        wanted = [name for name in columns if not chunk.has_own(name)]
-        if not wanted:
+        """What the chunk has already is left as it is."""
+        index, spellings, columns = self._lookup
+        lacking = np.any([chunk.lacks(name) for name in columns], 0)
+        if all(map(chunk.has_own, columns)) and not (lacking.any() and chunk.has(self.key)):
             return chunk
-        key = chunk.ids(self.key)
+        key = chunk.keys(self.key, spellings)
         rows = cells.each_row(key, index.get_indexer(pd.Index(cells.strings(key), object)))
-        counts[self.unmatched] += int((rows < 0).sum())
-        return chunk.with_columns(
-            {name: columns[name].take(rows % (len(index) + 1)) for name in wanted}
-        )
+        counts[self.unmatched] += int((lacking & (rows < 0)).sum())
+        for name, column in columns.items():
+            chunk = chunk.filled(name, column.take(rows % (len(index) + 1)))
+        return chunk
 
 
 @dataclass(frozen=True)
@@ -69,23 +70,33 @@ class Recipe:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return replace(cls(**saved), joins=[SideTable(**side) for side in saved["joins"]])
 
+    @property
+    def joined(self) -> list[str]:
+        return [name for side in self.joins for name in side.columns]
+
     def columns_for(self, features: Iterable[str]) -> list[str]:
         """Those that a log must have, when side tables give the rest."""
-        joined = {name for side in self.joins for name in side.columns}
-        wanted = [self.domain, *(side.key for side in self.joins), *features]
+        wanted, joined = [self.domain, *(side.key for side in self.joins), *features], self.joined
         return [name for name in dict.fromkeys(wanted) if name not in joined]
 
     def completed(self, chunk: Chunk, counts: Counter[str]) -> Chunk:
+        return self.with_side_tables(self.with_aliases(chunk), counts)
+
+    def with_aliases(self, chunk: Chunk) -> Chunk:
         for name, others in self.aliases.items():
-            if not chunk.has_own(name) and (other := next(filter(chunk.has, others), None)):
-                chunk = chunk.with_columns({name: chunk.raw(other)})
+            for other in filter(chunk.has, others):
+                chunk = chunk.filled(name, chunk.raw(other))
+        return chunk
+
+    def with_side_tables(self, chunk: Chunk, counts: Counter[str]) -> Chunk:
         for side in self.joins:
             chunk = side.joined_to(chunk, counts)
         return chunk
 
-    def domain_of(self, chunk: Chunk, column: str | None = None) -> Text:
+    def domain_of(self, chunk: Chunk, spellings: cells.Truths | None = None) -> Text:
         """Before rare ones are merged."""
-        text = chunk.text(column or self.domain)
+        text = chunk.text(self.domain)
+        text = spellings.applied_to(text) if spellings else text
         if not self.groups:
             return text
         return cells.respelled(

@@ -47,10 +47,7 @@ def _as_parquet(sink: pa.NativeFile, first: pa.Table, rest: Iterator[pa.Table]) 
     with parquet.ParquetWriter(sink, first.schema) as writer:
         writer.write_table(first)
         for table in rest:
-            try:
-                writer.write_table(table.cast(first.schema))
-            except pa.ArrowException as error:
-                raise InputError(f"A column changes its type ({error}). Write a .csv.") from None
+            writer.write_table(table)
 
 
 def _as_text(sink: pa.NativeFile, first: pa.Table, rest: Iterator[pa.Table], mark: str) -> None:
@@ -64,7 +61,7 @@ def _as_text(sink: pa.NativeFile, first: pa.Table, rest: Iterator[pa.Table], mar
 def _lines(table: pa.Table, mark: str) -> pa.Buffer:
     """Arrow quotes all text or none, so quotes come only where some cell needs them."""
     flat = pa.table(
-        [_flat(column.combine_chunks()) for column in table.columns], table.column_names
+        [flattened(column.combine_chunks()) for column in table.columns], table.column_names
     )
 
     def written(quoting: str) -> pa.Buffer:
@@ -78,7 +75,7 @@ def _lines(table: pa.Table, mark: str) -> pa.Buffer:
     return written("needed")
 
 
-def _flat(column: pa.Array) -> pa.Array:
+def flattened(column: pa.Array) -> pa.Array:
     if pa.types.is_null(column.type):
         return column.cast(pa.string())
     if not (pa.types.is_nested(column.type) or pa.types.is_binary(column.type)):

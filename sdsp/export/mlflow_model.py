@@ -77,16 +77,14 @@ def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
     numbers through. Numeric features are `any`, since `double` refuses 64-bit integers.
     """
     recipe = encoder.recipe or Recipe()
-    aliases = {other: name for name, others in recipe.aliases.items() for other in others}
-    joined = [name for side in recipe.joins for name in side.columns]
     replaceable = {recipe.domain, *recipe.aliases, *(side.key for side in recipe.joins)}
     return [
         {
             "name": name,
-            "type": "any" if aliases.get(name, name) in encoder.numeric else "string",
+            "type": "any" if name in encoder.numeric_columns else "string",
             "required": name in encoder.columns and name not in replaceable,
         }
-        for name in dict.fromkeys([*encoder.columns, "domain", *aliases, *joined])
+        for name in dict.fromkeys([*encoder.columns, *encoder.optional_columns])
     ]
 
 

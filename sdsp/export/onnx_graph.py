@@ -53,7 +53,7 @@ def _check(model: Model, graph: onnx.ModelProto, weights: dict[str, np.ndarray])
     """On other rows than were traced: a trace silently fixes whatever Python decided."""
     rows = _made_up_rows(model, each=5)
     order = np.random.default_rng(0).permutation(len(rows.ids))
-    expected = torch.from_numpy(logits_for(model.network, rows, model.weights)).sigmoid().numpy()
+    expected = torch.from_numpy(logits_for(model.network, rows, model.served)).sigmoid().numpy()
     try:
         with np.errstate(all="ignore"):
             (scores,) = ReferenceEvaluator(graph).run(None, arrays_of(rows, order) | weights)
@@ -65,7 +65,7 @@ def _check(model: Model, graph: onnx.ModelProto, weights: dict[str, np.ndarray])
 
 def _made_up_rows(model: Model, each: int) -> Rows:
     encoder, random = model.encoder, np.random.default_rng(each)
-    counts = np.array([each * (name in model.domains) for name in encoder.domains])
+    counts = each * np.bincount(model.scored)
     slots = [encoder.bags[n].slots if n in encoder.bags else 1 for n in encoder.vocabularies]
     lowest = np.repeat([-(name in encoder.bags) for name in encoder.vocabularies], slots)
     ids = random.integers(lowest, np.repeat(encoder.table_sizes, slots), (counts.sum(), sum(slots)))

@@ -14,6 +14,11 @@ def onnx_inputs(encoder: Encoder, rows: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
+def domain_inputs(count: int) -> np.ndarray:
+    """What the input `domain` holds for each of `Rows.counts`. The last is the fallback, -1."""
+    return np.array([*range(count - 1), -1], np.int32)
+
+
 def arrays_of(rows: Rows, order: np.ndarray) -> dict[str, np.ndarray]:
-    domain = np.repeat(np.arange(len(rows.counts), dtype=np.int32), rows.counts)
+    domain = np.repeat(domain_inputs(len(rows.counts)), rows.counts)
     return {"domain": domain[order], "ids": rows.ids[order], "numbers": rows.numbers[order]}

@@ -6,9 +6,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Inputs
+from sdsp.export.onnx_inputs import domain_inputs
 from sdsp.models.network import Network
-from sdsp.operators.segments import Segments
 from sdsp.training.saved import Model
 
 
@@ -18,9 +17,9 @@ class Scorer(nn.Module):
         self.networks = nn.ModuleDict()  # one for each checkpoint, however many domains keep it
         self._routes = {}
         names: dict[int, str] = {}
-        for domain, weights in enumerate(model.weights):
-            if model.encoder.domains[domain] not in model.domains:
-                continue
+        self._inputs = domain_inputs(len(model.served)).tolist()
+        for domain in model.scored:
+            weights = model.served[domain]
             name = names.setdefault(id(weights), str(len(names)))
             if name not in self.networks:
                 network = self.networks[name] = deepcopy(model.network)
@@ -29,18 +28,16 @@ class Scorer(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, domain: Tensor, ids: Tensor, numbers: Tensor) -> Tensor:
-        """Probabilities, with NaN for a row whose domain the model cannot score."""
+        """Probabilities, with NaN for a row whose domain was left out of the training."""
         # A spare row comes first for every domain, since runtimes trip over an empty batch.
         ids, numbers = _with_spare_row(ids.long()), _with_spare_row(numbers)
         places, logits = [], []
         for number, name in self._routes.items():
-            place = (domain == number).nonzero().squeeze(1)
+            place = (domain == self._inputs[number]).nonzero().squeeze(1)
             rows = torch.cat([torch.zeros(1, dtype=torch.int64), place + 1])
             network = cast(Network, self.networks[name])
-            alone = Segments.alone(number, network.mask.domains)
-            inputs = Inputs(network.features, _taken(ids, rows), _taken(numbers, rows), alone)
             places.append(place)
-            logits.append(network.output(inputs).logits[1:])
+            logits.append(network.served(_taken(ids, rows), _taken(numbers, rows), number)[1:])
         scores = torch.full_like(domain, torch.nan, dtype=torch.float32)
         return scores.scatter(0, torch.cat(places), torch.cat(logits).sigmoid())
 

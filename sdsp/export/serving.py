@@ -17,7 +17,7 @@ class Served:
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         try:
-            return self._model.score_rows(rows)
+            return np.asarray(self._model.score(rows))
         except InputError as error:
             from mlflow.exceptions import MlflowException
 

@@ -17,6 +17,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
 from sdsp.sweep.records import FINAL, Checkpoint, PlanKind, PlanRecord, Proposal, Record, Trial
 from sdsp.sweep.storage import CHECKPOINTS, Storage
+from sdsp.training.integrity import is_whole
 from sdsp.training.results import MODEL_FILE, Validation
 
 FORMAT = 1
@@ -148,7 +149,8 @@ class Ledger:
         return self.folder / "trials" / trial / "model"
 
     def has_model(self, trial: str) -> bool:
-        return (self.model_folder(trial) / MODEL_FILE).exists()
+        """Not if it is damaged, so that a launch trains it again."""
+        return is_whole(self.model_folder(trial))
 
     def with_models(self) -> set[str]:
         return {path.parent.name for path in self.folder.glob("trials/*/model")}

@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,23 +11,22 @@ import numpy as np
 import pandas as pd
 import safetensors.torch
 import torch
-from safetensors import SafetensorError
 
 from sdsp.config import Settings
 from sdsp.data.catalogue import CATALOGUE_FILE
 from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder
+from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, Noted, quoted
 from sdsp.errors import InputError
 from sdsp.models import backbones, model_of
 from sdsp.models.network import Network
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
+from sdsp.training.integrity import DAMAGE, ENCODER_FILE, checksum, verified
 from sdsp.training.results import MODEL_FILE
 from sdsp.training.scoring import logits_for, shape_of
-from sdsp.training.upgrades import upgraded
+from sdsp.training.upgrades import old_fallback, upgraded
 
 FORMAT = 6
-_ENCODER_FILE = "encoder.json"
 NOT_RANKING = "Top items take a model that was trained with data.task=ranking."
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 
@@ -53,11 +51,12 @@ def model_files(
         "config": settings,
         "weights": {d: names[id(own)] for d, own in zip(encoder.domains, weights, strict=True)},
         "fallback": encoder.domains[fallback],
+        "checksums": {name: checksum([content]) for name, content in files.items()},
     }
     if plugin := plugin_of(model_of(settings)):
         files[PLUGIN_FILE] = plugin.source
     return files | {
-        _ENCODER_FILE: encoder.json.encode(),
+        ENCODER_FILE: encoder.json.encode(),
         MODEL_FILE: json.dumps(description, indent=2).encode(),
     }
 
@@ -77,21 +76,26 @@ class Model:
             description = json.loads((folder / MODEL_FILE).read_bytes())
             if description["format"] > FORMAT:
                 raise InputError(f"{folder} was written by a newer sdsp. Upgrade to open it.")
-            self.encoder = Encoder.from_json((folder / _ENCODER_FILE).read_bytes())
+            self.encoder = Encoder.from_json((folder / ENCODER_FILE).read_bytes())
             names = [description["weights"][domain] for domain in self.encoder.domains]
-            loaded = {n: safetensors.torch.load_file(folder / n) for n in set(names)}
-        except (OSError, json.JSONDecodeError, SafetensorError) as error:
+            loaded = {
+                name: safetensors.torch.load_file(verified(folder, name, description))
+                for name in set(names)
+            }
+        except InputError:
+            raise
+        except (*DAMAGE, KeyError) as error:
             raise damaged(folder, error) from error
         self.folder = folder
         self.plan: str | None = None  # of the sweep folder that it was taken from
         self.config: Settings = description["config"]
         self._check_plugin()
         number = self.encoder.domains.index
+        lenders = old_fallback(self.config, names, list(map(number, self.domains)))
         if not self.encoder.names:
-            trained = list(map(number, self.domains))
-            loaded = {name: upgraded(own, trained, len(names)) for name, own in loaded.items()}
+            loaded = {name: upgraded(own, lenders, len(names)) for name, own in loaded.items()}
         self.weights = [loaded[name] for name in names]
-        self.fallback = number(description.get("fallback", self.domains[0]))
+        self.fallback = number(description["fallback"]) if "fallback" in description else lenders[0]
         self.served = [*self.weights, self.weights[self.fallback]]  # by `Rows.counts`
         with torch.random.fork_rng([]):
             self.network: Any = self._new_network()
@@ -123,17 +127,23 @@ class Model:
 
     @property
     def domains(self) -> list[str]:
-        """Those it was trained on, and so can score."""
+        """Those it was trained on."""
         return list(self.config.get("training.domains") or self.encoder.domains)
+
+    @property
+    def scored(self) -> list[int]:
+        """The places in `served` that are in use: those domains', and the fallback's."""
+        return [*map(self.encoder.domains.index, self.domains), len(self.encoder.domains)]
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        counts = Counter[str]()
+        counts = Noted()
         scores = self.score_rows(rows, counts)
         if unknown := counts[UNKNOWN_DOMAIN]:
-            log.warning("%s of %s rows are %s.", unknown, len(rows), UNKNOWN_DOMAIN)
+            names = quoted(counts.unknown_domains)
+            log.warning("%s of %s rows are %s: %s.", unknown, len(rows), UNKNOWN_DOMAIN, names)
         return pd.Series(scores, rows.index, name="score")
 
     def top(self, users: object, domain: str, k: int = 10) -> pd.DataFrame:
@@ -144,9 +154,7 @@ class Model:
             if domain not in self.domains:
                 raise InputError(f"This model was trained without the domain {domain!r}.")
 
-    def score_rows(
-        self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
-    ) -> np.ndarray:
+    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray:
         encoded, order = self.encoder.encode(rows, counts)
         self._check_trained(np.flatnonzero(encoded.counts[:-1]))
         with self._scoring:

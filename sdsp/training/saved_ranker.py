@@ -1,6 +1,5 @@
 """A saved ranking model, which scores pairs and lists a user's best items."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from safetensors import SafetensorError
 from sdsp.data import cells
 from sdsp.data.catalogue import CATALOGUE_FILE, Catalogue
 from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import Names
+from sdsp.data.encoder import Names, Noted
 from sdsp.errors import InputError, suggestion
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.training.ranker_scoring import DomainScoring, make_ranker
@@ -61,15 +60,13 @@ class RankingModel(Model):
                 f"The model knows no {self.names.user} {user[:80]!r}. It has those of the rows "
                 f"it kept, such as {self.names.users[0][:80]!r}; see data.common_users."
             )
-        rows, best = self.best_items(chunk, k, Counter())
+        rows, best = self.best_items(chunk, k, Noted())
         return pd.concat([asked.take(rows).reset_index(drop=True), best.to_pandas()], axis=1)
 
     @torch.no_grad()
-    def score_rows(
-        self, rows: pd.DataFrame | Chunk, counts: Counter[str] | None = None
-    ) -> np.ndarray:
+    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray:
         """NaN for a user, an item or a domain that the data did not have."""
-        counts = Counter() if counts is None else counts
+        counts = Noted() if counts is None else counts
         chunk, users, domains = self._placed(rows, counts)
         text, scores = chunk.ids(self.names.item), np.full(len(chunk), np.nan)
         with self._scoring:
@@ -84,7 +81,7 @@ class RankingModel(Model):
         return scores
 
     @torch.no_grad()
-    def best_items(self, chunk: Chunk, k: int, counts: Counter[str]) -> tuple[np.ndarray, pa.Table]:
+    def best_items(self, chunk: Chunk, k: int, counts: Noted) -> tuple[np.ndarray, pa.Table]:
         """Up to k ranks, items and scores for each row in turn, and the row that each is for."""
         if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"The number of top items is a whole number from 1, not {k!r}.")
@@ -104,12 +101,12 @@ class RankingModel(Model):
         return rows, pa.table(columns, ["rank", self.names.item, "score"])
 
     def _placed(
-        self, rows: pd.DataFrame | Chunk, counts: Counter[str], without: str | None = None
+        self, rows: pd.DataFrame | Chunk, counts: Noted, without: str | None = None
     ) -> tuple[Chunk, np.ndarray, np.ndarray]:
         chunk, _, domains = self.encoder.placed(rows, counts, without)
         self._check_trained(np.unique(domains[domains >= 0]))
         users = self._user_numbers(chunk)
-        counts[UNKNOWN + self.names.user] += int((users < 0).sum())
+        counts[UNKNOWN + self.names.user] += int(((users < 0) & (domains >= 0)).sum())
         return chunk, users, domains
 
     def _user_numbers(self, chunk: Chunk) -> np.ndarray:

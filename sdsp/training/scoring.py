@@ -43,6 +43,8 @@ def logits_for(network: Network, rows: Rows, weights: Sequence[Weights] = ()) ->
         if weights and weights[domain] is not loaded:
             network.restore(loaded := weights[domain])
         for start in range(0, counts[domain], _CHUNK_ROWS):
-            own_ids, own_numbers = (own[domain][start : start + _CHUNK_ROWS] for own in (ids, numbers))
+            own_ids, own_numbers = (
+                own[domain][start : start + _CHUNK_ROWS] for own in (ids, numbers)
+            )
             logits.append(network.served(own_ids, own_numbers, domain, len(own_ids)))
     return torch.cat(logits).cpu().numpy()

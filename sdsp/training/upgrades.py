@@ -1,18 +1,32 @@
 """Migrations of the weights in older model folders."""
 
+from statistics import mode
 
 import torch
 from torch import Tensor
 
+from sdsp.config import ROUTING, Settings
 from sdsp.models.blend import Blend
 from sdsp.models.trainable import Weights
 
 _SHARED, _OWN, _TOWERS = "backbone.mix.shared", "backbone.mix.own", "backbone.towers"
 
 
-def upgraded(weights: Weights, trained: list[int], domains: int) -> Weights:
+def old_fallback(config: Settings, files: list[str], trained: list[int]) -> list[int]:
+    """Formats up to 5 name no fallback. It is the mean of these domains, by the first's weights.
+
+    `files` has each domain's file of weights.
+    """
+    commonest = mode(files[domain] for domain in trained)
+    served = [domain for domain in trained if files[domain] == commonest]
+    if config.get("selection.method") in ROUTING:  # its weights may never have met the others
+        return served
+    return list(dict.fromkeys([*served, *trained]))
+
+
+def upgraded(weights: Weights, lenders: list[int], domains: int) -> Weights:
     """Of a click model. Formats up to 4 have no blend."""
-    return Blend.plain(trained, domains).tensors() | _with_joined_layers(weights)
+    return Blend.plain(lenders, domains).tensors() | _with_joined_layers(weights)
 
 
 def _with_joined_layers(weights: Weights) -> Weights:
@@ -30,5 +44,3 @@ def _with_joined_layers(weights: Weights) -> Weights:
         f"{_TOWERS}.hidden": torch.stack([joined(f"{_TOWERS}.{d}.hidden") for d in domains]),
         f"{_TOWERS}.output": torch.stack([joined(f"{_TOWERS}.{d}.output") for d in domains]),
     }
-
-

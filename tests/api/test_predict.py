@@ -1,14 +1,18 @@
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from logs import BRIEF, COLUMNS, click_log
+from scipy.special import logit
 from sklearn.metrics import log_loss, roc_auc_score
 from support import ORACLE, oracle_here, run_json
 
 import sdsp
+from sdsp.cli import own_data
 from sdsp.data import reading
+from sdsp.data.encoder import UNKNOWN_DOMAIN
 
 LOG = click_log()
 NEW = click_log(300, seed=1).drop(columns="click")
@@ -47,7 +51,7 @@ def test_a_files_rows_come_back_in_order_and_unchanged(trained, tmp_path, monkey
 @pytest.mark.parametrize(
     ("new", "out", "message"),
     [
-        (NEW.assign(tab=[*NEW.tab[1:], "shop"]), "old.csv", "row 300: Unknown domain 'shop'"),
+        (NEW.assign(tab=NEW.tab.str.upper()), "old.csv", "300 of 300 .* knows 'cart', 'home'"),
         (NEW.drop(columns=["price", "city"]), "old.csv", "missing: city, price"),
         (NEW.assign(score=1), "old.csv", "column score already"),
         (NEW, "new.csv", "among the files to score"),
@@ -62,6 +66,58 @@ def test_a_refusal_leaves_every_file_as_it_was(trained, tmp_path, new, out, mess
     with pytest.raises(sdsp.InputError, match=message):
         sdsp.predict(trained[0], tmp_path / "new.csv", out=tmp_path / out)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_rows_of_an_unknown_domain_get_the_fallback_and_are_counted(trained, tmp_path, capsys):
+    new = NEW.assign(tab=["live", None, "live", *NEW.tab[3:]])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    done = sdsp.predict(trained[0], tmp_path / "new.csv", out=tmp_path / "scores.csv")
+    printed, model = done.to_dict(), sdsp.load(trained[0])
+    assert (printed["noted"], printed["unknown_domains"]) == ({UNKNOWN_DOMAIN: 3}, ["live", ""])
+    assert done.scores.score[3:].tolist() == pytest.approx(model.score(NEW)[3:], abs=1e-6)
+    fallback = model.score(NEW.assign(tab="other"))
+    assert done.scores.score[:3].tolist() == pytest.approx(fallback[:3], abs=1e-6)
+    assert fallback.mean() == pytest.approx(LOG.click.mean(), abs=0.05)
+    own_data.predict(trained[0], str(tmp_path / "new.csv"), str(tmp_path / "scores.csv"))
+    said = capsys.readouterr().out
+    assert f"3 {UNKNOWN_DOMAIN} got the shared fallback's score: 'live', ''." in said
+    assert f"the plan {trained[1].plan.name!r}" in said
+
+
+@pytest.mark.parametrize(
+    ("unknown", "known", "is_refused"), [(99, 0, False), (150, 150, False), (51, 49, True)]
+)
+def test_mostly_unknown_domains_are_refused_in_the_input_as_a_whole(
+    trained, tmp_path, monkeypatch, caplog, unknown, known, is_refused
+):
+    monkeypatch.setattr(reading, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(reading, "_CHUNK_ROWS", 120 if known > 100 else 20)
+    new = NEW[: unknown + known].assign(tab=[*map(str, range(unknown)), *["home"] * known])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    for data in (new, tmp_path / "new.csv"):
+        with pytest.raises(sdsp.InputError, match="It knows") if is_refused else nullcontext():
+            done = sdsp.predict(trained[0], data, out=tmp_path / "scores.csv")
+            assert done.unknown_domains == ["0", "1", "2", "3", "4"]
+        assert len(list(tmp_path.iterdir())) == 2 - is_refused
+    assert sdsp.load(trained[0]).score(new).notna().all()
+    assert f"{unknown} of {len(new)} rows are {UNKNOWN_DOMAIN}: '0', '1'" in caplog.text
+
+
+def test_only_a_files_name_is_refused_as_an_unknown_domain(trained, tmp_path):
+    for name in ("logs", "parts/tab=live"):
+        (tmp_path / name).mkdir(parents=True)
+    for tab, rows in LOG.groupby("tab"):
+        rows.drop(columns="tab").to_csv(tmp_path / f"logs/{tab}.csv")
+    by_file = {"data.path": str(tmp_path / "logs"), "data.domain": "file"}
+    sdsp.train(COLUMNS | BRIEF, by_file, out=(run := tmp_path / "run"), progress=False)
+    rows, out = NEW[:3].drop(columns="tab"), tmp_path / "scores.csv"
+    rows.to_csv(new := tmp_path / "parts/tab=live/new.csv")
+    with pytest.raises(sdsp.InputError, match=r"Unknown domain 'new'.*add a column `domain`"):
+        sdsp.predict(run, new, out=out)
+    assert sdsp.predict(trained[0], new, out=out).unknown_domains == ["live"]
+    rows.assign(domain=["cart", None, "live"]).to_csv(new := tmp_path / "home.csv")
+    expected = sdsp.load(run).score(rows.assign(domain=["cart", "home", "live"]))
+    assert sdsp.predict(run, new, out=out).scores.score.tolist() == pytest.approx(expected)
 
 
 def test_a_header_alone_gives_a_header(trained, tmp_path):
@@ -93,6 +149,18 @@ def test_a_model_of_each_released_format_scores_as_it_did(example):
     rows = as_text(example / "scores.csv")
     scores = sdsp.predict(example, rows.drop(columns="score")).scores.score
     assert scores.tolist() == pytest.approx(rows.score.astype(float), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "lenders"), [("2", ["cart", "home", "search"]), ("4", ["home", "search"])]
+)
+def test_an_older_model_falls_back_on_domains_that_its_weights_met(name, lenders, tmp_path):
+    folder = Path(__file__).parent / "models" / name
+    rows = as_text(folder / "scores.csv").assign(city="new")  # it can be per domain
+    logits = [logit(sdsp.load(folder).score(rows.assign(tab=tab))) for tab in lenders]
+    for model in (folder, sdsp.export(folder, out=tmp_path).model):
+        fallback = logit(sdsp.load(model).score(rows.assign(tab="live")))
+        assert fallback.tolist() == pytest.approx(sum(logits) / len(logits), abs=1e-5)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from sdsp.data.encoder import Encoder
+from sdsp.data.recipe import Recipe, SideTable
 from sdsp.errors import InputError
 
 TRAIN = pd.DataFrame({"domain": ["x", "y", "x"], "user": ["7", "007", "9"], "age": [10, 30, 20]})
@@ -14,7 +15,7 @@ def test_rows_are_grouped_by_domain_and_unseen_ids_get_row_zero():
     )
     rows, order = ENCODER.encode(frame)
     assert order.tolist() == [1, 0, 2]
-    assert rows.counts.tolist() == [1, 2]
+    assert rows.counts.tolist() == [1, 2, 0]
     assert rows.ids[:, 0].tolist() == [0, 3, 1]
     assert rows.numbers[:, 0].tolist() == [1.5, 0, 0.5]
 
@@ -26,10 +27,38 @@ def test_ids_that_were_read_as_numbers_still_match(users):
 
 
 @pytest.mark.parametrize(
+    ("known", "ids"),
+    [
+        (["false", "true"], [2, 2, 2, 2, 1, 1, 0]),
+        (["", "0", "1"], [3, 3, 3, 3, 2, 2, 0]),
+        (["N", "NA", "Y"], [3, 3, 3, 3, 1, 1, 0]),
+        (["0", "1", "true"], [3, 2, 2, 3, 1, 1, 0]),
+        (["0", "1", "2"], [0, 2, 2, 0, 0, 0, 3]),
+    ],
+)
+def test_truth_words_are_one_value_where_there_are_no_others(known, ids):
+    frame = pd.DataFrame({"domain": "x", "flag": [True, 1, 1.0, "Yes", False, "0,0", 2]})
+    assert Encoder(["x"], {"flag": known}, {}).encode(frame)[0].ids[:, 0].tolist() == ids
+
+
+def test_truth_words_also_find_a_domain_its_own_ids_and_a_side_tables_row():
+    side = SideTable("paid", ["no", "yes"], {"plan": ["free", "gold"]})
+    recipe = Recipe("member", per_domain=["flag"], joins=[side])
+    known = {"flag": ["false/0", "true/0", "true/1"], "plan": ["free", "gold"]}
+    frame = pd.DataFrame({"member": [0, 1], "flag": [False, True], "paid": [0, 1]})
+    rows, _ = Encoder(["false", "true"], known, {}, recipe=recipe).encode(frame)
+    assert (rows.counts.tolist(), rows.ids.tolist()) == ([1, 1, 0], [[1, 1], [3, 2]])
+
+
+def test_a_rounded_id_that_no_row_has_is_no_fault():
+    users = pd.Categorical(["7"], ["7", "1.2e+18"])
+    assert ENCODER.encode(TRAIN.head(1).assign(user=users))[0].ids.tolist() == [[2]]
+
+
+@pytest.mark.parametrize(
     ("frame", "message"),
     [
         (TRAIN.drop(columns="age"), "missing: age"),
-        (TRAIN.assign(domain="z"), "Unknown domain 'z'"),
         (TRAIN.assign(age="old"), "age holds a value that is not a number"),
     ],
 )

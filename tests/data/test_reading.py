@@ -135,7 +135,12 @@ def test_partitions_and_file_names_are_columns(tmp_path):
         by_tab.encoder.domains,
         by_tab.summary.rows,
     )
-    assert by_file.encoder.encode(LOG.assign(domain="home"))[0].counts.tolist() == [0, len(LOG), 0]
+    assert by_file.encoder.encode(LOG.assign(domain="home"))[0].counts.tolist() == [
+        0,
+        len(LOG),
+        0,
+        0,
+    ]
 
 
 def test_a_changed_file_is_encoded_anew(tmp_path):

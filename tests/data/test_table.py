@@ -35,9 +35,8 @@ def test_domains_are_grouped_and_rare_ones_merged():
     data = dataset(log, groups={"teens": ["1?"], "low": [0, 1, 10]}, rare_rows=100)
     assert data.encoder.domains == ["teens", "low", "other"]
     wanted = np.select([log.tab.isin([0, 1, 10]), log.tab > 10], [1, 0], 2)
-    assert data.encoder.encode(log)[0].counts.tolist() == np.bincount(wanted).tolist()
-    with pytest.raises(InputError, match="row 1: Unknown domain '77'"):
-        data.encoder.encode(log.assign(tab=77))
+    assert data.encoder.encode(log)[0].counts.tolist() == [*np.bincount(wanted), 0]
+    assert data.encoder.encode(log.assign(tab=77))[0].counts.tolist() == [0, 0, 0, len(log)]
 
 
 def test_a_padded_code_in_a_spec_stays_text(tmp_path):

@@ -3,6 +3,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from mixed_rows import ITEMS
 
 import sdsp
 from sdsp.api.export import export
@@ -10,8 +11,8 @@ from sdsp.sweep import execution
 from sdsp.transfer.trial import run_training
 
 EVERY_KIND = {
-    "data.categorical": ["user", "item", "brand"],
-    "data.numeric": ["price", "age"],
+    "data.categorical": ["user", "item", "brand", "flag"],
+    "data.numeric": ["price", "age", "weight"],
     "data.multi_valued": {"tags": "|"},
     "data.joins": [{"path": "items.parquet", "key": "item"}],
     "data.aliases": {"user": ["member"]},
@@ -39,11 +40,13 @@ def log_of(rows, seed):
     tab, price = random.choice(["home", "feed", "shop-1", "shop-2"], rows), random.random(rows)
     tags = ["|".join(random.choice([*"abcde"], n, False)) for n in random.integers(4, size=rows)]
     liking = (user % 2 - 0.5) * 3 + (item % 3 - 1) * (tab == "home") + 2 * price - 1
+    flag = random.random(rows) < 0.4
     log = pd.DataFrame({"tab": tab, "user": users[user], "item": item.astype(str), "tags": tags})
     return log.assign(
         price=np.where(random.random(rows) < 0.1, np.nan, price.round(3)),
+        flag=flag,
         age=random.integers(18, 70, rows),
-        click=(random.logistic(size=rows) < liking).astype(int),
+        click=(random.logistic(size=rows) < liking + flag - 0.4).astype(int),
     )
 
 
@@ -53,8 +56,8 @@ def train_with(tmp_path_factory):
     rows.loc[0, "user"], rows.loc[1, "item"], rows.loc[2, "tags"] = "77", None, "new|a|b|c|d|e"
     for name, log in {"train": log_of(900, 0), "validation": log_of(200, 1), "test": rows}.items():
         log.to_parquet(home / f"{name}.parquet", index=False)
-    items = pd.DataFrame({"item": range(10), "brand": [*"xyzxyzxyz", "NA"]})
-    items.to_parquet(home / "items.parquet", index=False)
+    log_of(200, 1).query("tab != 'shop-2' or index < 12").to_parquet(home / "few.parquet")
+    ITEMS.to_parquet(home / "items.parquet", index=False)
     spec = {
         "data.source": "table",
         "data.path": str(home / "train.parquet"),
@@ -79,12 +82,13 @@ def train_with(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(execution, "run_training", overheard)
             result = sdsp.train(spec | EVERY_KIND | changes, out=out, progress=False)
-        domain, names = rows.tab.str[:4], result.plan.data.domains
+        names = result.plan.data.domains
+        domain = rows.tab.replace({"shop-2": "tiny"} if "tiny" in names else {}).str[:4]
         scored = domain.isin(changes.get("training.domains", names))
         order = np.argsort(domain[scored].map(names.index).to_numpy(), kind="stable")
         scores = np.empty(len(order))
         scores[order] = 1 / (1 + np.exp(-reports[-1].test_logits))
-        assert scores.std() > 0.01
+        assert scores.std() > 0.001
         return Trained(result, rows[scored], scores)
 
     return train

@@ -13,7 +13,9 @@ from http.client import HTTPConnection
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from mixed_rows import mixed_rows, requests
 from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
 from support import wait_for
@@ -117,11 +119,30 @@ def test_other_names_and_a_side_tables_column_reach_the_model(trained, exported,
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("form", ["records", "split", "csv"])
+def test_a_row_scores_alike_in_any_request_and_spelling(exported, post, form):
+    plain, records = mixed_rows(60, seed=3, spellings=["user", "member"])
+    expected = sdsp.load(exported.model).score(plain).to_numpy()
+    for places in requests(len(records), seed=3):
+        request = [{"dataframe_records": [records[place] for place in places]}]
+        rows = pd.DataFrame(request[0]["dataframe_records"]).assign(tags=plain.tags[places].values)
+        if form != "records":
+            request = (rows.to_csv(), "text/csv") if form == "csv" else [as_json(rows, form)]
+        assert_agree(post(*request), expected[places])
+
+
+@pytest.mark.slow
+def test_a_request_of_only_unknown_domains_is_scored(trained, exported, post):
+    rows = trained.rows.assign(tab="live")
+    assert len(rows) > 100
+    assert_agree(post(as_json(rows)), sdsp.load(exported.model).score(rows))
+
+
+@pytest.mark.slow
 def test_bad_rows_are_refused_with_the_reason(trained, post):
     rows = trained.rows.head(2)
     rounded = [as_json(rows)["dataframe_records"][0] | {"user": id} for id in (2**60 + 1, None)]
     for request, reason in [
-        (as_json(rows.assign(tab="nowhere")), "Unknown domain 'nowhere'"),
         (as_json(rows.assign(price="dear")), "not a number"),
         (as_json(rows.drop(columns="age")), "missing inputs ['age']"),
         ({"dataframe_records": rounded}, "rounded as a float"),

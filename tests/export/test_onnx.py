@@ -17,7 +17,7 @@ from sdsp.models import backbones
 from sdsp.models.layers import Towers
 from sdsp.spec.keys import is_maskable
 
-NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.joins": [], "data.aliases": {}}
+NO_IDS = {"data.categorical": [], "data.multi_valued": {}, "data.aliases": {}}
 MASK = {"home": ["home", "feed"], "feed": ["feed"], "shop": ["shop"]}
 MASKED = {"selection.method": "fixed", "selection.mask": MASK}
 RECIPE = {
@@ -35,6 +35,15 @@ def run(exported, inputs):
 
 def scores_of(exported, rows):
     return run(exported, onnx_inputs(sdsp.load(exported.model).encoder, rows))
+
+
+def assert_agrees_with_each_row_alone(exported, rows):
+    """Also for the fallback."""
+    model = sdsp.load(exported.model)
+    rows = rows.head(12).assign(tab=["live", "home", None, "shop-1"] * 3)
+    alone = [model.score(rows.iloc[[row]]).item() for row in range(len(rows))]
+    for scores in (model.score(rows), scores_of(exported, rows)):
+        assert_allclose(scores, alone, rtol=0, atol=1e-5, equal_nan=False)
 
 
 def test_any_rows_in_any_order_agree_with_training(trained, exported):
@@ -71,12 +80,31 @@ def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
     # At the usual rate, M2M's scores go flat on some processors.
     gentle = {"training.batch_size": 32, "training.learning_rate": 0.01}
     trained = train_with(masked | gentle | {"model.backbone": name})
-    folder = trained.result.ledger.folder
+    exported = export(folder := trained.result.ledger.folder)
     for scores in (
         sdsp.predict(folder, trained.rows).scores.score,
-        scores_of(export(folder), trained.rows),
+        scores_of(exported, trained.rows),
     ):
         assert_allclose(scores, trained.scores, rtol=0, atol=1e-5)
+    assert_agrees_with_each_row_alone(exported, trained.rows)
+
+
+def test_a_borrower_exports_with_its_lenders(train_with):
+    groups = {"shop": ["shop-1"], "tiny": ["shop-2"]}
+    trained = train_with({"data.groups": groups, "data.validation": "few.parquet"})
+    exported = export(trained.result.ledger.folder)
+    model = sdsp.load(exported.model)
+    assert np.count_nonzero(model.network.blend.factors[model.domains.index("tiny")]) > 1
+    assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
+
+
+def test_an_unknown_domain_is_minus_one(trained, exported):
+    rows = trained.rows.head(3).assign(tab=["live", None, "feed"])
+    model = sdsp.load(exported.model)
+    inputs = onnx_inputs(model.encoder, rows)
+    assert inputs["domain"].tolist() == [-1, -1, model.domains.index("feed")]
+    assert np.isnan(run(exported, inputs | {"domain": np.int32([-2, 3, 4])})).all()
+    assert_agrees_with_each_row_alone(exported, trained.rows)
 
 
 def test_a_routed_model_exports_each_group(train_with):
@@ -84,6 +112,7 @@ def test_a_routed_model_exports_each_group(train_with):
     folder, rows = (trained := train_with(routed)).result.ledger.folder, trained.rows
     scores = scores_of(export(folder), rows)
     assert_allclose(scores, sdsp.predict(folder, rows).scores.score, rtol=0, atol=1e-5)
+    assert_agrees_with_each_row_alone(export(folder), rows)
     alone = train_with(RECIPE | {"selection.method": "none", "training.domains": ["feed"]})
     assert_allclose(scores[rows.tab == "feed"], alone.scores, rtol=0, atol=1e-5)
 
@@ -94,6 +123,9 @@ def test_a_domain_that_was_not_trained_gets_nan(train_with, trained):
     scores, left_out = scores_of(exported, trained.rows), trained.rows.tab == "feed"
     assert np.isnan(scores[left_out]).all()
     assert_allclose(scores[~left_out], subset.scores, rtol=0, atol=1e-5)
+    assert_agrees_with_each_row_alone(exported, trained.rows)
+    with pytest.raises(sdsp.InputError, match="without the domain 'feed'"):
+        sdsp.predict(exported.model, trained.rows)
 
 
 def test_shared_weights_are_stored_once_and_prototypes_not_at_all(train_with):
@@ -128,9 +160,9 @@ def test_the_documented_steps_make_the_inputs_from_encoder_json(trained, exporte
     inputs = {"domain": [], "ids": [], "numbers": []}
     for row in trained.rows.to_dict("records"):
         row["item"] = row["item"] if isinstance(row["item"], str) else ""
-        row["brand"] = dict(zip(side["keys"], side["columns"]["brand"], strict=True)).get(
-            row["item"], ""
-        )
+        for name, values in side["columns"].items():
+            row[name] = dict(zip(side["keys"], values, strict=True)).get(row["item"], "")
+        row["flag"], row["weight"] = str(row["flag"]).lower(), float(row["weight"] or "nan")
         ids, numbers = [], []
         for name, values in encoder["vocabularies"].items():
             separator, slots = encoder["bags"].get(name, (None, 1))

@@ -69,6 +69,17 @@ def test_predict_leaves_unknown_ids_without_a_score(folder, tmp_path):
     )
 
 
+def test_an_unknown_domain_gets_no_score_and_changes_no_other(folder):
+    rows = pd.read_csv(folder / "log.csv", dtype=str).sample(8, random_state=0)
+    rows.iloc[:2, rows.columns.get_loc("domain")] = ["game", None]
+    done, model = sdsp.predict(folder, rows), sdsp.load(folder)
+    assert list(done.scores.score.isna()) == [True] * 2 + [False] * 6
+    assert (list(done.noted.values()), done.unknown_domains) == ([2], ["game", ""])
+    alone = [model.score(rows.iloc[[row]]).item() for row in range(len(rows))]
+    np.testing.assert_allclose(done.scores.score, alone, atol=1e-5)
+    assert len(sdsp.predict(folder, rows[["domain", "user"]], top=1).scores) == 6
+
+
 def test_predict_writes_the_top_of_each_row_in_order(folder, tmp_path):
     users = pd.DataFrame(
         {"user": ["u9", "nobody", "u2", "u9"], "domain": ["film", "film", "book", "book"]}
