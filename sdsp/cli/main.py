@@ -1,6 +1,7 @@
 """The `sdsp` command: how it starts, and how failures become exit statuses."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -16,6 +17,8 @@ def main() -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names from the data may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _stop)
     # Or Numba has colorama write to the terminal after our last line.
     os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")

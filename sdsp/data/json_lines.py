@@ -19,11 +19,10 @@ def table_of_lines(block: bytes) -> pa.Table:
     try:
         table = arrow_json.read_json(io.BytesIO(block), whole)
     except pa.ArrowInvalid:
-        if (mixed := _by_value(block)) is None:
-            raise
-        return mixed
-    if any(map(_may_be_rounded, table.columns)) and (exact := _by_value(block)) is not None:
-        return exact
+        return _by_value(block)
+    if any(map(_may_be_rounded, table.columns)):
+        with suppress(pa.ArrowInvalid):  # Arrow also takes objects that span lines
+            return _by_value(block)
     if dates := [(f.name, pa.string()) for f in table.schema if pa.types.is_timestamp(f.type)]:
         as_written = arrow_json.ParseOptions(explicit_schema=pa.schema(dates))
         return arrow_json.read_json(io.BytesIO(block), whole, as_written).select(table.column_names)
@@ -37,14 +36,20 @@ def _may_be_rounded(column: pa.ChunkedArray) -> bool:
     return is_float and WHOLE_FLOATS_END <= (pc.max(pc.abs(values)).as_py() or 0) < math.inf
 
 
-def _by_value(block: bytes) -> pa.Table | None:
-    """None unless every line is an object."""
-    try:
-        rows = [json.loads(line) for line in block.splitlines() if line.strip()]
-        names = dict.fromkeys(name for row in rows for name in row.keys())  # noqa: SIM118
-    except (ValueError, AttributeError):
-        return None
+def _by_value(block: bytes) -> pa.Table:
+    rows = [_row(line) for line in block.splitlines() if line.strip()]
+    names = dict.fromkeys(name for row in rows for name in row)
     return pa.table({name: _column([row.get(name) for row in rows]) for name in names})
+
+
+def _row(line: bytes) -> dict[str, Any]:
+    reason = "This is no object"
+    try:
+        if isinstance(row := json.loads(line), dict):
+            return row
+    except ValueError as error:
+        reason = str(error).replace("line 1 ", "")
+    raise pa.ArrowInvalid(f"JSON parse error: {reason}, in the line {line.decode()[:120]!r}")
 
 
 def _column(values: list[Any]) -> pa.Array:

@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from logs import BRIEF, COLUMNS, click_log
 from scipy.special import logit
 from sklearn.metrics import log_loss, roc_auc_score
-from support import ORACLE, oracle_here, run_json
+from support import ORACLE, oracle_here, run, run_json
 
 import sdsp
 from sdsp.cli import own_data
@@ -109,15 +110,29 @@ def test_only_a_files_name_is_refused_as_an_unknown_domain(trained, tmp_path):
     for tab, rows in LOG.groupby("tab"):
         rows.drop(columns="tab").to_csv(tmp_path / f"logs/{tab}.csv")
     by_file = {"data.path": str(tmp_path / "logs"), "data.domain": "file"}
-    sdsp.train(COLUMNS | BRIEF, by_file, out=(run := tmp_path / "run"), progress=False)
+    sdsp.train(COLUMNS | BRIEF, by_file, out=(folder := tmp_path / "run"), progress=False)
     rows, out = NEW[:3].drop(columns="tab"), tmp_path / "scores.csv"
     rows.to_csv(new := tmp_path / "parts/tab=live/new.csv")
     with pytest.raises(sdsp.InputError, match=r"Unknown domain 'new'.*add a column `domain`"):
-        sdsp.predict(run, new, out=out)
+        sdsp.predict(folder, new, out=out)
     assert sdsp.predict(trained[0], new, out=out).unknown_domains == ["live"]
     rows.assign(domain=["cart", None, "live"]).to_csv(new := tmp_path / "home.csv")
-    expected = sdsp.load(run).score(rows.assign(domain=["cart", "home", "live"]))
-    assert sdsp.predict(run, new, out=out).scores.score.tolist() == pytest.approx(expected)
+    expected = sdsp.load(folder).score(rows.assign(domain=["cart", "home", "live"]))
+    assert sdsp.predict(folder, new, out=out).scores.score.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.slow
+def test_the_command_names_a_domain_that_its_output_cannot_spell(trained, tmp_path):
+    NEW[:2].assign(tab=["直播", "home"]).to_csv(new := tmp_path / "new.csv")
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run("predict", trained[0], new, "--out", tmp_path / "scores.csv", env=narrow)
+    assert done.returncode == 0 and r"'\u76f4\u64ad'" in done.stdout
+
+
+def test_a_broken_line_is_named_and_not_the_mixed_types_before_it(trained, tmp_path):
+    (tmp_path / "new.jsonl").write_text('{"item_id": 1}\n{"item_id": "a"}\n{"item_id": 2,}\n')
+    with pytest.raises(sdsp.InputError, match=r"in the line .*: 2,}"):
+        sdsp.predict(trained[0], tmp_path / "new.jsonl", out=tmp_path / "scores.csv")
 
 
 def test_a_header_alone_gives_a_header(trained, tmp_path):
