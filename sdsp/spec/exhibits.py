@@ -18,6 +18,7 @@ from sdsp.spec.keys import (
     SdspExhibit,
     all_keys,
     extras_turned_off,
+    keys_for_checking,
 )
 from sdsp.spec.loading import (
     Overrides,
@@ -41,6 +42,7 @@ _QUICK: Settings = {
     "selection.warmup": 1,
     "selection.interval": 1,
 }
+_PAPERS_STOPPING: Settings = {"training.objective": "auc", "training.checkpoint": "overall"}
 _OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
 _SET_BY_EACH = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
 _NOT_VARIED = ("model.backbone", "selection.method", "training.domains", "training.seed")
@@ -78,7 +80,7 @@ def load_exhibits(
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
     if task_of(base | changed) is CLICK:
-        base = _without_recipe(base)
+        base = _PAPERS_STOPPING | _without_recipe(base)
     if RATE in changed:  # an override pins its key
         changed = {"reproduce.rates": []} | changed
     if quick or changed.get("reproduce.quick"):
@@ -101,7 +103,7 @@ def load_exhibits(
 
 def _without_recipe(spec: Settings) -> Settings:
     """A figure shows the paper's method, also on a spec from `init`. Overrides can add to it."""
-    extras = extras_turned_off().keys() - {"training.objective"}
+    extras = set(extras_turned_off())
     dropped = extras | {"selection.gate"} if extras & spec.keys() else set()
     return {key: value for key, value in spec.items() if key not in dropped}
 
@@ -159,7 +161,7 @@ def _checked_model(label: str, keys: Settings) -> Settings:
 
 
 def _with_checked_grids(given: Settings) -> Settings:
-    keys, vary = all_keys(), {}
+    keys, vary = keys_for_checking(given), {}
     for key, values in given.get("reproduce.vary", {}).items():
         as_mapping({key: None})  # names the nearest key, if this is none
         if key not in keys or not key.startswith(TRIAL_SECTIONS) or key in _NOT_VARIED:
