@@ -65,9 +65,7 @@ def course_of(
     if is_same and kind == "search" and (winner := winner_of(earlier, trials)):
         spec = _rest_of_search(spec, trials, winner)
         how = f"runs the other {spec.search.trials} trials, beginning at the winner so far"
-    log.warning(
-        _STAYS + "This launch goes to the new plan %r, which %s.", name, successor, how
-    )
+    log.warning(_STAYS + "This launch goes to the new plan %r, which %s.", name, successor, how)
     return Course(successor, spec)
 
 

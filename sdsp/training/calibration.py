@@ -109,9 +109,7 @@ def _as_kept(split: Split) -> tuple[Split, np.ndarray]:
     return replace(split, weights=tilted), tilts
 
 
-def _slopes(
-    rows: dict[int, Histogram], counts: Counts, borrows: np.ndarray
-) -> np.ndarray:
+def _slopes(rows: dict[int, Histogram], counts: Counts, borrows: np.ndarray) -> np.ndarray:
     """The slope that suits all, or one near it."""
     rates = log_odds(counts.positives, counts.rows)
     losses = {

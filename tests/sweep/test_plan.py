@@ -1,8 +1,6 @@
 """Checkpoints, lost workers and failures, on a real ledger."""
 
-import shutil
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import torch

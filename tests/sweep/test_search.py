@@ -1,12 +1,10 @@
 """A search on a real ledger and study, with scripted curves in place of training."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 from optuna.trial import TrialState
-from pydantic_core import to_jsonable_python
 from support import RATES, TINY, peaked_curve, play, scripted, searching
 
 import sdsp
@@ -176,5 +174,3 @@ def test_a_backbone_without_experts_is_tried_once_and_shown_without_selection(tm
         play(plan)
     shown = sorted(tuple(trial.proposal.params.values()) for trial in plan.trials)
     assert shown == [("mmoe", "none"), ("mmoe", "random"), ("mmoe", "sdsp"), ("star", "none")]
-
-

@@ -63,7 +63,9 @@ NO_FLOOR = {"training.patience_steps": 0, "training.checkpoint": "overall"}
 
 @pytest.mark.parametrize("patience", [2, 99])
 def test_the_best_epoch_is_kept_whether_or_not_training_stops_early(data, patience):
-    history, last = train(data, NO_FLOOR | {"training.patience": patience, "training.max_epochs": 14})
+    history, last = train(
+        data, NO_FLOOR | {"training.patience": patience, "training.max_epochs": 14}
+    )
     curve = [point.objective for point in history]
     best = curve.index(max(curve))
     assert len(curve) == min(14, best + 1 + patience) > best + 1
@@ -72,7 +74,9 @@ def test_the_best_epoch_is_kept_whether_or_not_training_stops_early(data, patien
 
 
 def test_each_domain_can_keep_its_own_best_point(data):
-    history, last = train(data, NO_FLOOR | {"training.checkpoint": "per_domain", "training.max_epochs": 30})
+    history, last = train(
+        data, NO_FLOOR | {"training.checkpoint": "per_domain", "training.max_epochs": 30}
+    )
     curves = np.array([point.scores.by_domain["auc"] for point in history])
     assert last.outcome.best_points == curves.argmax(0).tolist()
     assert len(set(last.outcome.best_points)) > 1
