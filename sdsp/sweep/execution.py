@@ -136,6 +136,9 @@ def _failure(error: Exception, worker: dict[str, str]) -> Failure:
     if isinstance(error, torch.OutOfMemoryError):
         advice = "Raise resources.gpus, or lower training.batch_size or resources.stack."
         return Failure(f"Out of memory on the GPU. {advice}\n\n{error}", worker=worker)
+    if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+        advice = "Lower training.batch_size, model.embedding_width or resources.slots."
+        return Failure(f"Out of memory. {advice}\n\n{error}", worker=worker)
     if isinstance(error, SdspError):
         return Failure(str(error), worker=worker)
     trace = "".join(traceback.format_exception(error))

@@ -1,58 +1,110 @@
 """Roughly how much memory a trial takes, and so how many this machine holds."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
-from sdsp.config import ROUTING, ResourcesConfig
+from sdsp.config import ROUTING, ResourcesConfig, Settings
+from sdsp.data.catalogue import Catalogue
 from sdsp.data.dataset import Dataset, named_arrays
 from sdsp.errors import InputError
+from sdsp.models.network import Network
+from sdsp.models.trainable import Trainable
 from sdsp.spec.spec import Spec
+from sdsp.sweep.sizing import size_of
 from sdsp.tasks import RANKING, task_of
+from sdsp.training.ranker_scoring import make_ranker
+from sdsp.training.scoring import shape_of
+from sdsp.training.stack import can_stack
 
 _PROCESS = 500 * 2**20
 _COPIES_OF_WEIGHTS = 8  # themselves, a gradient, Adam's two, the best, and a checkpoint of those
 _BYTES_TO_SHUFFLE_A_ROW, _BYTES_TO_SCORE_A_ROW, _BYTES_FOR_A_ROWS_HISTORY = 16, 48, 80
 _BYTES_FOR_A_PAIR = 200  # its places in the catalogue, and its share of the fixed negatives
 _TRAININGS_AT_ONCE = 3  # with routes: the shared one, a warm-up, and a branch or a group
+_SIZE_KEYS = ("model.", "training.batch_size", "training.averaging")
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def trial_bytes(spec: Spec, data: Dataset) -> int:
-    """Beside the data, of which a node has one copy."""
+class Need(NamedTuple):
+    """In bytes, beside the data, of which a node has one copy."""
 
-    def most(key: str) -> float:
-        plain = [spec.settings().get(key) or 0]
-        return float(max(spec.space[key].extremes if key in spec.space else plain))
+    process: int
+    training: int
+    config: Settings
 
-    rows = {name: len(split.labels) for name, split in data.splits.items()}
-    width = int(most("model.embedding_width") + most("model.cross_history") / 2)
-    copies = _COPIES_OF_WEIGHTS + 2 * bool(most("training.averaging"))
-    weights = data.embedding_rows * width * 4 * copies
-    if any(spec.settings(branch)["selection.method"] in ROUTING for branch in spec.branches()):
-        weights *= _TRAININGS_AT_ONCE
-    if task_of(spec.given) is RANKING:
-        weights *= len(data.encoder.domains) if _has_tables_by_domain(spec) else 1
-        return _PROCESS + weights + sum(rows.values()) * _BYTES_FOR_A_PAIR
-    scored = max(rows["validation"], rows["test"]) * _BYTES_TO_SCORE_A_ROW
-    each = weights + rows["train"] * (
-        _BYTES_TO_SHUFFLE_A_ROW + _BYTES_FOR_A_ROWS_HISTORY * bool(most("model.cross_history"))
-    )
-    return _PROCESS + spec.resources.stack * each + scored
-
-
-def _has_tables_by_domain(spec: Spec) -> bool:
-    apart = {"model.backbone": "ncf", "model.ablation": "single_target"}
-    return any(v in spec.space.get(key, [spec.given.get(key)]) for key, v in apart.items())
+    def stacked(self, stack: int) -> int:
+        return self.process + self.training * (stack if can_stack(self.config) else 1)
 
 
 def within_memory(spec: Spec, data: Dataset) -> ResourcesConfig:
-    """The spec's resources, with no more slots than this machine has memory for."""
-    each, total = trial_bytes(spec, data), psutil.virtual_memory().total
+    """The spec's resources, with no more slots, or trials in a stack, than the memory holds."""
+    needs, total = largest_needs(spec, data), total_bytes()
     shared = sum(array.nbytes for array in named_arrays(data.splits).values())
-    if not (room := max(total - shared, 0) // each):
-        raise InputError(
-            f"A trial needs about {(each + shared) / 2**30:,.0f} GiB with its data, and this "
-            f"machine has {total / 2**30:,.0f}. Raise data.min_count, or lower data.sample or "
-            "model.embedding_width."
-        )
-    return replace(spec.resources, slots=spec.resources.slots or room)
+    for stack in range(spec.resources.stack, 0, -1):
+        most = max(needs, key=partial(Need.stacked, stack=stack))
+        if (room := (total - shared) // most.stacked(stack)) > 0:
+            return replace(spec.resources, slots=spec.resources.slots or room, stack=stack)
+    raise InputError(
+        f"A trial of {most.config['model.backbone']} needs about "
+        f"{(most.stacked(1) + shared) / 2**30:,.1f} GiB with its data, and this machine allows "
+        f"{total / 2**30:,.1f}. Lower model.embedding_width, training.batch_size or data.sample, "
+        "raise data.min_count, or use fewer features, domains or experts."
+    )
+
+
+def total_bytes() -> int:
+    """The machine's, or the least limit on a control group that holds this process."""
+    limits = [psutil.virtual_memory().total]
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers in ("", "memory"):  # versions 2 and 1
+            name, own = "memory.limit_in_bytes" if controllers else "memory.max", Path(path[1:])
+            for group in (own, *own.parents):  # a container sees its own as the root
+                with suppress(OSError, ValueError):  # "max" is none
+                    limits.append(int((_GROUPS / controllers / group / name).read_text()))
+    return int(min(limits))
+
+
+def largest_needs(spec: Spec, data: Dataset) -> list[Need]:
+    """For each searched backbone and method, with each key at the value that takes most."""
+    catalogue = Catalogue.of(data) if task_of(spec.given) is RANKING else None
+
+    def need(params: Settings) -> Need:
+        return _need(spec.trial_config(data.encoder.domains, params), data, catalogue)
+
+    return [need(_largest(spec, branch, need)) for branch in spec.branches()]
+
+
+def _largest(spec: Spec, branch: Settings, need: Callable[[Settings], Need]) -> Settings:
+    names = spec.searched_under(branch)
+    params = branch | {name: spec.space[name].extremes[-1] for name in names}
+    for name in (name for name in names if name.startswith(_SIZE_KEYS)):
+        each = [params | {name: value} for value in spec.space[name].extremes]
+        params = max(each, key=lambda own: need(own).training)
+    return params
+
+
+def _need(config: Settings, data: Dataset, catalogue: Catalogue | None) -> Need:
+    def make() -> Trainable:
+        if catalogue:
+            return make_ranker(config, catalogue)
+        return Network(config, shape_of(data.encoder))
+
+    size = size_of(make, data.encoder, config["training.batch_size"])
+    copies = _COPIES_OF_WEIGHTS + 2 * bool(config.get("training.averaging"))
+    weights = (size.weights + size.buffers // 2) * copies  # a buffer has no gradient or moments
+    if config["selection.method"] in ROUTING:
+        weights *= _TRAININGS_AT_ONCE
+    rows = {name: len(split.labels) for name, split in data.splits.items()}
+    if catalogue:
+        return Need(_PROCESS, weights + sum(rows.values()) * _BYTES_FOR_A_PAIR, config)
+    scored = max(rows["validation"], rows["test"]) * _BYTES_TO_SCORE_A_ROW
+    history = _BYTES_FOR_A_ROWS_HISTORY * bool(config.get("model.cross_history"))
+    drawn = rows["train"] * (_BYTES_TO_SHUFFLE_A_ROW + history)
+    return Need(_PROCESS + scored, weights + size.step + drawn, config)
