@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from sdsp.analysis.health import ClusterHealth
 from sdsp.api.launching import cluster_address
 from sdsp.errors import InputError, without_passwords
-from sdsp.tracking.location import check_tracking_uri
+from sdsp.tracking.location import check_tracking_uri, is_databricks
 
 
 def cluster_check(*, address: str | None = None, tracking_uri: str | None = None) -> ClusterHealth:
@@ -36,6 +36,6 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
 def _without_credentials(uri: str) -> str:
     scheme, _, rest = without_passwords(uri).partition("://")
     server = f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
-    if not urlsplit(server).hostname:
+    if is_databricks(uri) or not urlsplit(server).hostname:
         raise InputError("--tracking-uri names no server, so there is nothing for a node to try.")
     return server

@@ -1,12 +1,13 @@
 """What a node says of itself. It imports nothing more until asked, since that may be what fails."""
 
-import http.client
 import platform
 import socket
-from contextlib import closing, suppress
+from contextlib import suppress
 from importlib import import_module, metadata
 from typing import Any
 from urllib.parse import urlsplit
+
+from sdsp.errors import without_passwords
 
 LIBRARIES = ("ray", "torch", "numpy", "pandas", "safetensors")
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
@@ -46,19 +47,28 @@ def _tracking(uri: str) -> str:
     """Asks without credentials, so that none travel to the nodes."""
     parts = urlsplit(uri)
     try:
-        if parts.scheme not in ("http", "https"):
-            port = parts.port or _DATABASE_PORTS.get(parts.scheme.partition("+")[0], 0)
-            socket.create_connection((parts.hostname, port), _ANSWER_SECONDS).close()
-            return "yes"
-        secure = parts.scheme == "https"
-        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        with closing(kind(parts.netloc, timeout=_ANSWER_SECONDS)) as server:
-            # Not /health, which answers even where MLflow refuses the host's name.
-            search = "api/2.0/mlflow/experiments/search?max_results=1"
-            server.request("GET", f"{parts.path.rstrip('/')}/{search}")
-            answer = server.getresponse()
-            if answer.status in (http.client.OK, http.client.UNAUTHORIZED):
-                return "yes" if answer.status == http.client.OK else "login"
-            return f"HTTP {answer.status}: {answer.read(80).decode(errors='replace')}"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return str(error)
+        if parts.scheme in ("http", "https"):
+            return _ask_server(uri)
+        port = parts.port or _DATABASE_PORTS.get(parts.scheme.partition("+")[0], 0)
+        socket.create_connection((parts.hostname, port), _ANSWER_SECONDS).close()
+        return "yes"
+    except (OSError, ValueError) as error:
+        return without_passwords(str(error))
+
+
+def _ask_server(uri: str) -> str:
+    """With MLflow's own library, so through the same proxy."""
+    import requests
+
+    # Not /health, which answers even where MLflow refuses the host's name.
+    search = f"{uri.rstrip('/')}/api/2.0/mlflow/experiments/search?max_results=1"
+    try:
+        answer = requests.get(search, timeout=_ANSWER_SECONDS, allow_redirects=False)
+    except (requests.ConnectionError, requests.Timeout) as error:
+        cause: BaseException = error
+        while inner := cause.__cause__ or cause.__context__:
+            cause = inner
+        at_proxy = isinstance(error, requests.exceptions.ProxyError)
+        return f"at the proxy: {cause}" if at_proxy else str(cause)
+    known = {200: "yes", 401: "login"}
+    return known.get(answer.status_code, f"HTTP {answer.status_code}: {answer.text[:80]}")
