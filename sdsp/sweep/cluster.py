@@ -1,9 +1,12 @@
 """Getting a Ray cluster."""
 
+import errno
 import gc
 import logging
 import os
+import shutil
 import socket
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +15,9 @@ from urllib.parse import urlsplit
 
 import ray
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.node import Node
 
-from sdsp.errors import InputError, without_passwords
+from sdsp.errors import InputError, SdspError, cannot_write, without_passwords
 from sdsp.files import PACKAGE
 from sdsp.sweep.gpus import usable_gpus
 from sdsp.sweep.signals import signals_held
@@ -26,6 +30,7 @@ _PRIVATE_ENVIRONMENT = {
     "RAY_AUTH_MODE": "token",
     "RAY_prestart_worker_first_driver": "0",  # Tune's actors would not use them
 }
+_NEARLY_FULL = 16 * 2**20
 
 
 @contextmanager
@@ -41,7 +46,7 @@ def ray_cluster(address: str | None, with_gpus: bool = True) -> Iterator[bool]:
     gpus = usable_gpus() if private and with_gpus else []
     try:
         with (
-            signals_held(),
+            signals_held(waiting_for="Ray to finish starting"),
             # Ray's own handlers print a stack dump and exit without a word on how to resume.
             patch("ray._private.utils.set_sigterm_handler"),
             patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
@@ -54,6 +59,20 @@ def ray_cluster(address: str | None, with_gpus: bool = True) -> Iterator[bool]:
     finally:
         with signals_held():
             _shut_down()
+
+
+@contextmanager
+def naming_a_full_disk() -> Iterator[None]:
+    """Without room for its logs and scratch files, Ray fails in ways that do not say so."""
+    folder = tempfile.gettempdir()
+    try:
+        yield
+    except SdspError:
+        raise
+    except Exception as error:
+        if shutil.disk_usage(folder).free < _NEARLY_FULL:
+            raise cannot_write(folder, os.strerror(errno.ENOSPC)) from error
+        raise
 
 
 def _shut_down() -> None:
@@ -118,6 +137,7 @@ def _start_private_cluster(gpus: list[str]) -> None:
         patch("ray._private.node.Node.start_log_monitor", return_value=None),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read when Ray is imported
         patch.dict(os.environ, _PRIVATE_ENVIRONMENT | visible),
+        _explaining_a_failed_start(),
     ):
         ray.init(
             address="local",
@@ -128,3 +148,26 @@ def _start_private_cluster(gpus: list[str]) -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
+
+
+@contextmanager
+def _explaining_a_failed_start() -> Iterator[None]:
+    """Ray raises anything, even a bare Exception, and forgets the processes it had started."""
+    real = Node.start_head_processes
+    with patch.object(Node, "start_head_processes", autospec=True, side_effect=real) as starts:
+        try:
+            with naming_a_full_disk():
+                yield
+        except Exception as error:
+            _shut_down()
+            logs = ""
+            for (node,), _ in starts.call_args_list:
+                node.kill_all_processes(check_alive=False)
+                logs = f" Its logs are in {node.get_logs_dir_path()}."
+            if isinstance(error, SdspError):
+                raise
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise SdspError(
+                f"Ray did not start: {cause}.{logs} If this machine was only busy, run the same "
+                "command again."
+            ) from error

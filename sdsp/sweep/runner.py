@@ -4,10 +4,8 @@ Tune places trials and reuses actors. Every decision is the plan's and every res
 ledger, so nothing that Tune stores is needed again.
 """
 
-import errno
 import logging
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,8 +18,7 @@ from ray.tune.experiment import Trial as TuneTrial
 
 from sdsp.config import ResourcesConfig
 from sdsp.data.dataset import Dataset
-from sdsp.errors import SdspError, cannot_write
-from sdsp.sweep.cluster import ray_cluster
+from sdsp.sweep.cluster import naming_a_full_disk, ray_cluster
 from sdsp.sweep.dispatch import Dispatcher
 from sdsp.sweep.plan import Plan
 from sdsp.sweep.scaling import can_add_node
@@ -30,14 +27,13 @@ from sdsp.sweep.slots import describe, fitting, settle
 from sdsp.sweep.worker import TrialWorker
 
 _SPARE_CLAIMS = 16
-_NEARLY_FULL = 16 * 2**20
 
 log = logging.getLogger(__name__)
 
 
 def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str | None) -> None:
     with (
-        _naming_a_full_disk(),
+        naming_a_full_disk(),
         ray_cluster(address, with_gpus=wanted.gpus != 0) as private,
         tempfile.TemporaryDirectory(prefix="sdsp-") as scratch,
     ):
@@ -70,20 +66,6 @@ def run_on_ray(plan: Plan, data: Dataset, wanted: ResourcesConfig, address: str 
             ).fit()
     if dispatcher.error:
         raise dispatcher.error
-
-
-@contextmanager
-def _naming_a_full_disk() -> Iterator[None]:
-    """Without room for its logs and scratch files, Ray fails in ways that do not say so."""
-    folder = tempfile.gettempdir()
-    try:
-        yield
-    except SdspError:
-        raise
-    except Exception as error:
-        if shutil.disk_usage(folder).free < _NEARLY_FULL:
-            raise cannot_write(folder, os.strerror(errno.ENOSPC)) from error
-        raise
 
 
 @contextmanager

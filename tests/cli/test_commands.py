@@ -3,11 +3,29 @@ import subprocess
 import sys
 
 import pytest
-from support import SWEEP, TINY, run, run_json, write_spec
+from support import RATES, SWEEP, TINY, run, run_json, write_spec
 
 import sdsp
 
 NAMES = ["small", "friend", "other"]
+# Ctrl-C in the middle of Ray's start, in a process whose compiled code crashes when it exits.
+INTERRUPTED = """
+import atexit, ctypes, signal, sys
+from ray._private.node import Node
+from sdsp.cli.main import main
+
+def start(node, real=Node.start_ray_processes):
+    signal.raise_signal(signal.SIGINT)
+    print("still starting", file=sys.stderr)
+    real(node)
+
+Node.start_ray_processes = start
+signal.signal(signal.SIGINT, signal.default_int_handler)
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.abort, None, None)
+atexit.register(print, "tidied")
+main()
+"""
 
 
 def test_help_loads_no_heavy_library():
@@ -89,3 +107,19 @@ def test_a_terminal_sees_the_demo_run_and_end_on_its_report(tmp_path):
     assert screen.splitlines()[-1] == f"Report: {(folder / 'report.html').as_uri()}"
     winner, measured = sdsp.status(folder, plan="sweep").config, sdsp.status(folder)
     assert measured.records[0].proposal.config == winner | {"training.checkpoint": "per_domain"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs glibc")
+def test_ctrl_c_while_ray_starts_is_answered_at_once_and_ends_without_a_crash(tmp_path):
+    arguments = ["sweep", write_spec(tmp_path, TINY | RATES), "--out", tmp_path / "out"]
+    done = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED, *arguments], capture_output=True, text=True, timeout=200
+    )
+    assert (done.returncode, done.stdout) == (1, "tidied\n")
+    assert done.stderr.splitlines()[-4:] == [
+        "Waiting for Ray to finish starting. Press Ctrl-C again to stop at once.",
+        "still starting",
+        "Stopping.",
+        "Error: Interrupted. Run the same command to resume.",
+    ]

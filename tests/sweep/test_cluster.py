@@ -1,8 +1,9 @@
 import socket
 
+import psutil
 import pytest
 
-from sdsp.errors import InputError
+from sdsp.errors import InputError, SdspError
 from sdsp.sweep.cluster import ray_cluster
 
 
@@ -21,3 +22,12 @@ def test_a_url_is_sent_to_submit_without_its_password():
     ):
         pass
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.slow
+def test_a_start_that_times_out_is_one_message_and_leaves_no_process(monkeypatch):
+    monkeypatch.setenv("RAY_gcs_server_port_wait_time_s", "0")
+    before = psutil.Process().children()
+    with pytest.raises(SdspError, match=r"Ray did not start: .* logs are in"), ray_cluster(None):
+        pass
+    assert set(psutil.Process().children()) <= set(before)
