@@ -34,12 +34,11 @@ def gpu():
         yield "cuda:0"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def movielens():
     beside = Path(__file__).parents[2] / "shared/data/ml-1m.zip"
     path = Path(os.environ.get("SDSP_TEST_MOVIELENS", beside))
-    if not path.exists():
-        pytest.skip("set SDSP_TEST_MOVIELENS to ml-1m.zip")
+    needs("ml-1m.zip, or its path in SDSP_TEST_MOVIELENS", path.exists())
     return path
 
 

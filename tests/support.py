@@ -108,9 +108,9 @@ def run_json(*arguments, **options):
 
 
 def needs(what, present):
-    """In CI, the test goes on and fails."""
-    if not present and not os.environ.get("CI"):
-        pytest.skip(f"needs {what}")
+    """In CI, a test that cannot run fails."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def wait_for(condition, seconds=120):

@@ -16,6 +16,7 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
 )
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ruamel.yaml import YAML
+from support import needs
 
 ROOT = Path(__file__).parents[1]
 PINS = dict(re.findall(r"^(\S+)==(\S+)$", (ROOT / "constraints.txt").read_text("utf-8"), re.M))
@@ -41,8 +42,8 @@ def documents(text):
 
 def tool(name, *arguments, text, env=None):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    if not (found := shutil.which(name, path=path)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
+    found = shutil.which(name, path=path)
+    needs(f"{name} on PATH", found)
     return subprocess.run(
         [found, *arguments], input=text, env=env, capture_output=True, text=True, timeout=60
     )

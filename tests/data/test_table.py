@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from logs import BRIEF, COLUMNS, click_log, dataset
+from support import needs
 
 import sdsp
 from sdsp.data import assigning, fitting
@@ -214,8 +215,8 @@ def test_a_preset_reads_its_publishers_layout(tmp_path, preset, write, domains, 
     ],
 )
 def test_a_preset_reads_the_real_files(movielens, tmp_path, preset, folder, rows, domains):
-    if not (path := movielens.parent / folder).exists():
-        pytest.skip(f"needs {folder} beside ml-1m.zip")
+    path = movielens.parent / folder
+    needs(f"{folder} beside ml-1m.zip", path.exists())
     brief = {"data.path": path, "training.max_epochs": 2, "training.learning_rate": 0.01}
     printed = sdsp.train(preset, brief, out=tmp_path, progress=False).to_dict()
     assert (sum(printed["rows"].values()), len(printed["domains"])) == (rows, domains)
