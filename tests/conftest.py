@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from hypothesis import settings
 from pretend_gpu import pretend_gpu
 from support import ODD_NAME, ORACLE, SWEEP, needs, run, run_json, tiny_data, write_spec
 
+gc.set_threshold(50_000)  # each full collection walks all of torch, Ray and MLflow
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own MLflow clients

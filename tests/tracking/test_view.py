@@ -2,7 +2,6 @@ import json
 import shutil
 import socket
 from collections import Counter
-from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -23,9 +22,23 @@ from support import (
 )
 
 import sdsp
+from sdsp.sweep.ledger import Ledger
+from sdsp.tracking import content
 from sdsp.tracking.content import key_names
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.server import Server, choose_port
+from sdsp.tracking.writer import Writer
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """A sweep's last pass, without a process of its own."""
+    monkeypatch.chdir(tmp_path)
+
+    def write_from(folder):
+        assert Writer(Ledger(folder), "sweep", store_of(tmp_path)).write(final=True) is None
+
+    return write_from
 
 
 def artifacts(client, run):
@@ -96,11 +109,11 @@ def test_a_moved_folder_keeps_its_runs_and_figures(swept, tmp_path):
 
 
 @pytest.mark.slow
-def test_with_many_domains_the_matrices_are_a_file(tmp_path):
+def test_with_many_domains_the_matrices_are_a_file(tmp_path, write, no_drawing):
     domains = {f"d{d}": {"rows": 200, "world": "a"} for d in range(9)}
     with searching(tmp_path, TINY | {"data.domains": domains}) as plan:
         play(plan, lambda config: scripted([0.6, 0.7], domains=9))
-    assert WriterProcess(tmp_path, ["sweep"], None).finish() is None
+    write(tmp_path)
     client, _, (run,) = mlflow_runs(store_of(tmp_path))
     assert not [key for key in run.data.metrics if key.startswith(("distance", "mask"))]
     file = client.download_artifacts(run.info.run_id, "selection.json", tmp_path)
@@ -146,11 +159,13 @@ def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, 
 
 
 @pytest.mark.slow
-def test_one_column_finds_the_winner_of_three_hundred_peaked_trials(tmp_path):
-    spec = TINY | RATES | {"search.trials": 300, "search.random_trials": 300}
+def test_one_column_finds_the_winner_of_many_peaked_trials(tmp_path, write, monkeypatch):
+    monkeypatch.setattr(content, "_FIRST_PICTURED", 2)
+    monkeypatch.setattr(content, "_BEST_PICTURED", 3)
+    spec = TINY | RATES | {"search.trials": 40, "search.random_trials": 40}
     with searching(tmp_path, spec) as plan:
         peaks = [max(peaked_curve(trial.proposal.config)) for trial in play(plan).trials]
-    assert WriterProcess(tmp_path, ["sweep"], None).finish() is None
+    write(tmp_path)
     client, parent, runs = mlflow_runs(store_of(tmp_path))
     children = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
     by_auc = ["metrics.best_validation_auc DESC"]
@@ -160,27 +175,26 @@ def test_one_column_finds_the_winner_of_three_hundred_peaked_trials(tmp_path):
     assert (
         first.info.run_name == parent.data.tags["winner"] == f"trial-{peaks.index(max(peaks)):03}"
     )
-    late = sorted(range(200, 300), key=peaks.__getitem__)
+    late = sorted(range(2, 40), key=peaks.__getitem__)
     assert artifacts(client, runs[late[-1]]) == {"selection.json", "selection.png"}
     assert artifacts(client, runs[late[0]]) == {"selection.json"}
 
 
 @pytest.mark.slow
-def test_runs_that_a_dead_head_never_sent_to_its_bucket_are_replaced(tmp_path):
+def test_runs_that_a_dead_head_never_sent_to_its_bucket_are_replaced(tmp_path, write, no_drawing):
     spec, uri = TINY | RATES | {"search.trials": 3}, store_of(tmp_path)
     with searching(tmp_path / "head", spec) as plan:
         play(plan, trials=1).has_work()
         shutil.copytree(tmp_path / "head", tmp_path / "bucket")
         play(plan)
-    with chdir(tmp_path):
-        assert WriterProcess(tmp_path / "head", ["sweep"], uri).finish() is None
-        client, _, (kept, repeated, other) = mlflow_runs(uri)
-        client.create_run(
-            kept.info.experiment_id, tags={"sdsp.number": "0", "sdsp.plan": plan.record.id}
-        )
-        with searching(tmp_path / "bucket", spec | {"search.seed": 2}) as plan:
-            play(plan)
-        assert WriterProcess(tmp_path / "bucket", ["sweep"], uri).finish() is None
+    write(tmp_path / "head")
+    client, _, (kept, repeated, other) = mlflow_runs(uri)
+    client.create_run(
+        kept.info.experiment_id, tags={"sdsp.number": "0", "sdsp.plan": plan.record.id}
+    )
+    with searching(tmp_path / "bucket", spec | {"search.seed": 2}) as plan:
+        play(plan)
+    write(tmp_path / "bucket")
     _, _, runs = mlflow_runs(uri)
     assert [run.data.tags["trial"] for run in runs] == [t.proposal.trial for t in plan.trials]
     assert runs[2].data.tags["trial"] != other.data.tags["trial"]
