@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import sdsp
+
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
@@ -48,6 +50,9 @@ def test_an_installed_copy_is_whole_and_sweeps(source, tmp_path, route):
 
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in call(sys.executable, "-c", "import sdsp; print(sdsp.__file__)", **outside)
+    assert sdsp.__version__ in call(site / "bin/sdsp", "--version", **outside)
+    if route == "git":
+        return  # it has the wheel's files
     short = ["search.trials=2", "training.max_epochs=2", "--out", "out", "--json"]
     printed = json.loads(call(site / "bin/sdsp", "sweep", "demo", *short, **outside))
     assert printed["trials"]["complete"] == 2

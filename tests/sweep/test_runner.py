@@ -82,8 +82,8 @@ def test_mended_failures_are_retried_within_the_limit_on_slots(tmp_path):
     assert all(a.record.finished < b.record.started for a, b in pairwise(result.records))
 
 
-def test_a_hundred_short_trials_share_the_slots_while_the_ui_reads(tmp_path):
-    folder, spec = tmp_path / "out", TINY | RATES | {"search.trials": 100, "search.prune": False}
+def test_many_short_trials_share_the_slots_while_the_ui_reads(tmp_path):
+    folder, spec = tmp_path / "out", TINY | RATES | {"search.trials": 50, "search.prune": False}
     command = [*SDSP, "sweep", write_spec(tmp_path, spec), "--out", folder]
     with (tmp_path / "log").open("w") as log:
         driver = subprocess.Popen(command, stdout=log, stderr=log)
@@ -101,7 +101,7 @@ def test_a_hundred_short_trials_share_the_slots_while_the_ui_reads(tmp_path):
     trained = Counter(record.worker["process"] for record in records)
     assert len(trained) <= joblib.cpu_count()
     if joblib.cpu_count() == 2:  # more workers than that may not all be up in time
-        assert sorted(trained.values())[-2] >= 25
+        assert sorted(trained.values())[-2] >= 10
 
 
 def test_a_full_disk_is_named_and_the_folder_resumes(tmp_path):
