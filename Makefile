@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The install compiles nothing, so with this set every process would compile torch and Ray anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint install
+.PHONY: demo test quick lint bytecode install
 
 demo: install
 	$(BIN)/sdsp demo
@@ -21,6 +21,11 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Or each of the tests' first processes compiles these for itself.
+bytecode: install
+	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/python -c \
+		"import sdsp.api.sweep, sdsp.sweep.runner, sdsp.tracking.writer, sklearn.ensemble, torch._dynamo"
 
 install: .venv/installed
 
