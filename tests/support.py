@@ -270,15 +270,17 @@ RIVALS = TINY | {
     "data.domains": {
         name: {"rows": rows, "world": world}
         for name, (rows, world) in {
-            "small": (4000, "a"),
-            "friend": (5000, "a"),
-            "rival": (12000, "b"),
+            "small": (16_000, "a"),
+            "friend": (20_000, "a"),
+            "rival": (48_000, "b"),
         }.items()
     },
     "oracle.max_models": 4,
     "model.embedding_width": 1,
     "model.tower_width": 32,
     "selection.method": "none",
+    "training.batch_size": 2048,
     "training.patience": 2,
+    "training.patience_steps": 0,
     "training.max_epochs": 10,
 }

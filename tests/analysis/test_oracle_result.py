@@ -151,3 +151,14 @@ def test_it_gives_no_advice_that_the_evidence_does_not(tmp_path):
     notes = " ".join(result.notes)
     assert "learn next to nothing" in notes
     assert "Fewer than 20 test users have the rarer label in a and b" in notes
+
+
+def test_a_collapse_in_one_seed_is_not_said_of_all(tmp_path):
+    def script(config, data):
+        far = [[0, 1, 1], [1, 0, 1], [None, None, 0] if config["training.seed"] == 1 else [1, 1, 0]]
+        return scripted_skill(lambda d, sharing, split: 1, distances=far)(config, data)
+
+    notes = oracle_here(tmp_path, TINY | {"oracle.seeds": 2}, script).notes
+    assert any(
+        note.startswith("No distance is defined for other in 1 of 2 seeds") for note in notes
+    )

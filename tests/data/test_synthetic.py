@@ -20,9 +20,10 @@ def test_the_planted_help_and_harm_show_in_training(tmp_path):
     fresh = Synthetic(domains={n: PlantedDomain(40_000, "a") for n in "1234"}).read()
     fresh = fresh[fresh.domain == "4"].assign(domain="target")
 
-    def target_auc(others):
+    def target_auc(others, width=16):
         data = tiny_data({"target": (20_000, "a")} | others, **sizes)
         config = {"selection.method": "none", "training.checkpoint": "per_domain"}
+        config |= {"model.embedding_width": width}
         _, last = train(
             data, config | {"training.batch_size": 1024, "training.learning_rate": 0.01}
         )
@@ -33,7 +34,8 @@ def test_the_planted_help_and_harm_show_in_training(tmp_path):
     helper = {"helper": (40_000, "a")}
     helped = target_auc(helper)
     assert helped > target_auc({"next to nothing": (50, "a")}) + 0.01
-    assert helped > target_auc(helper | {"stranger": (600_000, "b")}) + 0.01
+    # Wide embeddings have room for a stranger's tastes too.
+    assert target_auc(helper, 1) > target_auc(helper | {"stranger": (120_000, "b")}, 1) + 0.01
 
 
 def test_likeness_is_how_far_tastes_agree():

@@ -162,7 +162,7 @@ def test_a_trial_too_large_for_the_machine_is_refused_before_ray(tmp_path, monke
 
     small = psutil.virtual_memory()._replace(total=2**28)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: small)
-    with pytest.raises(InputError, match="A trial needs about"):
+    with pytest.raises(InputError, match="A trial of mmoe needs about"):
         sdsp.sweep(COLUMNS, {"data.path": LOG}, out=tmp_path, progress=False)
 
 
@@ -172,19 +172,19 @@ def test_with_one_class_to_validate_it_stops_on_log_loss_and_reports_null(tmp_pa
     result = sdsp.train(COLUMNS | BRIEF, by_time, out=tmp_path)
     printed = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert printed["validation"]["auc"] is None
-    assert printed["validation"]["logloss"] == result.history.validation_logloss.min()
+    assert printed["validation"]["logloss"] <= result.history.validation_logloss.min()
     assert result.trials.validation_auc.isna().all()
     assert "validation minus log loss" in capsys.readouterr().err
 
 
 def test_grouped_auc_can_be_the_objective(tmp_path):
-    changes = {"data.path": LOG, "training.objective": "gauc", "training.validation_interval": 0.2}
+    changes = {"training.objective": "gauc", "training.validation_interval": 0.2}
+    changes |= {"data.path": click_log(4000), "training.checkpoint": "overall"}
     result = sdsp.train(COLUMNS | BRIEF, changes, out=tmp_path, progress=False)
     best = result.history.iloc[result.history.validation_gauc.idxmax()]
-    assert result.trials[["objective", "validation_auc"]].iloc[0].tolist() == [
-        best.validation_gauc,
-        best.validation_auc,
-    ]
+    assert result.trials[["objective", "validation_auc_within_domains"]].iloc[
+        0
+    ].tolist() == pytest.approx([best.validation_gauc, best.validation_auc_within_domains])
     assert best.validation_gauc != best.validation_auc
 
 

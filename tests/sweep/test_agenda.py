@@ -55,3 +55,24 @@ def test_both_are_about_rows_and_not_masks(tmp_path, changes):
     spec = TINY | changes | {"oracle.kind": "mask"}
     with pytest.raises(sdsp.InputError, match=r"oracle\.kind=data"), oracling(tmp_path, spec):
         pass
+
+
+def test_with_gauc_as_the_objective_subsets_are_chosen_and_judged_by_it(tmp_path):
+    keys = {"training.objective": "gauc", "oracle.seeds": 1, "oracle.max_models": 4}
+    result = oracle_here(tmp_path, TINY | domains_of("abc", 2500) | keys | {"data.users": 30})
+    assert len(result.recommendation.groups) == 1
+    outcomes = {
+        tuple(t.proposal.config.get("training.domains", "abc")): t.record.outcome
+        for t in result.records
+        if t.proposal.config["selection.method"] == "none"
+    }
+    for d, name in enumerate("abc"):
+        gaucs = {s: own.validation.by_domain["gauc"][d] for s, own in outcomes.items() if name in s}
+        assert tuple(result.best_subset[name]) == max(gaucs, key=gaucs.get)
+
+
+def test_a_mask_oracle_keeps_its_gate_without_a_method_that_selects(tmp_path):
+    keys = {"oracle.kind": "mask", "selection.method": "none", "selection.gate": "logit"}
+    with oracling(tmp_path, TINY | keys) as (plan, _):
+        masked = [own for own in plan.untrained() if own["selection.method"] == "fixed"]
+    assert {own["selection.gate"] for own in masked} == {"logit"}

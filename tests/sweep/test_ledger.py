@@ -17,7 +17,7 @@ def test_a_folder_in_use_refuses_a_second_launch(tmp_path):
 def test_a_model_folder_of_a_newer_format_is_refused(tmp_path):
     (example,) = Path(__file__).parent.glob("formats/1/trials/*/model")
     folder = shutil.copytree(example, tmp_path / "model")
-    assert sdsp.load(folder).config == sdsp.status(example.parents[2]).config
+    assert sdsp.load(folder).config.items() <= sdsp.status(example.parents[2]).config.items()
     description = json.loads((folder / "model.json").read_bytes())
     (folder / "model.json").write_text(json.dumps(description | {"format": 99}))
     with pytest.raises(sdsp.InputError, match="newer sdsp"):

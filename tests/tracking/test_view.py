@@ -84,7 +84,7 @@ def test_each_child_is_its_trials_record(swept):
         assert run.data.tags["state"] == trial.record.state
         assert run.info.status == ("FINISHED" if trial.record.outcome else "KILLED")
         assert run.data.params.keys() == trial.proposal.config.keys()
-        assert run.data.metrics["best_validation_auc"] == trial.objective
+        assert run.data.metrics["best_validation_auc_within_domains"] == trial.objective
         assert "selection.png" in artifacts(client, run)
         assert sum(key.startswith(("distance/", "mask/")) for key in run.data.metrics) == 12
         for key, value in {

@@ -41,7 +41,7 @@ def test_selection_is_among_the_domains_trained_on(tmp_path, method):
 
 def test_a_subset_gets_as_many_steps_and_as_much_patience(data):
     # The small domain has 3 steps to an epoch, and all domains have 15.
-    keys = SHARED | {"training.domains": ["small"]}
+    keys = SHARED | {"training.domains": ["small"], "training.patience_steps": 0}
     history, last = train(data, keys | {"training.patience": 99, "training.max_epochs": 12})
     assert (history[-1].epoch, last.outcome.out_of_epochs) == (12 * 5, True)
     assert [point.epoch for point in history[:15]] == list(range(1, 16))
@@ -65,7 +65,7 @@ def test_a_fixed_mask_holds_from_the_first_step(data):
 
 
 def test_kept_scores_line_up_with_the_kept_labels_and_users(data):
-    labels, users = data.held_out
+    labels, users, _ = data.held_out
     last = train(data)[1]
     assert auc(labels, last.test_logits) == last.outcome.test.overall["auc"]
     assert len(set(zip(users, data.splits["test"].rows.ids[:, 0], strict=True))) == len(set(users))

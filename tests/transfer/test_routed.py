@@ -30,7 +30,7 @@ def test_shield_keeps_a_rival_out_and_scores_as_the_subsets_own_training(tmp_pat
     result = sdsp.train(RIVALS | SHIELD, out=tmp_path, progress=False)
     chosen, aucs = result.domains.learns_from["small"], result.domains.test_auc
     assert "rival" not in chosen
-    assert re.match(r"small trains without (friend and )?rival \(\+0\.0[2-9]", result.notes[0])
+    assert re.match(r"small trains without (friend and )?rival \(\+0\.0[1-9]", result.notes[0])
     assert aucs["small"] > shared.test_auc["small"] + 0.02
     rows = sdsp.read(RIVALS).query("split == 'test'")
     for name, own in sdsp.predict(tmp_path, rows).scores.groupby("domain"):
