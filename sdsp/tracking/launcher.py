@@ -15,7 +15,9 @@ _SILENCE_SECONDS = 90
 # Ray and Slurm send SIGTERM to every process of a job, and this one has yet to close the runs.
 _WRITER = (
     "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN);"
-    "from sdsp.tracking.writer import main; main()"
+    # Collecting garbage among the modules that it loads would take a quarter of its start.
+    "import gc; gc.disable(); from sdsp.tracking.writer import main; gc.freeze(); gc.enable();"
+    "main()"
 )
 
 log = logging.getLogger(__name__)
