@@ -15,7 +15,7 @@ public = public_data(arguments.data.absolute(), Path(scratch.name))
 FEW = {"oracle.subsets": "leave_one_out"}
 CLICKS = {"training.validation_interval": 0.25, "training.patience": 1, "training.batch_size": 1024}
 CASES = {
-    "planted-preset": ("planted", {"data.seed": 2}),
+    "planted-preset": ("planted", {"data.seed": 3}),
     "planted-rivals": (
         planted(21, 2000, 800, 3, (40, "a", 1), (60, "a", 0.9), (150, "a", 0.4), (80, "b", 1)),
         PLAIN | {"model.embedding_width": 2},

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from sdsp.analysis.answer import Answer
+from sdsp.analysis.doubts import doubts_about
 from sdsp.analysis.evidence import Evidence
 from sdsp.analysis.trial import collapse_notes
 from sdsp.analysis.wording import count_of, listed
+from sdsp.sweep.design import Run
 from sdsp.tasks import CLICK, WITHIN_DOMAINS
 
 _NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
@@ -53,7 +55,8 @@ def _about_trainings(answer: Answer) -> Iterator[str]:
 
     shared = (evidence.outcome(seed, answer.design.baseline) for seed in evidence.seeds)
     best = max(own.validation.overall[WITHIN_DOMAINS] or 0 for own in shared)
-    if best < _BARELY_LEARNED:
+    first = evidence.trials[Run(evidence.seeds[0], answer.design.baseline)]
+    if best < _BARELY_LEARNED and not doubts_about(first, evidence.data):
         yield (
             f"These settings learn next to nothing (validation AUC {best:.3f} within domains), "
             "so there is little transfer to measure. Tune them with `sdsp sweep` first."

@@ -144,7 +144,8 @@ class OracleResult(PlanState):
         """About the shared model, against which every gain is measured."""
         shared = (Run(seed, self.design.baseline) for seed in self.evidence.seeds)
         each = [doubts_about(self.evidence.trials[run], self.plan.data) for run in shared]
-        return each[0] if each and all(each) else []
+        others = " That is the first seed, and the others agree." * (len(each) > 1)
+        return [doubt + others for doubt in each[0]] if each and all(each) else []
 
     @cached_property
     def findings(self) -> list[str]:

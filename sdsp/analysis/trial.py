@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sdsp.analysis.doubts import domain_doubts
 from sdsp.analysis.wording import amount, listed
 from sdsp.config import CHOOSING, ROUTING
 from sdsp.data.dataset import FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
@@ -112,9 +113,10 @@ class CompleteTrial:
         config, notes = self.trial.proposal.config, []
         if self.models:
             notes.append(self.routing)
-        if borrowers := self.borrowers:
+        notes += domain_doubts(self.trial, self.data)
+        if 0 < len(borrowers := self.borrowers) < len(self.trained):
             notes.append(
-                f"Too small to stand alone, and so scored mostly by what the others taught: "
+                "Too small or too new to stand alone, and so scored with the others' help: "
                 f"{listed(borrowers, _MOST_NAMED)}. That is any domain with under {FEWEST_ROWS} "
                 f"validation rows or {FEWEST_TO_TRAIN} training rows of either label."
             )

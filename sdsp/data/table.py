@@ -1,6 +1,7 @@
 """Users' own files as a data set."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
@@ -25,6 +26,9 @@ from sdsp.errors import InputError
 
 _MISSING = ["", "\\N", "NULL"]  # and not NA, which is also North America
 WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
+_ROW_NUMBER = re.compile(
+    r"|unnamed:? ?\d+|_*index(_level_0__)?|row[ _]?(number|num)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -277,10 +281,15 @@ class Table(Source, FileFormat):
         """A file's path counts only where it gives a column that is in use."""
         outcome = {key_of(name) for name in (self.label, self.weight) if name}
         columns = zip(chunk.table.column_names, chunk.table.columns, strict=True)
-        own = [(name, column) for name, column in columns if key_of(name) not in self._uncompared]
+        own = [(name, column) for name, column in columns if self._is_compared(name)]
         by_path = (n for n in chunk.from_path if key_of(n) in self._keys and not chunk.has_own(n))
         own += [(name, pa.chunked_array([chunk.raw(name)])) for name in by_path]
         return hash_rows(own, outcome, self._spellings_differ)
+
+    def _is_compared(self, name: str) -> bool:
+        """An export numbers its rows afresh, copies and all."""
+        is_row_number = _ROW_NUMBER.fullmatch(name.strip()) and key_of(name) not in self._keys
+        return not is_row_number and key_of(name) not in self._uncompared
 
     def _beside(self, name: str) -> list[DataFile]:
         """In the folder that data.path is, when data.files is set, or else the one it is in."""

@@ -56,7 +56,8 @@ def is_row_weight(name: str) -> bool:
 
 
 def may_be_row_weight(name: str) -> bool:
-    return (mentions(name, _WEIGHT) or words(name) == "w") and not mentions(name, _OF_THINGS)
+    vague = r"^s?w$|^(ips|importance|multiplier)$|sampl(e|ed|ing) factor|^inv(erse)? prob"
+    return (mentions(name, _WEIGHT) or matches(name, vague)) and not mentions(name, _OF_THINGS)
 
 
 def matches(name: str, pattern: str) -> bool:

@@ -85,6 +85,8 @@ class Column:
             codes = self._text.indices.to_numpy()
             values = self._all_numbers[codes] if role.kind == "numeric" else codes
             if leak := leak_in(values, self._profile.by_domain):
+                if names.matches(self.name, "sampl"):
+                    leak += ". If it is a sampling rate, give its inverse as --weight"
                 return Role("left out", f"would leak the label: {leak}")
         return role
 

@@ -134,7 +134,8 @@ def headline(result: Result, winner: CompleteTrial) -> str:
     metric, outcome = result.plan.headline, winner.outcome
     validation, test = outcome.validation.overall[metric], outcome.test.overall[metric]
     other = f"validation {result.measure} {score(winner.trial.objective)}, "
-    ranked_by = "" if result.measure == label_of(metric) else other
+    is_gauc = result.measure == label_of("gauc")  # a log loss has its place in the table
+    ranked_by = other if is_gauc else ""
     return (
         f"{'Trained' if result.plan.kind == 'train' else title}, "
         f"{ranked_by}validation {label_of(metric)} {score(validation)}, test {score(test)}"

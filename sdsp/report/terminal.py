@@ -110,8 +110,8 @@ def print_findings(results: Iterable[AnyResult]) -> None:
     """As the report leads with them, but its first plan last, where the eye lands."""
     printer = _Printer()
     for result in reversed(list(results)):
-        printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
         printer.doubts(result)
+        printer.say(f"{title_of(result)} (plan {result.plan.name})", "bold")
         printer.findings(result)
         printer.say("")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sdsp.training.results import Standing
 
-_FALSE_ALARMS = 0.025  # of runs. The noise is only estimated, so this is half of what is promised
+_FALSE_ALARMS = 0.04  # of runs. The noise is only estimated, so this is under the 5% promised
 _LEAST_GAIN = 0.001  # no second model is worth less
 
 

@@ -75,12 +75,13 @@ def check_of(test: Split, logits: np.ndarray) -> Check:
         for column in (sigmoid(logits), test.labels, 1)
     )
     masses *= test.rarer_label > 0
-    moves = masses @ np.array(_influences(test, logits)) / (masses.sum() or 1)
+    moves = np.array(_influences(test, logits))
+    error = float(np.linalg.norm(masses @ moves) / (masses.sum() or 1))
     *each, overall = (
         float(ours / theirs) if theirs else None
         for ours, theirs in [*zip(predicted, actual, strict=True), (predicted.sum(), actual.sum())]
     )
-    return Check(each, overall, float(np.linalg.norm(moves)))
+    return Check(each, overall, np.linalg.norm(moves, axis=1).tolist(), error)
 
 
 def _influences(split: Split, logits: np.ndarray, by_user: bool = False) -> list[np.ndarray]:

@@ -67,7 +67,8 @@ class Check:
 
     predicted_over_actual: list[float | None]  # positives, in each domain
     overall_predicted_over_actual: float | None
-    error: float  # the standard error of the AUC within domains
+    errors: list[float]  # the standard error of each domain's AUC
+    overall_error: float  # and of the AUC within domains
 
 
 @dataclass(frozen=True)

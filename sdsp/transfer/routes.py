@@ -26,18 +26,26 @@ def lead(domain: int, ours: Sequence[Standing], theirs: Sequence[Standing], doub
 def sure_routes(
     standings: Standings, everyone: Subset, most: int, also_tried: Iterable[Subset] = ()
 ) -> Routes:
-    """A model is added only for a gain that luck would not give the best of all that were tried.
+    """The first model is added only for a gain that luck would not give the best of all tried.
 
-    That is the gain of one of its domains, or the mean gain of them all.
+    That is the gain of one of its domains, or the mean gain of all or of all but one. Once the
+    domains are known to differ, a further model counts as one try for each domain, and as a single
+    one if it only keeps out those that have left.
     """
     tried = {*standings, *also_tried} - {everyone}
-    tries = sum(len(subset) + (len(subset) > 1) for subset in tried)
+    comparisons = sum({1: 1, 2: 3}.get(len(subset), 2 * len(subset) + 1) for subset in tried)
 
     def has_evidence(subset: Subset, routes: Routes) -> bool:
         ours, so_far = standings[subset], _served(standings, routes)
         judged = [d for d in sorted(subset) if all(own.judges(d) for own in (*ours, *so_far))]
-        groups = filter(None, [judged, *([d] for d in judged)])
-        return any(gain_of(group, ours, so_far).is_sure(tries) for group in groups)
+        judged.sort(key=lambda d: gain_of([d], ours, so_far).mean)
+        tries = tries_together = comparisons
+        if moved := {domain for domain, own in routes.items() if own != everyone}:
+            tries, tries_together = len(everyone), len(everyone) if moved & subset else 1
+        return any(gain_of([d], ours, so_far).is_sure(tries) for d in judged) or any(
+            gain_of(group, ours, so_far).is_sure(tries_together)
+            for group in filter(None, (judged, judged[1:]))
+        )
 
     return likely_routes(standings, everyone, most, WORTH_JOINING, has_evidence)
 

@@ -114,3 +114,9 @@ def test_overlap_is_found_across_formats_and_copies_within_a_file_are_none(tmp_p
     LOG[:200].to_parquet(tmp_path / "test.parquet")
     with pytest.raises(InputError, match="200 of 200 test rows"):
         dataset(path, **FILES | {"test": "test.parquet"})
+
+
+@pytest.mark.parametrize("heading", [None, "index", "row_number"])
+def test_an_exports_row_numbers_hide_no_copy(tmp_path, heading):
+    pd.concat([LOG, LOG], ignore_index=True).to_csv(tmp_path / "log.csv", index_label=heading)
+    assert np.array_equal(*np.split(splits_of(tmp_path / "log.csv"), 2))

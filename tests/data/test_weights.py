@@ -61,13 +61,14 @@ def test_a_bad_weight_is_refused(value, changes, message):
         ("Sampling Weight", 1 + NOISE, "weight"),
         ("instanceWt", 1 + NOISE, "weight"),
         ("weight", SAMPLED, "weight"),
+        ("downsample_factor", SAMPLED, "weight"),
         ("w", np.where(LOG.click, 1, 5) + NOISE, "weight"),
         ("wgt", np.where(LOG.click | (NOISE < 0.7), 1, 8), "weight"),
         ("weight", 1 + LOG.item_id % 2 + LOG.item_id / 20, "numeric"),
         ("weight", LOG.click * (1 + NOISE), "left out"),
         ("sample_weight_kg", 1 + NOISE, "numeric"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_init_tells_the_weight_of_a_row_from_that_of_a_thing(tmp_path, name, values, role):
     draft = init(LOG.assign(**{name: values}), tmp_path)

@@ -115,3 +115,14 @@ def test_the_table_has_each_domains_rows_positives_and_predicted_over_actual(tmp
         assert (table.test_rows[tab], table.test_positives[tab]) == (len(test), test.label.sum())
         ratio = sdsp.load(tmp_path).score(test).sum() / test.label.sum()
         assert table.predicted_over_actual[tab] == pytest.approx(ratio, rel=1e-4)
+
+
+def test_a_domain_that_differs_from_the_whole_is_named(tmp_path):
+    noise, good = drawn({"noise": 1.0}, 2000, signal=0, seed=2), drawn({"good": 1.0}, 2500)
+    notes = trained(pd.concat([noise, good, good.assign(tab="fine")]), tmp_path, QUICK).notes
+    assert notes[0].startswith("The test AUC cannot be told from chance in noise.")
+
+    late = drawn({"home": 0.6, "search": 0.4}, 6000, -2)
+    late.loc[late.index[5500::2], ["tab", "click"]] = "live", 1
+    notes = trained(late, tmp_path, QUICK | BY_TIME).notes
+    assert any("too high or too low for the test rows of live" in note for note in notes)
