@@ -126,3 +126,12 @@ def test_a_domain_that_differs_from_the_whole_is_named(tmp_path):
     late.loc[late.index[5500::2], ["tab", "click"]] = "live", 1
     notes = trained(late, tmp_path, QUICK | BY_TIME).notes
     assert any("too high or too low for the test rows of live" in note for note in notes)
+
+
+def test_it_does_not_say_that_nothing_was_learned_where_one_domain_was(tmp_path):
+    noise, good = (
+        drawn({"noise": 1.0}, 30_000, -3, signal=0, seed=2),
+        drawn({"good": 1.0}, 1500, 0, 2),
+    )
+    (doubt,) = trained(pd.concat([noise, good]), tmp_path, QUICK).doubts
+    assert doubt.endswith("It shows skill only in good.")
