@@ -81,7 +81,8 @@ def check_of(test: Split, logits: np.ndarray) -> Check:
         float(ours / theirs) if theirs else None
         for ours, theirs in [*zip(predicted, actual, strict=True), (predicted.sum(), actual.sum())]
     )
-    return Check(each, overall, np.linalg.norm(moves, axis=1).tolist(), error)
+    # Rounded, since the last digit of a matrix product differs from worker to worker.
+    return Check(each, overall, np.linalg.norm(moves, axis=1).round(7).tolist(), round(error, 7))
 
 
 def _influences(split: Split, logits: np.ndarray, by_user: bool = False) -> list[np.ndarray]:
