@@ -88,7 +88,7 @@ def test_each_child_is_its_trials_record(swept):
         assert "selection.png" in artifacts(client, run)
         assert sum(key.startswith(("distance/", "mask/")) for key in run.data.metrics) == 12
         for key, value in {
-            "validation_auc": lambda point: point.objective,
+            "validation_auc_within_domains": lambda point: point.objective,
             "validation_logloss/other": lambda point: point.scores.by_domain["logloss"][2],
             "distance/small/other": lambda point: point.distances[0][2],
             "mask/other/friend": lambda point: point.selected[2][1],
