@@ -25,7 +25,7 @@ lint: install
 # Or each of the tests' first processes compiles these for itself.
 bytecode: install
 	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/python -c \
-		"import sdsp.api.sweep, sdsp.sweep.runner, sdsp.tracking.writer, sklearn.ensemble, torch._dynamo"
+		"import sdsp.api.sweep, sdsp.cluster.runner, sdsp.tracking.writer, sklearn.ensemble, torch._dynamo"
 
 install: .venv/installed
 

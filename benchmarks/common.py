@@ -25,7 +25,7 @@ def json_from(command: list) -> dict:
 def epoch_seconds(spec: dict, data, epochs: int = 8) -> float:
     """The median epoch with its validation, on one thread in this process."""
     from sdsp.spec.loading import load_spec
-    from sdsp.transfer.trial import run_training
+    from sdsp.trials.run import run_training
 
     changes = {"training.max_epochs": epochs, "training.patience": epochs}
     config = load_spec(spec | changes).trial_config(data.encoder.domains)
@@ -95,9 +95,9 @@ def outcome_of(spec: str, changes: dict, out: Path):
     """What any plan in the folder has completed is not trained again."""
     import sdsp
     from sdsp.data.loading import load_dataset
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.ledger.records import trial_id
     from sdsp.spec.loading import load_spec
-    from sdsp.sweep.ledger import Ledger
-    from sdsp.sweep.records import trial_id
 
     checked = load_spec(spec, changes)
     summary = load_dataset(checked.settings()).summary

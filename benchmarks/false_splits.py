@@ -4,12 +4,12 @@ import argparse
 from collections import deque
 
 from sdsp.data.loading import load_dataset
+from sdsp.ledger.records import Proposal, Record, Trial
+from sdsp.plans.oracle.design import Design, chosen_in
+from sdsp.plans.oracle.next_runs import NextRuns
+from sdsp.plans.oracle.plan import config_of, oracle_spec
 from sdsp.spec.loading import load_spec
-from sdsp.sweep.agenda import Agenda
-from sdsp.sweep.design import Design, chosen_in
-from sdsp.sweep.oracle import config_of, oracle_spec
-from sdsp.sweep.records import Proposal, Record, Trial
-from sdsp.transfer.trial import run_training
+from sdsp.trials.run import run_training
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("method", choices=["shield", "oracle"])
@@ -50,9 +50,9 @@ def splits(seed: int) -> bool:
         }
     spec, trials = oracle_spec(spec, names), {}
     design = Design.of(spec.settings(), len(names))
-    while runs := [run for run in Agenda(design, trials).wanted() if run not in trials]:
+    while runs := [run for run in NextRuns(design, trials).wanted() if run not in trials]:
         trials |= {run: trained(config_of(run, spec, names), data) for run in runs}
-    return bool(Agenda(design, trials).routes)
+    return bool(NextRuns(design, trials).routes)
 
 
 count = 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from sdsp.analysis.intervals import GROUPS, Estimates
+from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.training.metrics import auc, auc_influence
 
 ROW_NOISE = (0.9, 0.3, 0.3)  # shared by all trainings, by one subset's, and of a single one

@@ -17,7 +17,7 @@ from pathlib import Path
 from testbed import TRACKING, Testbed, until
 
 import sdsp
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
 
 KINDS = ["SIGINT", "SIGTERM", "SIGKILL", "worker", "node", "head", "tracking"]
 SPEC = {

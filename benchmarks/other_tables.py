@@ -7,7 +7,7 @@ from pathlib import Path
 from common import amazon_layout
 
 import sdsp
-from sdsp.report.terminal import print_exhibits
+from sdsp.render.terminal import print_exhibits
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("--data", type=Path, required=True, help="holds amazon-2014/ and douban/")

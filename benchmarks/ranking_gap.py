@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 import sdsp
-from sdsp.data.catalogue import NO_NEGATIVE, Catalogue
 from sdsp.data.loading import load_dataset
+from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue
+from sdsp.tasks.ranking.training import HeldOutItems
 from sdsp.training.metrics import ndcg
-from sdsp.training.ranking import HeldOutItems
 
 BANDS = [0, 10, 50, np.inf]
 PENALTIES = 30, 100, 300, 1000, 3000

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from common import amazon_layout, cases_parser, outcome_of, with_interval
 
-from sdsp.training import shortcuts
+from sdsp.training import approximations
 
 arguments = cases_parser(__doc__, "runs/shortcuts").parse_args()
 data, scratch = arguments.data.absolute(), tempfile.TemporaryDirectory()
@@ -31,7 +31,7 @@ CASES = {
         for rate, l2 in [(0.01, 1e-5), (0.001, 1e-5), (0.01, 0)]
     },
 }
-large_table = shortcuts.LARGE_TABLE
+large_table = approximations.LARGE_TABLE
 
 
 def auc(spec: str, changes: dict) -> float:
@@ -43,7 +43,7 @@ for name, (spec, changes, seeds) in CASES.items():
     if arguments.only and not name.startswith(tuple(arguments.only)):
         continue
     # Douban's table is small enough for plain updates, and here is made to take lazy ones.
-    shortcuts.LARGE_TABLE = 0 if spec == "douban" else large_table
+    approximations.LARGE_TABLE = 0 if spec == "douban" else large_table
     exact, default = (
         np.array([auc(spec, changes | {"training.seed": seed + 1} | how) for seed in range(seeds)])
         for how in ({"training.exact": True}, {})

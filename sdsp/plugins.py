@@ -4,9 +4,11 @@ A file is run from its bytes, so the source that names a trial is the very sourc
 """
 
 import hashlib
+import pkgutil
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
@@ -52,10 +54,33 @@ def run_plugin(plugin: Plugin) -> None:
         raise InputError(f"The plug-in {place}: {type(error).__name__}: {error}") from error
 
 
-def register(registry: dict[str, T], name: str, added: T) -> None:
-    if name in registry and is_ours(registry[name]) and not is_ours(added):
-        raise InputError(f"{name!r} is one of sdsp's own names. Choose another.")
-    registry[name] = added
+class Registry(Mapping[str, T]):
+    """Classes by name. Those of sdsp's own are found by importing every module of a package."""
+
+    def __init__(self, package: str | None = None) -> None:
+        self._package = package
+        self._classes: dict[str, T] = {}
+
+    def add(self, name: str, added: T) -> None:
+        if not is_ours(added) and name in self and is_ours(self[name]):
+            raise InputError(f"{name!r} is one of sdsp's own names. Choose another.")
+        self._classes[name] = added
+
+    def _found(self) -> dict[str, T]:
+        if package := self._package:
+            for module in pkgutil.iter_modules(import_module(package).__path__):
+                import_module(f"{package}.{module.name}")
+            self._package = None
+        return self._classes
+
+    def __getitem__(self, name: str) -> T:
+        return self._found()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._found()))
+
+    def __len__(self) -> int:
+        return len(self._found())
 
 
 def plugin_of(defined: type) -> Plugin | None:

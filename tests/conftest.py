@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from commands import run, run_json
 from hypothesis import settings
 from pretend_gpu import pretend_gpu
-from support import ODD_NAME, ORACLE, SWEEP, needs, run, run_json, tiny_data, write_spec
+from support import ODD_NAME, ORACLE, SWEEP, needs, tiny_data, write_spec
 
 gc.set_threshold(50_000)  # each full collection walks all of torch, Ray and MLflow
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

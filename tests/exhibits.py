@@ -4,15 +4,16 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
-from support import TINY, play, scripted
+from scripted_plans import play, scripted
+from support import TINY
 
-from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.data.loading import load_dataset
-from sdsp.spec.arms import arms_of
-from sdsp.spec.exhibits import load_exhibits
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.registering import register_plan
-from sdsp.sweep.reproduction import ReproductionPlan
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.paper.plan import ReproductionPlan
+from sdsp.plans.paper.result import ExhibitResult
+from sdsp.plans.paper.spec import load_exhibits
+from sdsp.plans.paper.variants import variants_of
+from sdsp.plans.resume_check import register_plan
 from sdsp.training.results import Scores
 
 NOISE = 1e-4
@@ -59,7 +60,7 @@ def exhibit_here(folder, name, auc, keys=(), trials=None, far=None, script=None,
     if rows:
         data = replace(data, rows=data.rows | {"train": rows})
     with ledger.launch():
-        arms = arms_of(exhibit.models, data.domains)
+        arms = variants_of(exhibit.models, data.domains)
         record = register_plan(ledger, exhibit.name, "reproduce", exhibit.spec, data, arms=arms)
         plan = play(
             ReproductionPlan(ledger, record), script or trial_with(auc, data.domains, far), trials

@@ -1,4 +1,4 @@
-"""The launches that wrote sweep/released, under the last release with numerics 1."""
+"""The launches that wrote plans/released, under the last release with numerics 1."""
 
 import pandas as pd
 from logs import BRIEF, COLUMNS, click_log

@@ -5,7 +5,7 @@ import pandas as pd
 
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
-from sdsp.transfer.trial import run_training
+from sdsp.trials.run import run_training
 
 TASTES = 4
 BRIEF = {

@@ -4,17 +4,8 @@ import re
 import shlex
 
 import pytest
-from support import (
-    RATES,
-    ROOT,
-    TINY,
-    blocks,
-    domains_of,
-    oracle_here,
-    play,
-    scripted_skill,
-    searching,
-)
+from scripted_plans import oracle_here, play, scripted_skill, searching
+from support import RATES, ROOT, TINY, blocks, domains_of
 
 import sdsp
 from sdsp.spec.documents import parse_yaml

@@ -1,19 +1,18 @@
-"""`sweep`, `report` and `export` are each a function and a package."""
+"""`export` is both a function and a package."""
 
 import subprocess
 import sys
 
 import pytest
 
-PACKAGES = "import sdsp.report.text, sdsp.sweep.ledger, sdsp.export.onnx_inputs"
-FUNCTIONS = "import sdsp; sdsp.report, sdsp.sweep, sdsp.export"
+PACKAGES = "import sdsp.export.onnx_inputs"
+FUNCTIONS = "import sdsp; sdsp.export"
 CHECKS = """
 import inspect, pickle
-from sdsp import report
+from sdsp import export
 from sdsp.export.onnx_inputs import onnx_inputs
-assert sdsp.report.text.printable and sdsp.sweep.ledger.Ledger
 assert sdsp.export.onnx_inputs.onnx_inputs is onnx_inputs
-for function in (report, sdsp.sweep, sdsp.export):
+for function in (export, sdsp.export):
     assert "out" in inspect.signature(function).parameters and "Args:" in function.__doc__
     assert pickle.loads(pickle.dumps(function)) is function
 """

@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from commands import run, run_json
 from numpy.testing import assert_allclose
-from support import TINY, blocks, run, run_json, searching, write_spec
+from scripted_plans import searching
+from support import TINY, blocks, write_spec
 
 import sdsp
 from sdsp import models
@@ -20,8 +22,8 @@ MINE = {"model.backbone": "wide", "selection.method": "custom", "selection.measu
 
 @pytest.fixture(autouse=True)
 def plugin(tmp_path, monkeypatch):
-    monkeypatch.setattr(Backbone, "registry", models.backbones())
-    monkeypatch.setattr(Measure, "registry", {})
+    for registry in (Backbone.registry, Measure.registry):
+        monkeypatch.setattr(registry, "_classes", dict(registry))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(SOURCE)
     return tmp_path / "mine.py"
@@ -105,6 +107,7 @@ def test_a_class_that_no_worker_could_load_is_refused():
 
 def test_a_backbone_also_joins_as_a_file_of_the_package(plugin, monkeypatch):
     monkeypatch.setattr(models, "__path__", [*models.__path__, str(plugin.parent)])
+    monkeypatch.setattr(Backbone.registry, "_package", "sdsp.models")
     assert "model.wide_units" in load_spec(TINY, ["model.backbone=wide"]).trial_config(list("abc"))
 
 

@@ -4,8 +4,8 @@ import json
 import os
 from urllib.parse import urlsplit
 
-from sdsp.analysis.health import ClusterHealth
 from sdsp.api.launching import cluster_address
+from sdsp.cluster.health import ClusterHealth
 from sdsp.errors import InputError, without_passwords
 from sdsp.tracking.location import check_tracking_uri, is_databricks
 
@@ -22,14 +22,14 @@ def cluster_check(*, address: str | None = None, tracking_uri: str | None = None
     server = _without_credentials(tracking_uri) if tracking_uri else None
     address = cluster_address(address) or os.environ.get("RAY_API_SERVER_ADDRESS")
     if address and "://" in address:
-        from sdsp.api.parcel import send
+        from sdsp.cluster.job_bundle import send
 
         job = send(address, "cluster_check", {"tracking_uri": server}, {}).wait().check()
         answer = json.loads(next(x for x in job.logs().splitlines() if x.startswith('{"nodes"')))
         return ClusterHealth(answer["nodes"], answer["token_authentication"])
-    from sdsp.sweep.survey import survey
+    from sdsp.cluster.check import probe_nodes
 
-    rows, private = survey(address, server)
+    rows, private = probe_nodes(address, server)
     return ClusterHealth(rows, os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled", private)
 
 

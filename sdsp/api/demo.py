@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sdsp.analysis.result import Result
 from sdsp.api.oracle import oracle
 from sdsp.api.report import Report, write_report
 from sdsp.api.sweep import sweep
+from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, as_mapping
 
 

@@ -10,8 +10,8 @@ from sdsp.export.mlflow_model import write_mlflow_model
 from sdsp.export.model_folder import write_model
 from sdsp.export.onnx_file import write_onnx
 from sdsp.files import is_url
+from sdsp.serving.model import Model
 from sdsp.training.results import MODEL_FILE
-from sdsp.training.saved import Model
 
 EXPORT_FOLDER = "export"
 

@@ -14,9 +14,9 @@ from sdsp.drafting.profile import profile_of
 from sdsp.drafting.weights import weight_column
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path, write_atomically
+from sdsp.protocols.task import RANKING, task_of
 from sdsp.spec.documents import parse_yaml
 from sdsp.spec.loading import Overrides, as_mapping, load_spec
-from sdsp.tasks import RANKING, task_of
 
 Place = str | Path
 

@@ -8,17 +8,17 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from sdsp.cluster.slots import fitting, this_machine
 from sdsp.data.dataset import Dataset
-from sdsp.report.progress import showing_progress
+from sdsp.ledger.ledger import Ledger
+from sdsp.ledger.records import PlanKind, PlanRecord
+from sdsp.plans.plan import Plan
+from sdsp.plans.progress import showing_progress
+from sdsp.plans.resume_check import register_plan
 from sdsp.spec.spec import Spec
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.memory import within_memory
-from sdsp.sweep.plan import Plan
-from sdsp.sweep.records import PlanKind, PlanRecord
-from sdsp.sweep.registering import register_plan
-from sdsp.sweep.slots import fitting, this_machine
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.location import chosen_store
+from sdsp.trials.memory import within_memory
 
 JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point of a job
 
@@ -65,7 +65,7 @@ def run_plan(plan: Plan, spec: Spec, data: Dataset, address: str | None, progres
         if plan.has_work():
             elsewhere = address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
             resources = spec.resources if elsewhere else within_memory(spec, data)
-            from sdsp.sweep.runner import run_on_ray  # a finished plan need not wait for Ray
+            from sdsp.cluster.runner import run_on_ray  # a finished plan need not wait for Ray
 
             run_on_ray(plan, data, resources, address)
 

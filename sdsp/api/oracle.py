@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from sdsp.analysis.oracle_result import OracleResult
-from sdsp.analysis.result import Result
 from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
-from sdsp.report.progress import announce_oracle
+from sdsp.ledger.ledger import Ledger, check_plan_name
+from sdsp.plans.oracle.plan import OraclePlan, oracle_spec
+from sdsp.plans.oracle.result import OracleResult
+from sdsp.plans.outdated import course_of
+from sdsp.plans.progress import announce_oracle
+from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
-from sdsp.sweep.estimate import Estimator
-from sdsp.sweep.ledger import Ledger, check_plan_name
-from sdsp.sweep.oracle import OraclePlan, oracle_spec
-from sdsp.sweep.outdated import course_of
+from sdsp.trials.duration import DurationModel
 
 
 def oracle(
@@ -73,5 +73,5 @@ def _announce(
     plan: OraclePlan, spec: Spec, data: Dataset, sweep: Result | None, address: str | None
 ) -> None:
     configs, peak = plan.untrained(), sweep.domains.best_epoch.max() if sweep else None
-    seconds = Estimator(data, spec.resources.cpus).seconds(configs, peak)
+    seconds = DurationModel(data, spec.resources.cpus).seconds(configs, peak)
     announce_oracle(plan, len(configs), seconds, local_slots(spec, len(configs), address))

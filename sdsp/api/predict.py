@@ -25,11 +25,11 @@ from sdsp.data.request import PATH_NAMES
 from sdsp.data.writing import check_output, write_tables
 from sdsp.errors import InputError
 from sdsp.files import is_url
+from sdsp.serving.model import NOT_RANKING, Model
 from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import Overrides, as_mapping
+from sdsp.tasks.ranking.model import RankingModel
 from sdsp.training.runtime import torch_runtime
-from sdsp.training.saved import NOT_RANKING, Model
-from sdsp.training.saved_ranker import RankingModel
 
 SCORE = "score"
 _ROWS_TO_WARN, _ROWS_TO_REFUSE = 20, 100

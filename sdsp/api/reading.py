@@ -8,14 +8,14 @@ import pandas as pd
 from sdsp.config import Settings
 from sdsp.data.loading import read_rows, source_of
 from sdsp.errors import InputError, SdspError
+from sdsp.ledger.ledger import Ledger
+from sdsp.ledger.records import PlanKind, PlanRecord, Trial
+from sdsp.plans.model_trial import model_trial
 from sdsp.plugins import load_plugin
+from sdsp.serving.model import Model
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
-from sdsp.sweep.kept import with_weights
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.records import PlanKind, PlanRecord, Trial
+from sdsp.tasks.ranking.model import open_folder
 from sdsp.training.results import MODEL_FILE
-from sdsp.training.saved import Model
-from sdsp.training.saved_ranker import open_folder
 
 _BY_PREFERENCE: list[PlanKind] = ["search", "train", "oracle", "reproduce"]
 
@@ -46,7 +46,7 @@ def open_model(
         raise InputError(
             f"The plan {record.name!r} keeps scores and no model. Train one with `sdsp train`."
         )
-    trial = with_weights(record, ledger.trials(record.name))
+    trial = model_trial(record, ledger.trials(record.name))
     if not (trial and (ledger.model_folder(trial.proposal.trial) / MODEL_FILE).exists()):
         raise SdspError(
             f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."
@@ -62,7 +62,7 @@ def _preferred_plan(ledger: Ledger) -> PlanRecord:
     if len(plans) < 2:
         return ledger.plan()
     trials = {plan.name: ledger.trials(plan.name) for plan in plans}
-    usable = [plan for plan in plans if with_weights(plan, trials[plan.name])]
+    usable = [plan for plan in plans if model_trial(plan, trials[plan.name])]
     settled = [plan for plan in usable if not _is_in_first_launch(plan, trials[plan.name])]
     chosen = (settled or usable or plans)[0]
     if others := [plan.name for plan in usable if plan is not chosen]:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sdsp.analysis.reading import AnyResult, read_result
 from sdsp.errors import InputError
 from sdsp.files import is_url, write_atomically
-from sdsp.report.page import figures_of, page
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.reading import AnyResult, read_result
+from sdsp.render.page import figures_of, page
 
 REPORT_FILE = "report.html"
 

@@ -7,26 +7,26 @@ from typing import Any
 
 import pandas as pd
 
-from sdsp.analysis.paper.result import ExhibitResult
 from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
 from sdsp.config import Settings
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
-from sdsp.report.paper.files import files_of
-from sdsp.report.progress import announce_exhibits
-from sdsp.spec.arms import Arm, arms_of, check_budget
-from sdsp.spec.exhibits import ExhibitSpec, default_data, load_exhibits
+from sdsp.ledger.ledger import Ledger, check_plan_name
+from sdsp.ledger.records import Record, count_states, trial_id
+from sdsp.ledger.storage import PAPER_FOLDER
+from sdsp.plans.outdated import course_of
+from sdsp.plans.paper import static_measurements
+from sdsp.plans.paper.files import files_of
+from sdsp.plans.paper.plan import ReproductionPlan, still_to_train
+from sdsp.plans.paper.result import ExhibitResult
+from sdsp.plans.paper.spec import ExhibitSpec, default_data, load_exhibits
+from sdsp.plans.paper.variants import Variant, check_budget, variants_of
+from sdsp.plans.progress import announce_exhibits
+from sdsp.plans.resume_check import plan_record
 from sdsp.spec.loading import Overrides, SpecSource
 from sdsp.spec.spec import Spec
-from sdsp.sweep import untrained
-from sdsp.sweep.estimate import Estimator
-from sdsp.sweep.ledger import Ledger, check_plan_name
-from sdsp.sweep.outdated import course_of
-from sdsp.sweep.records import Record, count_states, trial_id
-from sdsp.sweep.registering import plan_record
-from sdsp.sweep.reproduction import ReproductionPlan, still_to_train
-from sdsp.sweep.storage import PAPER_FOLDER
 from sdsp.tracking.location import check_tracking_uri
+from sdsp.trials.duration import DurationModel
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def reproduce(
     results, to_train, arms = {}, {}, {}
     files: dict[str, Path] = {}
     for title, exhibit in exhibits.items():
-        own = arms_of(exhibit.models, data.encoder.domains)
+        own = variants_of(exhibit.models, data.encoder.domains)
         check_budget(title, own, exhibit.config.budget)
         title, _, stored = course_of(ledger, title, "reproduce", exhibit.spec, own)
         if stored:
@@ -133,24 +133,26 @@ def _plan_name(exhibit: ExhibitSpec, suffix: str | None) -> str:
     return name
 
 
-def _facts(exhibit: ExhibitSpec, arms: list[Arm], data: Dataset) -> untrained.Facts:
+def _facts(exhibit: ExhibitSpec, arms: list[Variant], data: Dataset) -> static_measurements.Facts:
     match exhibit.config.shows:
         case "table1":
-            return untrained.data_sizes(data, exhibit.spec.given.get("data.user") or "user")
+            return static_measurements.data_sizes(
+                data, exhibit.spec.given.get("data.user") or "user"
+            )
         case "table4":
-            return untrained.scoring_times(
+            return static_measurements.scoring_times(
                 arms, data, exhibit.spec.resources.cpus, exhibit.config.seeds
             )
         case "table6":
-            return untrained.parameter_counts(arms, data)
+            return static_measurements.parameter_counts(arms, data)
     return []
 
 
 def _announce(
-    arms: dict[str, list[Arm]], ledger: Ledger, data: Dataset, spec: Spec, address: str | None
+    arms: dict[str, list[Variant]], ledger: Ledger, data: Dataset, spec: Spec, address: str | None
 ) -> None:
     """A training that several need is counted under the first."""
-    estimator, lines = Estimator(data, spec.resources.cpus), {}
+    estimator, lines = DurationModel(data, spec.resources.cpus), {}
     counted: dict[str, Settings] = {}
 
     def record_of(plan: str, config: Settings) -> Record:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sdsp.analysis.reading import AnyResult, read_result
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.reading import AnyResult, read_result
 
 
 def status(folder: str | Path, *, plan: str | None = None) -> AnyResult:

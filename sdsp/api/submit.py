@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from sdsp.analysis.result import Result
-from sdsp.api.job import Job
-from sdsp.api.parcel import send
-from sdsp.api.upload import to_upload
 from sdsp.api.winner import WinnerOf
+from sdsp.cluster.job_bundle import send
+from sdsp.cluster.jobs import Job
+from sdsp.cluster.slots import ON_THE_CLUSTER
+from sdsp.cluster.upload import to_upload
 from sdsp.errors import InputError, suggestion
 from sdsp.files import check_url, is_url
+from sdsp.ledger.ledger import check_plan_name
+from sdsp.plans.paper.spec import default_data, load_exhibits
+from sdsp.plans.search.result import Result
 from sdsp.spec.documents import find_spec, presets, read_spec
-from sdsp.spec.exhibits import default_data, load_exhibits
 from sdsp.spec.keys import PLUGINS
 from sdsp.spec.loading import Overrides, SpecSource, load_spec, read_entries
-from sdsp.sweep.ledger import check_plan_name
-from sdsp.sweep.slots import ON_THE_CLUSTER
 from sdsp.tracking.location import URI_VARIABLE, chosen_store
 
 _COMMANDS = ("sweep", "oracle", "reproduce")

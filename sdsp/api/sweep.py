@@ -3,13 +3,13 @@
 import logging
 from pathlib import Path
 
-from sdsp.analysis.result import Result
 from sdsp.api.launching import launching, run_plan, show_in_mlflow
 from sdsp.data.loading import load_dataset
+from sdsp.ledger.ledger import Ledger, check_plan_name
+from sdsp.plans.outdated import course_of
+from sdsp.plans.search.plan import SearchPlan
+from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
-from sdsp.sweep.ledger import Ledger, check_plan_name
-from sdsp.sweep.outdated import course_of
-from sdsp.sweep.search import SearchPlan
 
 log = logging.getLogger(__name__)
 

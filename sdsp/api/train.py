@@ -3,20 +3,20 @@
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from sdsp.analysis.result import Result
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.loading import load_dataset
-from sdsp.report.progress import showing_progress
+from sdsp.ledger.ledger import Ledger
+from sdsp.ledger.records import trial_id
+from sdsp.plans.outdated import stored_training
+from sdsp.plans.plan import ListPlan
+from sdsp.plans.progress import showing_progress
+from sdsp.plans.resume_check import register_plan
+from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
-from sdsp.sweep.execution import run_trial
-from sdsp.sweep.gpus import device_here
-from sdsp.sweep.ledger import Ledger
-from sdsp.sweep.memory import within_memory
-from sdsp.sweep.outdated import stored_training
-from sdsp.sweep.plan import ListPlan
-from sdsp.sweep.records import trial_id
-from sdsp.sweep.registering import register_plan
+from sdsp.trials.execution import run_trial
+from sdsp.trials.gpus import device_here
+from sdsp.trials.memory import within_memory
 
 
 def train(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sdsp.errors import SdspError
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.server import Server, choose_port
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sdsp.analysis.result import Result
 from sdsp.data.dataset import Dataset
 from sdsp.errors import InputError
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.search.result import Result
 
 WinnerOf = str | Path | Result | None
 

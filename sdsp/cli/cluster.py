@@ -111,7 +111,7 @@ def stop(id: JobId, address: Dashboard = None, as_json: Json = False) -> None:
 @job_commands.command(hidden=True)
 def run() -> None:
     """What a job runs on the head."""
-    from sdsp.api.parcel import receive
+    from sdsp.cluster.job_bundle import receive
 
     function, arguments = receive()
     if function == "cluster_check":
@@ -139,7 +139,7 @@ def check(
     if as_json:
         print(json.dumps(health.to_dict()))
     else:
-        from sdsp.report.terminal import print_health
+        from sdsp.render.terminal import print_health
 
         print_health(health)
     raise typer.Exit(1 if health.problems else 0)

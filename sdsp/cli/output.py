@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import sdsp
 
 if TYPE_CHECKING:
-    from sdsp.analysis.reading import AnyResult
+    from sdsp.plans.reading import AnyResult
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def show(work: Callable[[], "AnyResult | sdsp.Reproduction"], folder: str, as_js
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
-        from sdsp.report.terminal import print_exhibits, print_result
+        from sdsp.render.terminal import print_exhibits, print_result
 
         if isinstance(result, sdsp.Reproduction):
             print_exhibits(result.exhibits.values())
@@ -46,7 +46,7 @@ def show_report(
     if as_json:
         print(json.dumps(written.to_dict(), allow_nan=False))
     else:
-        from sdsp.report.terminal import print_findings
+        from sdsp.render.terminal import print_findings
 
         print_findings(written.results.values())
         print(*remarks, f"See it in MLflow: sdsp ui {shlex.quote(folder)}", sep="\n")

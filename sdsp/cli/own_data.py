@@ -68,7 +68,7 @@ def init(
     if as_json:
         print(json.dumps(draft.to_dict()))
     else:
-        from sdsp.report.terminal import print_draft
+        from sdsp.render.terminal import print_draft
 
         print_draft(draft)
         into = shlex.quote(f"runs/{draft.path.stem}")
@@ -101,8 +101,8 @@ def predict(
 
 def _print_prediction(done: "sdsp.Prediction", out: str, top: int | None) -> None:
     from sdsp.data.encoder import UNKNOWN_DOMAIN, quoted
-    from sdsp.report.text import printable
-    from sdsp.training.saved_ranker import UNKNOWN
+    from sdsp.render.text import printable
+    from sdsp.tasks.ranking.model import UNKNOWN
 
     did = f"Listed the top {top} for" if top else "Scored"
     whose = f", with the model of the plan {done.plan!r}" if done.plan else ""
@@ -129,7 +129,7 @@ def top(
     if as_json:
         print(json.dumps({"items": items.to_dict("records")}))
     else:
-        from sdsp.report.terminal import print_top
+        from sdsp.render.terminal import print_top
 
         print_top(items)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sdsp.data.encoder import Encoder, Rows
+from sdsp.data.encoder import EncodedRows, Encoder
 
 SPLITS = ("train", "validation", "test")
 ATTRIBUTES = "attributes"
@@ -19,7 +19,7 @@ FEWEST_TO_TRAIN = 50  # of each label, in training. A domain with fewer came lat
 
 @dataclass(frozen=True)
 class Split:
-    rows: Rows
+    rows: EncodedRows
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
     users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
     ratings: np.ndarray | None = None  # behind the labels; only kept for training rows
@@ -46,7 +46,7 @@ class Split:
             return self
         keep = np.repeat(included, self.rows.counts)
         counts = np.where(included, self.rows.counts, 0)
-        rows = Rows(self.rows.ids[keep], self.rows.numbers[keep], counts)
+        rows = EncodedRows(self.rows.ids[keep], self.rows.numbers[keep], counts)
         users, weights = (None if own is None else own[keep] for own in (self.users, self.weights))
         return Split(rows, self.labels[keep], users, weights=weights)
 
@@ -131,7 +131,7 @@ def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:
 def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
     return {
         name: Split(
-            Rows(arrays[f"{name}.ids"], arrays[f"{name}.numbers"], arrays[f"{name}.counts"]),
+            EncodedRows(arrays[f"{name}.ids"], arrays[f"{name}.numbers"], arrays[f"{name}.counts"]),
             arrays[f"{name}.labels"],
             arrays.get(f"{name}.users"),
             arrays.get(f"{name}.ratings"),

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk, key_of
-from sdsp.data.recipe import MERGED, Plain, Recipe, items_of
+from sdsp.data.column_mapping import MERGED, Plain, Recipe, items_of
 from sdsp.data.request import PATH_NAMES, Request
 
 UNSEEN = "with a new or rare "
@@ -26,7 +26,7 @@ Features = dict[str, Any]  # a Text for a categorical or multi-valued one, float
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     """Rows grouped by domain, so that each domain is a slice."""
 
     ids: np.ndarray  # [rows, categorical fields + slots of the multi-valued ones]
@@ -140,7 +140,7 @@ class Encoder(Plain):
 
     def encode(
         self, rows: pd.DataFrame | Chunk, counts: Noted | None = None
-    ) -> tuple[Rows, np.ndarray]:
+    ) -> tuple[EncodedRows, np.ndarray]:
         """The encoded rows, and the position in `rows` that each came from.
 
         Those of unknown domains come last, with a count of their own. `counts` gets how many they
@@ -166,7 +166,7 @@ class Encoder(Plain):
         domain = domain % (len(self.domains) + 1)
         order = np.argsort(domain, kind="stable")
         sizes = np.bincount(domain, minlength=len(self.domains) + 1)
-        return Rows(ids[order], numbers[order], sizes), order
+        return EncodedRows(ids[order], numbers[order], sizes), order
 
     def placed(
         self, rows: pd.DataFrame | Chunk, counts: Noted, without: str | None = None

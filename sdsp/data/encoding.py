@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
-from sdsp.data.assigning import Assigner, Assignment
+from sdsp.data.column_mapping import Recipe
 from sdsp.data.dataset import SPLITS
+from sdsp.data.domains_and_splits import Assigner, Assignment
 from sdsp.data.encoder import Encoder, Features
 from sdsp.data.fitting import Fitter
 from sdsp.data.pair_encoding import write_pairs
-from sdsp.data.recipe import Recipe
 from sdsp.data.source import Source
 
 

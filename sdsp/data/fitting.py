@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.data import cells
-from sdsp.data.assigning import Assignment
+from sdsp.data.column_mapping import items_of
+from sdsp.data.domains_and_splits import Assignment
 from sdsp.data.encoder import Bag, Encoder, Features, Quantiles
 from sdsp.data.limits import MAX_IDS, MAX_ITEMS
-from sdsp.data.recipe import items_of
 from sdsp.data.source import Layout
 from sdsp.errors import InputError
 

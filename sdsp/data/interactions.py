@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from sdsp.data.catalogue import NEGATIVES
 from sdsp.data.dataset import SPLITS, Split
 from sdsp.data.row_hashes import joint
 from sdsp.data.splits import uniform_by_user
+from sdsp.tasks.ranking.catalogue import NEGATIVES
 
 _EDGES = [0.7, 0.8]
 _MOST_NAMED = 5

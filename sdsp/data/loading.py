@@ -14,7 +14,6 @@ import pandas as pd
 from filelock import FileLock
 
 from sdsp.config import Settings, section
-from sdsp.data.assigning import COPIES, LEFT_OUT, Assigner
 from sdsp.data.dataset import (
     ATTRIBUTES,
     SPLITS,
@@ -24,6 +23,7 @@ from sdsp.data.dataset import (
     from_named_arrays,
     ratings_hash,
 )
+from sdsp.data.domains_and_splits import COPIES, LEFT_OUT, Assigner
 from sdsp.data.encoder import Encoder
 from sdsp.data.encoding import encode
 from sdsp.data.interactions import caveats

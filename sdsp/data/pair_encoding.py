@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.data import cells
-from sdsp.data.assigning import LEFT_OUT, Assignment
 from sdsp.data.chunk import key_of
+from sdsp.data.column_mapping import Recipe, items_of
 from sdsp.data.dataset import ATTRIBUTES, SPLITS
+from sdsp.data.domains_and_splits import LEFT_OUT, Assignment
 from sdsp.data.encoder import NO_ITEM, Encoder, Names
 from sdsp.data.limits import MAX_ITEMS
-from sdsp.data.recipe import Recipe, items_of
 from sdsp.data.source import Layout
 from sdsp.errors import InputError
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.data import cells
-from sdsp.data.catalogue import spans
 from sdsp.data.chunk import key_of
+from sdsp.tasks.ranking.catalogue import spans
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _AT_ONCE = 2**14  # rows, so that what is computed of them stays in the processor's cache

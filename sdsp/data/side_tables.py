@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk, key_of
+from sdsp.data.column_mapping import SideTable
 from sdsp.data.limits import MAX_SIDE_CELLS
-from sdsp.data.recipe import SideTable
 from sdsp.errors import InputError
 
 

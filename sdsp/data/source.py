@@ -13,7 +13,7 @@ from sdsp.config import TaskName, setting
 from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk
-from sdsp.data.recipe import Recipe
+from sdsp.data.column_mapping import Recipe
 from sdsp.data.row_hashes import RowHashes
 
 

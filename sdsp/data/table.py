@@ -14,10 +14,10 @@ import pyarrow as pa
 from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk, key_of
+from sdsp.data.column_mapping import Recipe, SideTable
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.listing import DataFile, format_of, list_files, under
 from sdsp.data.reading import FileFormat, read_chunks
-from sdsp.data.recipe import Recipe, SideTable
 from sdsp.data.row_hashes import RowHashes, hash_rows
 from sdsp.data.side_tables import Join, side_table
 from sdsp.data.source import Labelled, Layout, Source

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.data import cells
-from sdsp.data.assigning import Assigner
 from sdsp.data.chunk import Chunk, key_of
+from sdsp.data.column_mapping import Recipe
+from sdsp.data.domains_and_splits import Assigner
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.reading import read_chunks
-from sdsp.data.recipe import Recipe
 from sdsp.data.source import Labelled, Layout
 from sdsp.data.table import Table
 from sdsp.drafting import names

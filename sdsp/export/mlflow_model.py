@@ -10,15 +10,15 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from sdsp.data.column_mapping import Recipe
 from sdsp.data.encoder import Encoder
-from sdsp.data.recipe import Recipe
 from sdsp.export import serving
 from sdsp.export.model_folder import write_model
 from sdsp.files import PACKAGE
-from sdsp.training.saved import Model
+from sdsp.serving.model import Model
 from sdsp.version import __version__
 
-_REQUIRED = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "torch")
+_REQUIRED = ("lazy-loader", "mlflow", "numpy", "pandas", "pyarrow", "safetensors", "torch")
 _SCORES = [{"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}]
 _GAPS_IN_CSV = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
 
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def write_mlflow_model(model: Model, folder: Path) -> None:
     write_model(model, folder / "data")
-    for source in PACKAGE.rglob("*.py"):
+    for source in [*PACKAGE.rglob("*.py"), PACKAGE / "__init__.pyi"]:
         target = folder / "code/sdsp" / source.relative_to(PACKAGE)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sdsp.training.saved import Model
+from sdsp.serving.model import Model
 
 
 def write_model(model: Model, folder: Path) -> None:

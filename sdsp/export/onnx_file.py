@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from sdsp.export.onnx_graph import traced
-from sdsp.training.saved import Model
+from sdsp.serving.model import Model
 from sdsp.version import __version__
 
 MAX_FILE_BYTES = 2**31 - 2**20  # protobuf's limit, less room for names

@@ -8,12 +8,12 @@ import onnx
 import torch
 from onnx.reference import ReferenceEvaluator
 
-from sdsp.data.encoder import Rows
+from sdsp.data.encoder import EncodedRows
 from sdsp.errors import SdspError
 from sdsp.export.onnx_inputs import arrays_of
-from sdsp.export.scorer import Scorer
-from sdsp.training.saved import Model
-from sdsp.training.scoring import logits_for
+from sdsp.export.traceable import TraceableModel
+from sdsp.serving.model import Model
+from sdsp.tasks.click.scoring import logits_for
 
 OPSET = 17
 _TOLERANCE = 1e-5
@@ -21,7 +21,7 @@ _TOLERANCE = 1e-5
 
 def traced(model: Model) -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
     """The graph, whose weights are still inputs so that it stays small, and those weights."""
-    scorer, content = Scorer(model), io.BytesIO()
+    scorer, content = TraceableModel(model), io.BytesIO()
     rows = _made_up_rows(model, each=2)
     example = arrays_of(rows, np.arange(len(rows.ids)))
     try:
@@ -63,13 +63,15 @@ def _check(model: Model, graph: onnx.ModelProto, weights: dict[str, np.ndarray])
         raise _untraceable(model, f"its scores would be off by {difference:.2g}")
 
 
-def _made_up_rows(model: Model, each: int) -> Rows:
+def _made_up_rows(model: Model, each: int) -> EncodedRows:
     encoder, random = model.encoder, np.random.default_rng(each)
     counts = each * np.bincount(model.scored)
     slots = [encoder.bags[n].slots if n in encoder.bags else 1 for n in encoder.vocabularies]
     lowest = np.repeat([-(name in encoder.bags) for name in encoder.vocabularies], slots)
     ids = random.integers(lowest, np.repeat(encoder.table_sizes, slots), (counts.sum(), sum(slots)))
-    return Rows(ids.astype(np.int32), random.random((len(ids), encoder.widths[1]), "f"), counts)
+    return EncodedRows(
+        ids.astype(np.int32), random.random((len(ids), encoder.widths[1]), "f"), counts
+    )
 
 
 def _untraceable(model: Model, reason: object) -> SdspError:

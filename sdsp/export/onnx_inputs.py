@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sdsp.data.encoder import Encoder, Rows
+from sdsp.data.encoder import EncodedRows, Encoder
 
 
 def onnx_inputs(encoder: Encoder, rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -19,6 +19,6 @@ def domain_inputs(count: int) -> np.ndarray:
     return np.array([*range(count - 1), -1], np.int32)
 
 
-def arrays_of(rows: Rows, order: np.ndarray) -> dict[str, np.ndarray]:
+def arrays_of(rows: EncodedRows, order: np.ndarray) -> dict[str, np.ndarray]:
     domain = np.repeat(domain_inputs(len(rows.counts)), rows.counts)
     return {"domain": domain[order], "ids": rows.ids[order], "numbers": rows.numbers[order]}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from sdsp.errors import InputError
 from sdsp.plugins import load_plugin
-from sdsp.training.saved import PLUGIN_FILE, Model
-from sdsp.training.saved_ranker import open_folder
+from sdsp.serving.model import PLUGIN_FILE, Model
+from sdsp.tasks.ranking.model import open_folder
 
 
 class Served:

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, NumbersConfig, Output
 from sdsp.models.dense import StarLinear, xavier_bound
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sdsp.models.backbone import Backbone, NumbersConfig, Output
 from sdsp.models.dense import Dropout, Linear, head, mlp
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 
 from sdsp.config import extra, setting
 from sdsp.errors import InputError
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
-from sdsp.plugins import register
+from sdsp.plugins import Registry
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Output(NamedTuple):
 
 
 class Backbone(nn.Module, ABC):
-    registry: ClassVar[dict[str, type["Backbone"]]] = {}
+    registry: ClassVar[Registry[type["Backbone"]]] = Registry("sdsp.models")
     Config: ClassVar[type[ModelConfig]] = ModelConfig
     signed_mix: ClassVar[bool] = False  # whether `Output.hidden` can be negative
     # How it trains in bfloat16, if that is faster and as good: under autocast, or by its own casts.
@@ -70,7 +70,7 @@ class Backbone(nn.Module, ABC):
         super().__init_subclass__()
         if "__dataclass_fields__" not in vars(cls.Config):
             raise TypeError(f"{cls.Config.__name__} needs the decorator @dataclass(frozen=True).")
-        register(Backbone.registry, name, cls)
+        Backbone.registry.add(name, cls)
 
     def __init__(self, config: Any, inputs: Width, mask: DomainMask) -> None:
         super().__init__()

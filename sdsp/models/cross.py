@@ -6,7 +6,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Inputs
+from sdsp.models.embeddings import Inputs
 
 
 class Cross(nn.Module):

@@ -6,7 +6,7 @@ import torch
 
 from sdsp.models.backbone import Backbone, ModelConfig, Output
 from sdsp.models.dense import head, scaling_gate
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 

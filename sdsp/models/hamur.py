@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sdsp.models.backbone import Backbone, ModelConfig, Output
 from sdsp.models.dense import Each, Linear, PartitionedNorm, head, mlp
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 

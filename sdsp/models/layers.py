@@ -9,7 +9,7 @@ from itertools import compress
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Inputs
+from sdsp.models.embeddings import Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.operators.mixing import mix
 from sdsp.operators.segments import Segments

@@ -8,7 +8,7 @@ from torch.nn.functional import leaky_relu
 
 from sdsp.models.backbone import Backbone, MaskableConfig, NumbersConfig, Output
 from sdsp.models.dense import BatchNorm, Linear, head, mixed
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 from sdsp.models.transformer import OneTokenTransformer

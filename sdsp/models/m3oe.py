@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from sdsp.models.backbone import Backbone, MaskableConfig, Output
 from sdsp.models.dense import Each, Linear, StarLinear, head, mixed, xavier_bound
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 

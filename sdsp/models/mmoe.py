@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, MaskableConfig, Output
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.layers import GatedExperts, Towers
 from sdsp.models.mask import DomainMask
 

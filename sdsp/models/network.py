@@ -12,7 +12,7 @@ from sdsp.models import backbones
 from sdsp.models.backbone import Output, experts_per_domain
 from sdsp.models.blend import Blend
 from sdsp.models.cross import Cross
-from sdsp.models.features import Features, Inputs
+from sdsp.models.embeddings import Embeddings, Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.operators.segments import Segments
@@ -46,7 +46,7 @@ class Network(Trainable):
         config = backbone.Config(**options)
         experts = experts_per_domain(options.get("experts"), shape.domains)
         self.mask = DomainMask(experts, settings.get("selection.gate", "logit"))
-        self.features = Features(
+        self.features = Embeddings(
             shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
         )
         self.backbone = backbone(config, self.features.outputs, self.mask)

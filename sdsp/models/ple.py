@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sdsp.config import setting
-from sdsp.models.features import Width
+from sdsp.models.embeddings import Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.mmoe import MMOE, MMOEConfig
 

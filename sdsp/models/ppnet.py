@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, ModelConfig, Output
 from sdsp.models.dense import Each, head, mlp, scaling_gate
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows, domain_embeddings
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Inputs
+from sdsp.models.embeddings import Inputs
 
 
 class Rows:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, MaskableConfig, NumbersConfig, Output
 from sdsp.models.dense import BatchNorm, Each, Linear, head, linear, mixed, xavier_bound
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 

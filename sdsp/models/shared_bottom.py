@@ -7,7 +7,7 @@ import torch
 from sdsp.config import setting
 from sdsp.models.backbone import Backbone, ModelConfig, Output
 from sdsp.models.dense import Each, head, linear, mlp
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from sdsp.models.backbone import Backbone, ModelConfig, Output
 from sdsp.models.dense import BatchNorm, Each, PartitionedNorm, StarLinear, head
-from sdsp.models.features import Inputs, Width
+from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
 from sdsp.models.rows import Rows
 

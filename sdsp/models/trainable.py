@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sdsp.models.features import Features
+from sdsp.models.embeddings import Embeddings
 from sdsp.models.mask import DomainMask
 
 Weights = dict[str, Tensor]
@@ -11,7 +11,7 @@ _MASK_KEY = "mask"
 
 
 class Trainable(nn.Module):
-    features: Features  # its table is the first parameter
+    features: Embeddings  # its table is the first parameter
     mask: DomainMask
     training_dtype = torch.float32  # scoring is always in float32
 

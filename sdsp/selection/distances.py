@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from sdsp.plugins import register
+from sdsp.plugins import Registry
 
 # Points whose coordinates all lie this close together say nothing about their domain.
 _COLLAPSE_SPREAD = 1e-3
@@ -28,13 +28,13 @@ def nearest_point_distances(points: Tensor) -> Tensor:
 class Measure(nn.Module):
     """Sums each domain up in a few points. Here it is one, the mean: the `average` ablation."""
 
-    registry: ClassVar[dict[str, type["Measure"]]] = {}  # those of plug-ins
+    registry: ClassVar[Registry[type["Measure"]]] = Registry()  # those of plug-ins
     unreliable: Sequence[int] = ()
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()
         if name:
-            register(Measure.registry, name, cls)
+            Measure.registry.add(name, cls)
 
     def __init__(self, quotas: Sequence[int]) -> None:
         """`quotas` are the rows that each domain has in every batch."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sdsp.config import SelectionConfig
-from sdsp.operators.misses import total_miss
+from sdsp.operators.reconstruction_error import reconstruction_error
 from sdsp.operators.segments import Segments
 from sdsp.selection.distances import Measure
 
@@ -44,5 +44,7 @@ class Prototypes(Measure):
         points = (self._segments.outer(h, self.encoder) + self.encoder_bias).relu_()
         decoded = self._segments.product(points, self.decoder)
         # The plain norm, not Eq. 8's square: the published values of gamma are on this scale.
-        error = total_miss(decoded, self.decoder_bias, not self._signed, h, self._segments)
+        error = reconstruction_error(
+            decoded, self.decoder_bias, not self._signed, h, self._segments
+        )
         return list(points.unbind()), error

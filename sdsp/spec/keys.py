@@ -21,7 +21,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.models import MaskableConfig, ModelConfig, backbones, model_of
 from sdsp.models.rankers import RANKERS
 from sdsp.plugins import is_ours
-from sdsp.tasks import task_of
+from sdsp.protocols.task import task_of
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
 PLUGINS = "plugins"

@@ -16,12 +16,12 @@ from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder
 from sdsp.models import backbones
 from sdsp.plugins import load_plugin, without_hashes
+from sdsp.protocols.task import task_of
 from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
 from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable, keys_for_checking
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
 from sdsp.spec.task_limits import check_task
-from sdsp.tasks import task_of
 
 SpecSource = str | Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
@@ -133,7 +133,6 @@ def _load_plugins(named: Any, folder: str | None) -> list[str]:
     if not (isinstance(listed, list | tuple) and all(isinstance(f, str | Path) for f in listed)):
         raise InputError(f"plugins: {named!r} is not a Python file, or a list of them.")
     files = [under(folder, str(file)) if folder else str(file) for file in listed]
-    backbones()  # or a plug-in could take one of their names
     for file in files:
         load_plugin(file)
     return files

@@ -10,6 +10,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.models import model_of
 from sdsp.models.backbone import experts_per_domain
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
+from sdsp.protocols.task import task_of
 from sdsp.selection.distances import Measure
 from sdsp.spec.keys import (
     TRIAL_SECTIONS,
@@ -20,7 +21,6 @@ from sdsp.spec.keys import (
     keys_in_use,
 )
 from sdsp.spec.space import BRANCHING_KEYS, Space
-from sdsp.tasks import task_of
 
 MAX_EXPERTS = 1024
 

@@ -3,7 +3,7 @@
 from sdsp.config import Settings
 from sdsp.errors import InputError
 from sdsp.models import models_for
-from sdsp.tasks import CLICK, RANKING, task_of
+from sdsp.protocols.task import CLICK, RANKING, task_of
 
 _FOR_RANKING: dict[str, list[object]] = {
     "selection.method": ["none", "routed"],

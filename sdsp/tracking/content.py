@@ -6,19 +6,19 @@ import re
 from importlib.metadata import version
 from itertools import permutations
 
-from sdsp.analysis.doubts import doubts_about
-from sdsp.analysis.state import PlanState
-from sdsp.analysis.trial import CompleteTrial
 from sdsp.config import CHOOSING, Settings
 from sdsp.data.dataset import DataSummary
-from sdsp.report.markdown import escape, fit, markdown_table
-from sdsp.report.tables import (
+from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.plans.complete_trial import CompleteTrial
+from sdsp.plans.result import PlanState
+from sdsp.plans.tables import (
     domain_table,
     tables_at_a_glance,
     winner_line,
 )
-from sdsp.report.text import score
-from sdsp.sweep.records import PlanRecord, Trial
+from sdsp.render.markdown import escape, fit, markdown_table
+from sdsp.render.text import score
+from sdsp.tasks.click.doubts import doubts_about
 from sdsp.training.results import Scores, Validation
 
 MOST_DOMAINS_AS_SERIES = 8

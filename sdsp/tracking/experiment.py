@@ -9,7 +9,7 @@ from mlflow.utils.databricks_utils import get_databricks_host_creds
 from mlflow.utils.rest_utils import http_request_safe
 
 from sdsp.errors import SdspError
-from sdsp.sweep.records import PlanRecord
+from sdsp.ledger.records import PlanRecord
 from sdsp.tracking.location import EXPERIMENT_VARIABLE, is_databricks
 from sdsp.tracking.runs import runs_of, unless_refused
 from sdsp.version import __version__

@@ -2,8 +2,8 @@
 
 import json
 
-from sdsp.sweep.records import PlanRecord
-from sdsp.tasks import objective_of
+from sdsp.ledger.records import PlanRecord
+from sdsp.protocols.task import objective_of
 
 SUMMARY_FILE = "summary.html"
 _MOST_DOMAIN_COLUMNS = 20

@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any
 
-from sdsp.analysis.answer import Answer
-from sdsp.analysis.oracle_result import OracleResult
-from sdsp.analysis.paper.result import ExhibitResult
-from sdsp.analysis.reading import AnyResult
-from sdsp.analysis.result import Result
-from sdsp.analysis.transfer import HEADLINE
-from sdsp.report.markdown import escape, fit, markdown_table
-from sdsp.report.oracle_tables import (
+from sdsp.plans.oracle.layout import (
     choice_table,
     estimate_table,
     estimator_table,
     recommendation_table,
     transfer_table,
 )
-from sdsp.report.paper.files import files_of
-from sdsp.report.paper.tables import claims_table, table_of
-from sdsp.report.spreadsheet import csv_file
-from sdsp.report.tables import finalist_table, gate_table, headline, ranking_table, title_of
-from sdsp.report.text import counts_line, settings_line
+from sdsp.plans.oracle.result import OracleResult
+from sdsp.plans.oracle.tables import Answer
+from sdsp.plans.oracle.transfer import HEADLINE
+from sdsp.plans.paper.files import files_of
+from sdsp.plans.paper.result import ExhibitResult
+from sdsp.plans.paper.tables import claims_table, table_of
+from sdsp.plans.reading import AnyResult
+from sdsp.plans.search.result import Result
+from sdsp.plans.tables import finalist_table, gate_table, headline, ranking_table, title_of
+from sdsp.render.markdown import escape, fit, markdown_table
+from sdsp.render.spreadsheet import csv_file
+from sdsp.render.text import counts_line, settings_line
 from sdsp.spec.keys import TRIAL_SECTIONS
 from sdsp.tracking import content
 

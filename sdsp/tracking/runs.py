@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from sdsp.sweep.records import PlanRecord
+from sdsp.ledger.records import PlanRecord
 
 _PLAN_TAG, _NUMBER_TAG, _REVISION_TAG = "sdsp.plan", "sdsp.number", "sdsp.revision"
 _WITHOUT_FILES = " without files"  # after a revision

@@ -6,12 +6,12 @@ import json
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Run
 
-from sdsp.analysis.reading import AnyResult
-from sdsp.report.page import figures_of, page
-from sdsp.report.selection_figure import selection_figure
-from sdsp.sweep.design import Run as OracleRun
-from sdsp.sweep.records import FINAL, PlanRecord, Trial
-from sdsp.sweep.reproduction import labels_of, name_of
+from sdsp.ledger.records import FINAL, PlanRecord, Trial
+from sdsp.plans.oracle.design import Run as OracleRun
+from sdsp.plans.paper.plan import labels_of, name_of
+from sdsp.plans.reading import AnyResult
+from sdsp.plans.selection_figure import selection_figure
+from sdsp.render.page import figures_of, page
 from sdsp.tracking import content, pages
 from sdsp.tracking.parent import parent_of
 from sdsp.tracking.runs import Runs, milliseconds

@@ -20,10 +20,10 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from sdsp.analysis.reading import AnyResult, read_result
 from sdsp.errors import without_passwords
 from sdsp.files import write_atomically
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.reading import AnyResult, read_result
 from sdsp.tracking.content import worth_a_picture
 from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (

@@ -17,26 +17,26 @@ from sdsp.errors import DivergedError
 from sdsp.models.trainable import Weights
 from sdsp.operators.compiling import compiled
 from sdsp.plugins import without_hashes
+from sdsp.protocols.task import RANKING, task_of
 from sdsp.selection.selector import make_selector
-from sdsp.tasks import RANKING, task_of
+from sdsp.serving.model import model_files
+from sdsp.tasks.click.training import ClickTask
+from sdsp.tasks.ranking.training import RankingTask
+from sdsp.training.approximations import Approximations, approximations_on_a_cpu
 from sdsp.training.averaging import Average
-from sdsp.training.best import BestPoints, Point
 from sdsp.training.checkpoint import pack, unpack
-from sdsp.training.click import ClickTask
-from sdsp.training.comparing import gain_of
+from sdsp.training.early_stopping import EarlyStopping, Point
 from sdsp.training.optimizer import Adam
-from sdsp.training.ranking import RankingTask
-from sdsp.training.results import Matrix, Outcome, Scores, Standing, Validation, as_matrix
+from sdsp.training.paired_gain import gain_of
+from sdsp.training.results import Matrix, Outcome, Scores, Validation, ValidationScores, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
-from sdsp.training.saved import model_files
-from sdsp.training.schedule import Budget, pauses
-from sdsp.training.shortcuts import Shortcuts, shortcuts_on_a_cpu
+from sdsp.training.schedule import Budget, validation_steps
 from sdsp.training.task import TrainingTask
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
 
 
-class Report(NamedTuple):
+class TrainingUpdate(NamedTuple):
     """One validation. The last report also has the outcome and the files a plan may keep."""
 
     validation: Validation
@@ -93,25 +93,25 @@ class Training:
             config.embedding_l2,
             self.task.largest_gradient,
         )
-        features, self._shortcuts, self._lazy = self.network.features, Shortcuts(), None
+        features, self._shortcuts, self._lazy = self.network.features, Approximations(), None
         if device.type == "cpu" and not stacked:
-            self._shortcuts = shortcuts_on_a_cpu(settings, data)
+            self._shortcuts = approximations_on_a_cpu(settings, data)
         if self._shortcuts.bfloat16:
             self.network.training_dtype = torch.bfloat16
         if self._shortcuts.lazy_rows:
-            from sdsp.training.lazy_rows import LazyRows  # which loads Numba
+            from sdsp.training.lazy_adam import LazyAdam  # which loads Numba
 
-            self._lazy = LazyRows(features, self.optimizer)
+            self._lazy = LazyAdam(features, self.optimizer)
         self._average = None
         if config.averaging:
             self._average = Average(self.network, config.averaging, self.network.unaveraged)
         self._averaged_every = -(-steps_per_epoch // _AVERAGES_AN_EPOCH[bool(self._lazy)])
-        self._best = BestPoints(config.checkpoint, self._budget.patience)
+        self._best = EarlyStopping(config.checkpoint, self._budget.patience)
         self.served: list[Weights] = []  # for each domain, once it has finished
         self._largest = max(self._trained, key=data.splits["train"].rows.counts.__getitem__)
         self._steps = self._selections = 0
         selection = self.selection if self.selector.selects else None
-        self._pauses = pauses(config, selection, steps_per_epoch, stretch)
+        self._pauses = validation_steps(config, selection, steps_per_epoch, stretch)
         self._pause, self._saved = next(self._pauses), time.monotonic()
 
     def _checkpoint(self) -> bytes:
@@ -154,7 +154,7 @@ class Training:
         left = self.steps_to_pause
         return (left - 1) % self._averaged_every + 1 if self._average else left
 
-    def run(self) -> Generator[Report]:
+    def run(self) -> Generator[TrainingUpdate]:
         while True:
             self.begin()
             while steps := self.steps_to_pause and self.steps_in_a_row:
@@ -193,7 +193,7 @@ class Training:
         if self._average and not self.steps_to_pause % self._averaged_every:
             self._average.take_in(self._steps)
 
-    def validate(self) -> Report:
+    def validate(self) -> TrainingUpdate:
         """At a pause. Selects if that is due, and finishes if the training is over."""
         sums = torch.stack([parameter.detach().sum() for parameter in self.optimizer.parameters])
         if not (math.isfinite(self._loss) and sums.isfinite().all()):
@@ -221,8 +221,11 @@ class Training:
             self._select(rewards)
         self._pause = next(self._pauses)
         if time.monotonic() - self._saved < self.checkpoint_seconds:
-            return Report(validation)
-        report, self._saved = Report(validation, checkpoint=self._checkpoint()), time.monotonic()
+            return TrainingUpdate(validation)
+        report, self._saved = (
+            TrainingUpdate(validation, checkpoint=self._checkpoint()),
+            time.monotonic(),
+        )
         return report
 
     def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
@@ -256,7 +259,7 @@ class Training:
         """The epochs since any domain improved."""
         return self._best.waited(epoch)
 
-    def standing(self, points: Sequence[Point] = ()) -> Standing:
+    def standing(self, points: Sequence[Point] = ()) -> ValidationScores:
         """This leaves other weights in the network, so it comes after the last step."""
         weights = [point.weights for point in points or self._best.points]
         return self.task.standing(*self.evaluate("validation", weights))
@@ -275,7 +278,7 @@ class Training:
                     kept[domain] = points[domain]
         return kept
 
-    def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> Report:
+    def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> TrainingUpdate:
         """With each domain's best weights, unless it is given others to serve."""
         points = self._kept_points()
         with compiled(self._shortcuts.compiled):
@@ -296,4 +299,4 @@ class Training:
             check=self.task.check(test_logits),
         )
         files = model_files(self._settings, self._encoder, self.served, self._largest)
-        return Report(last, outcome, self.task.files() | files, test_logits)
+        return TrainingUpdate(last, outcome, self.task.files() | files, test_logits)

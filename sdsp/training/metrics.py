@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdsp.tasks import WITHIN_DOMAINS
+from sdsp.protocols.task import WITHIN_DOMAINS
 from sdsp.training.results import Matrix, Scores
 
 CUTS = 5, 10

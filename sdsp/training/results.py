@@ -42,7 +42,7 @@ class Validation:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ValidationScores:
     """Each domain's best validation objective, and what it takes to compare two trainings'."""
 
     merits: list[float | None]
@@ -58,7 +58,9 @@ class Standing:
 class Estimate:
     gains: dict[str, Matrix]  # by the measure that it stands in for
     seconds: float
-    branches: list[tuple[list[int], Standing]] = field(default_factory=list)  # by their domains
+    branches: list[tuple[list[int], ValidationScores]] = field(
+        default_factory=list
+    )  # by their domains
 
 
 @dataclass(frozen=True)

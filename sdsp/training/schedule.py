@@ -28,18 +28,18 @@ class Budget(NamedTuple):
         return cls(epochs, round(patience, 6), int(stretch))
 
 
-class Pause(NamedTuple):
+class ValidationStep(NamedTuple):
     step: int
     epoch: float  # as asked for, not rounded to steps, so that batch sizes can be compared
     selects: bool
 
 
-def pauses(
+def validation_steps(
     training: TrainingConfig,
     selection: SelectionConfig | None,
     steps_per_epoch: int,
     stretch: float = 1,
-) -> Iterator[Pause]:
+) -> Iterator[ValidationStep]:
     """Every pause validates, since selection needs rewards. The last is at the budget's end.
 
     A long training may skip some intervals, but never a tenth of its length so far.
@@ -53,17 +53,17 @@ def pauses(
             yield index
             index += min(max(index // 10, 1), budget.widest_gap)
 
-    def series(first: float, interval: float, selects: bool) -> Iterator[Pause]:
+    def series(first: float, interval: float, selects: bool) -> Iterator[ValidationStep]:
         epochs = (round(first + index * interval, 6) for index in indices())
         for epoch in takewhile(lambda epoch: epoch < budget.epochs, epochs):
-            yield Pause(max(1, round(epoch * steps_per_epoch)), epoch, selects)
+            yield ValidationStep(max(1, round(epoch * steps_per_epoch)), epoch, selects)
 
     every = merge(
         series(training.validation_interval, training.validation_interval, selects=False),
         series(selection.warmup, selection.interval, selects=True) if selection else (),
-        [Pause(budget.epochs * steps_per_epoch, float(budget.epochs), False)],
+        [ValidationStep(budget.epochs * steps_per_epoch, float(budget.epochs), False)],
     )
     for step, group in groupby(every, key=lambda pause: pause.step):
         together = list(group)
         epoch = together[-1].epoch or step / steps_per_epoch
-        yield Pause(step, epoch, any(pause.selects for pause in together))
+        yield ValidationStep(step, epoch, any(pause.selects for pause in together))

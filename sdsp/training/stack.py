@@ -14,7 +14,7 @@ from sdsp.config import ESTIMATOR, ROUTING, Settings
 from sdsp.errors import DivergedError
 from sdsp.models import model_of
 from sdsp.selection.prototypes import Prototypes
-from sdsp.training.loop import Report, Training
+from sdsp.training.loop import Training, TrainingUpdate
 
 # These change no tensor's shape, and no operator.
 FREE_KEYS = {
@@ -110,7 +110,7 @@ class Stack:
 
 def run_stacked(
     trainings: dict[int, Training],
-) -> Generator[list[tuple[int, Report | DivergedError]]]:
+) -> Generator[list[tuple[int, TrainingUpdate | DivergedError]]]:
     """Each pause's reports. One that is over leaves `trainings`; remove any other to stop it."""
     stack = None
     for training in trainings.values():
@@ -131,7 +131,7 @@ def run_stacked(
             training.begin()
 
 
-def _validated(training: Training) -> Report | DivergedError:
+def _validated(training: Training) -> TrainingUpdate | DivergedError:
     try:
         return training.validate()
     except DivergedError as error:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sdsp.config import Settings
 from sdsp.models.trainable import Trainable, Weights
-from sdsp.training.results import Check, Scores, Standing
+from sdsp.training.results import Check, Scores, ValidationScores
 
 USER_GROUPS = 64  # enough for a standard error, and small enough for a record
 
@@ -44,7 +44,7 @@ class TrainingTask(ABC):
         """A split's metrics, and for each of its rows the number that they follow from."""
 
     @abstractmethod
-    def standing(self, scores: Scores, of_rows: np.ndarray) -> Standing:
+    def standing(self, scores: Scores, of_rows: np.ndarray) -> ValidationScores:
         """From what `evaluate` gave for the validation rows."""
 
     @abstractmethod

@@ -5,7 +5,7 @@ from logs import click_log
 
 import sdsp
 from sdsp.drafting import profile
-from sdsp.spec.exhibits import load_exhibits
+from sdsp.plans.paper.spec import load_exhibits
 from sdsp.spec.loading import load_spec
 
 LOG = click_log()

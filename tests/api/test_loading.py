@@ -3,11 +3,12 @@
 import shutil
 
 import pytest
-from support import ORACLE, RATES, TINY, oracle_here, searching
+from scripted_plans import oracle_here, searching
+from support import ORACLE, RATES, TINY
 
 import sdsp
 from sdsp.config import ResourcesConfig
-from sdsp.sweep.execution import run_trial
+from sdsp.trials.execution import run_trial
 
 BRIEF = TINY | {"training.max_epochs": 1, "selection.method": "none"}
 BRIEF = {key: value for key, value in BRIEF.items() if not key.endswith(("warmup", "interval"))}

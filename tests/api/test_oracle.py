@@ -2,21 +2,9 @@
 
 import numpy as np
 import pytest
-from support import (
-    ODD_DOMAINS,
-    ORACLE,
-    RATES,
-    RIVALS,
-    TINY,
-    mlflow_runs,
-    oracle_here,
-    play,
-    run,
-    run_json,
-    searching,
-    store_of,
-    write_spec,
-)
+from commands import mlflow_runs, run, run_json, store_of
+from scripted_plans import oracle_here, play, searching
+from support import ODD_DOMAINS, ORACLE, RATES, RIVALS, TINY, write_spec
 
 import sdsp
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from commands import run, run_json
 from logs import BRIEF, COLUMNS, click_log
 from scipy.special import logit
+from scripted_plans import oracle_here
 from sklearn.metrics import log_loss, roc_auc_score
-from support import ORACLE, oracle_here, run, run_json
+from support import ORACLE
 
 import sdsp
 from sdsp.cli import own_data

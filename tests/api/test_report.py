@@ -1,7 +1,9 @@
 import shutil
 
 import pytest
-from support import ODD_DOMAINS, TINY, oracle_here, play, run, scripted_skill, searching
+from commands import run
+from scripted_plans import oracle_here, play, scripted_skill, searching
+from support import ODD_DOMAINS, TINY
 
 import sdsp
 

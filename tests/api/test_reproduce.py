@@ -4,7 +4,8 @@ import json
 import re
 
 import pytest
-from support import ODD_NAME, ORACLE, TINY, mlflow_runs, run, run_json, store_of, write_spec
+from commands import mlflow_runs, run, run_json, store_of
+from support import ODD_NAME, ORACLE, TINY, write_spec
 
 import sdsp
 

@@ -16,12 +16,12 @@ from support import ROOT, TINY
 from werkzeug import Request, Response
 
 import sdsp
-from sdsp.api import job
+from sdsp.cluster import jobs
 
 # Run in the parcel, whose copy of sdsp is then the one imported.
 PLANS_ON_THE_HEAD = """
 import json
-from sdsp.spec.exhibits import load_exhibits
+from sdsp.plans.paper.spec import load_exhibits
 call = json.load(open("call.json"))["arguments"]
 print(*(one.name for one in load_exhibits(call["name"], call["spec"], call["overrides"], False)))
 """
@@ -141,7 +141,7 @@ def test_a_dashboard_is_reached_through_a_proxy(dashboard, nobody, monkeypatch):
 
 
 def test_a_dashboard_that_stays_silent_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(job, "_ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr(jobs, "_ANSWER_SECONDS", 0.2)
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
         pytest.raises(sdsp.InputError, match="timed out"),

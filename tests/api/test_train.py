@@ -38,13 +38,6 @@ def test_training_into_a_used_folder_keeps_what_is_there(tmp_path):
     assert (first.trained_now, sdsp.train(TINY, out=tmp_path).trained_now) == (1, 0)
 
 
-def test_sweep_stays_a_function_beside_its_subpackage():
-    from sdsp.sweep import ledger
-
-    assert callable(sdsp.sweep)
-    assert ledger.__name__ == "sdsp.sweep.ledger"
-
-
 @pytest.mark.slow
 def test_the_papers_defaults_reach_its_range_on_movielens(movielens, tmp_path):
     data = {"data.path": movielens}

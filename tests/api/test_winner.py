@@ -1,7 +1,8 @@
 """A sweep's winner, taken by another command."""
 
 import pytest
-from support import TINY, play, searching
+from scripted_plans import play, searching
+from support import TINY
 
 import sdsp
 

@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from support import RATES, SWEEP, TINY, run, run_json, write_spec
+from commands import run, run_json
+from support import RATES, SWEEP, TINY, write_spec
 
 import sdsp
 

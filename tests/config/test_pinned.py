@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from logs import COLUMNS, click_log
-from support import TINY, oracle_here, scripted_skill
+from scripted_plans import oracle_here, scripted_skill
+from support import TINY
 from tastes import ranking_spec, taste_log
 
 import sdsp

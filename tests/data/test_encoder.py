@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from sdsp.data.column_mapping import Recipe, SideTable
 from sdsp.data.encoder import Encoder
-from sdsp.data.recipe import Recipe, SideTable
 from sdsp.errors import InputError
 
 TRAIN = pd.DataFrame({"domain": ["x", "y", "x"], "user": ["7", "007", "9"], "age": [10, 30, 20]})

@@ -3,7 +3,7 @@ from sklearn.metrics import roc_auc_score
 from support import tiny_data, train
 
 from sdsp.data.synthetic import PlantedDomain, Synthetic
-from sdsp.training.saved import Model
+from sdsp.serving.model import Model
 
 
 def test_only_domains_of_one_world_agree_on_items():

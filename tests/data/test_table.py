@@ -9,7 +9,7 @@ from logs import BRIEF, COLUMNS, click_log, dataset
 from support import needs
 
 import sdsp
-from sdsp.data import assigning, fitting
+from sdsp.data import domains_and_splits, fitting
 from sdsp.data.encoder import NO_ITEM
 from sdsp.errors import InputError
 
@@ -149,7 +149,10 @@ def test_a_spec_that_does_not_fit_its_log_is_refused(log, changes, message):
 
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
-    [(assigning, "MAX_ROWS", "over 70 rows"), (fitting, "MAX_IDS", "most of them in user_id")],
+    [
+        (domains_and_splits, "MAX_ROWS", "over 70 rows"),
+        (fitting, "MAX_IDS", "most of them in user_id"),
+    ],
 )
 def test_past_a_limit_it_is_refused(monkeypatch, module, limit, message):
     monkeypatch.setattr(module, limit, 70)

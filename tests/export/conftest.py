@@ -7,8 +7,8 @@ from mixed_rows import ITEMS
 
 import sdsp
 from sdsp.api.export import export
-from sdsp.sweep import execution
-from sdsp.transfer.trial import run_training
+from sdsp.trials import execution
+from sdsp.trials.run import run_training
 
 EVERY_KIND = {
     "data.categorical": ["user", "item", "brand", "flag"],

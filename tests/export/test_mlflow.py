@@ -15,10 +15,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from commands import wait_for
 from mixed_rows import mixed_rows, requests
 from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
-from support import wait_for
 
 import sdsp
 from sdsp.api.export import export
@@ -161,7 +161,7 @@ def test_requests_at_once_keep_each_domains_weights_apart(trained, post):
 def test_it_holds_no_path_of_this_machine_and_no_pickle(exported, tmp_path_factory):
     places = [str(tmp_path_factory.getbasetemp()), str(Path(sdsp.__file__).parent), sys.prefix]
     for path in filter(Path.is_file, exported.mlflow.rglob("*")):
-        assert path.suffix in ("", ".py", ".json", ".safetensors", ".yaml", ".txt"), path
+        assert path.suffix in ("", ".py", ".pyi", ".json", ".safetensors", ".yaml", ".txt"), path
         assert not [place for place in places if place.encode() in path.read_bytes()], path
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from sdsp.operators.compiling import compiled
 from sdsp.operators.lookup import lookup
-from sdsp.operators.misses import total_miss
 from sdsp.operators.mixing import mix
+from sdsp.operators.reconstruction_error import reconstruction_error
 from sdsp.operators.segments import Segments
 
 pytest.importorskip("numba")
@@ -61,11 +61,15 @@ def test_outer(counts, one, other):
 @given(every_domain, widths, st.booleans())
 def test_total_miss(counts, width, relu):
     truth, by = torch.rand(width, sum(counts)), Segments(counts)
-    check(lambda guess, bias: total_miss(guess, bias, relu, truth, by), truth.shape, truth.shape[1])
+    check(
+        lambda guess, bias: reconstruction_error(guess, bias, relu, truth, by),
+        truth.shape,
+        truth.shape[1],
+    )
 
 
 def test_a_perfect_reconstruction_has_no_gradient():
     guess, bias = torch.ones(2, 3, requires_grad=True), torch.zeros(3)
     with compiled():
-        total_miss(guess, bias, True, torch.ones(2, 3), Segments([3])).backward()
+        reconstruction_error(guess, bias, True, torch.ones(2, 3), Segments([3])).backward()
     assert guess.grad.tolist() == [[0] * 3] * 2

@@ -1,7 +1,8 @@
 import pytest
-from support import RATES, TINY, play, searching
+from scripted_plans import play, searching
+from support import RATES, TINY
 
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
 
 
 @pytest.fixture

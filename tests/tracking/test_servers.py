@@ -13,10 +13,11 @@ from itertools import cycle
 import psutil
 import pytest
 import requests
+from commands import wait_for
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from serving import serving
-from support import RATES, ROOT, TINY, needs, wait_for
+from support import RATES, ROOT, TINY, needs
 from werkzeug import Request, Response
 
 import sdsp

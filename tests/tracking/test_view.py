@@ -6,23 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from commands import mlflow_runs, store_of
 from hypothesis import given
 from hypothesis import strategies as st
-from support import (
-    ODD_DOMAINS,
-    ODD_NAME,
-    RATES,
-    TINY,
-    mlflow_runs,
-    peaked_curve,
-    play,
-    scripted,
-    searching,
-    store_of,
-)
+from scripted_plans import peaked_curve, play, scripted, searching
+from support import ODD_DOMAINS, ODD_NAME, RATES, TINY
 
 import sdsp
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
 from sdsp.tracking import content
 from sdsp.tracking.content import key_names
 from sdsp.tracking.launcher import WriterProcess

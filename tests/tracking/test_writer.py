@@ -3,17 +3,13 @@
 import shutil
 
 import pytest
+from commands import mlflow_runs, store_of
 from mlflow import MlflowClient
-from support import (
-    TINY,
-    mlflow_runs,
-    oracle_here,
-    scripted_skill,
-    store_of,
-)
+from scripted_plans import oracle_here, scripted_skill
+from support import TINY
 
 import sdsp
-from sdsp.sweep.ledger import Ledger
+from sdsp.ledger.ledger import Ledger
 from sdsp.tracking.writer import Writer
 
 pytestmark = pytest.mark.slow

@@ -2,7 +2,7 @@ import pytest
 import torch
 from support import reports_of, untimed
 
-from sdsp.models.features import Features
+from sdsp.models.embeddings import Embeddings
 from sdsp.selection import Measure
 
 LONG = {"training.max_epochs": 9, "training.patience": 3, "selection.epsilon_decay": 0.7}
@@ -35,12 +35,12 @@ def test_from_any_checkpoint_it_ends_as_it_would_have(data, changes):
 
 
 def test_a_backbone_that_draws_random_numbers_goes_on_with_the_same_ones(data, monkeypatch):
-    plain = Features.forward
+    plain = Embeddings.forward
 
     def with_dropout(self, *inputs):
         return torch.dropout(plain(self, *inputs), 0.2, self.training)
 
-    monkeypatch.setattr(Features, "forward", with_dropout)
+    monkeypatch.setattr(Embeddings, "forward", with_dropout)
     whole = reports_of(data, checkpoint_seconds=0)
     assert reports_of(data, checkpoint=whole[1].checkpoint)[-1].outcome == whole[-1].outcome
 
@@ -67,7 +67,7 @@ def test_a_measure_whose_layers_are_named_as_the_prototypes_were_goes_on(data, m
             points = [encode(h) for encode, h in zip(self.encoders, hidden, strict=True)]
             return points, 1e-4 * torch.stack(points).norm()
 
-    monkeypatch.setitem(Measure.registry, "encoding", Encoding)
+    monkeypatch.setitem(Measure.registry._classes, "encoding", Encoding)
     changes = {"selection.method": "custom", "selection.measure": "encoding"}
     whole = reports_of(data, changes, checkpoint_seconds=0)
     rest = reports_of(data, changes, checkpoint=whole[1].checkpoint)

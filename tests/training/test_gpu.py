@@ -14,8 +14,8 @@ from sdsp.config import ESTIMATOR, Estimator, ResourcesConfig
 from sdsp.data.loading import load_dataset
 from sdsp.models import backbones
 from sdsp.spec.loading import load_spec
-from sdsp.sweep.execution import Assignment, run_trials
-from sdsp.transfer.trial import run_training
+from sdsp.trials.execution import Assignment, run_trials
+from sdsp.trials.run import run_training
 
 BRIEF = {"training.max_epochs": 2, "training.batch_size": 2048, "training.learning_rate": 0.003}
 KINDS = [

@@ -11,9 +11,9 @@ import sdsp
 from sdsp.models import backbones
 from sdsp.models.network import Network, Shape
 from sdsp.spec.loading import load_spec
+from sdsp.tasks.click.cooccurrence import histories
+from sdsp.tasks.click.training import graded_targets
 from sdsp.training.averaging import Average
-from sdsp.training.click import graded_targets
-from sdsp.training.history import histories
 from sdsp.training.optimizer import Adam
 
 LOG = click_log(4000)

@@ -5,13 +5,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from support import ORACLE, RATES, TINY, oracling, searching
+from scripted_plans import oracling, searching
+from support import ORACLE, RATES, TINY
 
 from sdsp.config import ResourcesConfig
 from sdsp.spec.loading import load_spec
-from sdsp.sweep.execution import Assignment, run_trial, run_trials
 from sdsp.training.loop import Training
 from sdsp.training.stack import Stack, same_shape
+from sdsp.trials.execution import Assignment, run_trial, run_trials
 
 STACKING = ResourcesConfig(stack=4, checkpoint_seconds=0)
 GENTLE = {"training.max_epochs": 4, "training.learning_rate": 0.005}  # so that rounding stays small

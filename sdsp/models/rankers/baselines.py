@@ -9,15 +9,15 @@ from torch import Tensor, nn
 
 from sdsp.config import setting
 from sdsp.models.dense import Each
-from sdsp.models.features import Features
+from sdsp.models.embeddings import Embeddings
 from sdsp.models.rankers.ranker import (
     HIDDEN,
     EmbeddingConfig,
     MlpRanker,
     Preferences,
     Ranker,
-    Scorer,
-    Stock,
+    RankerShape,
+    ScoringMlp,
     Users,
 )
 from sdsp.operators.pooling import owners_of
@@ -34,9 +34,9 @@ class Popularity(Ranker):
     Config = PopularityConfig
     log_rows: Tensor
 
-    def __init__(self, config: PopularityConfig, stock: Stock) -> None:
+    def __init__(self, config: PopularityConfig, stock: RankerShape) -> None:
         super().__init__(config, stock)
-        self.features = Features([1], 0, 1)
+        self.features = Embeddings([1], 0, 1)
         log_rows = torch.tensor(np.log1p(stock.training_rows), dtype=torch.float32)
         self.register_buffer("log_rows", log_rows[:, None], persistent=False)
 
@@ -58,11 +58,13 @@ class Ncf(MlpRanker):
 
     Config = EmbeddingConfig
 
-    def __init__(self, config: EmbeddingConfig, stock: Stock, shares_users: bool = False) -> None:
+    def __init__(
+        self, config: EmbeddingConfig, stock: RankerShape, shares_users: bool = False
+    ) -> None:
         super().__init__(config, stock)
         self.make_embeddings(config, stock, user_tables=1 if shares_users else stock.domains)
         width = config.embedding_width
-        self.scorers = Each(stock.domains, lambda: Scorer(width, width, config.dropout))
+        self.scorers = Each(stock.domains, lambda: ScoringMlp(width, width, config.dropout))
 
     def preferences(self, domain: int, users: Users) -> Preferences:
         return Preferences(self.scorers[domain].user.forward(users.vectors))
@@ -83,7 +85,7 @@ class CoNet(Ncf):
 
     Config = CoNetConfig
 
-    def __init__(self, config: CoNetConfig, stock: Stock) -> None:
+    def __init__(self, config: CoNetConfig, stock: RankerShape) -> None:
         super().__init__(config, stock, shares_users=True)
         self.longest_history, self._sparsity = config.history, config.sparsity
         self.first = nn.Linear(2 * config.embedding_width, HIDDEN[0], bias=False)

@@ -15,8 +15,8 @@ from sdsp.models.rankers.ranker import (
     EmbeddingConfig,
     MlpRanker,
     Preferences,
-    Scorer,
-    Stock,
+    RankerShape,
+    ScoringMlp,
     Users,
     dropout,
 )
@@ -129,7 +129,7 @@ class _Standardised(PartitionedNorm):
 class Msdcr(MlpRanker):
     Config = MsdcrConfig
 
-    def __init__(self, config: MsdcrConfig, stock: Stock) -> None:
+    def __init__(self, config: MsdcrConfig, stock: RankerShape) -> None:
         super().__init__(config, stock)
         self.longest_history, width = config.history, config.embedding_width
         models = stock.domains if config.ablation == "single_target" else 1
@@ -141,7 +141,7 @@ class Msdcr(MlpRanker):
         self.norms = Each(
             stock.domains, lambda: nn.Sequential(norm(inputs), dropout(config.dropout))
         )
-        self.scorers = Each(stock.domains, lambda: Scorer(inputs, width, config.dropout))
+        self.scorers = Each(stock.domains, lambda: ScoringMlp(inputs, width, config.dropout))
 
     def preferences(self, domain: int, users: Users) -> Preferences:
         among = np.flatnonzero(self.mask.selected[domain]).tolist()

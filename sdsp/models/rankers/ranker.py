@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from sdsp.config import setting
 from sdsp.models.dense import Dropout, Each
-from sdsp.models.features import Features
+from sdsp.models.embeddings import Embeddings
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable
 
@@ -29,7 +29,7 @@ class EmbeddingConfig:
     dropout: float = setting(0.0, ge=0, le=0.9)
 
 
-class Stock(NamedTuple):
+class RankerShape(NamedTuple):
     """What a ranker is built for."""
 
     domains: int
@@ -56,19 +56,23 @@ class Ranker(Trainable, ABC):
     longest_history = 0  # the items of each domain that it reads
     attributes: Tensor
 
-    def __init__(self, config: Any, stock: Stock) -> None:
+    def __init__(self, config: Any, stock: RankerShape) -> None:
         super().__init__()
         self.mask = DomainMask([1] * stock.domains, "logit")
 
     def make_embeddings(
-        self, config: EmbeddingConfig, stock: Stock, user_tables: int = 1, item_tables: int = 1
+        self,
+        config: EmbeddingConfig,
+        stock: RankerShape,
+        user_tables: int = 1,
+        item_tables: int = 1,
     ) -> None:
         """With a table for each domain, a vector is used only for that domain's scores."""
         own = torch.tensor(stock.attributes[:, int(not config.item_ids) :], dtype=torch.int32)
         self.register_buffer("attributes", own, persistent=False)
         self._tables = (user_tables, stock.users), (item_tables, int(stock.attributes.max()) + 1)
         rows, slots = sum(count * size for count, size in self._tables), own.shape[1]
-        self.features = Features(
+        self.features = Embeddings(
             [rows], 0, config.embedding_width, [slots] * (slots > 1 or not config.item_ids)
         )
         nn.init.normal_(self.features.table, std=_FIRST_SPREAD)
@@ -102,7 +106,7 @@ def dropout(share: float) -> nn.Module:
     return Dropout(share) if share else nn.Identity()
 
 
-class Scorer(nn.Module):
+class ScoringMlp(nn.Module):
     """An MLP over a user's vector joined to an item's. Its first layer is kept in two halves."""
 
     def __init__(self, user_width: int, item_width: int, share: float) -> None:
@@ -122,7 +126,7 @@ class Scorer(nn.Module):
 
 
 class MlpRanker(Ranker, ABC):
-    scorers: Each[Scorer]  # one for each domain
+    scorers: Each[ScoringMlp]  # one for each domain
 
     def item_terms(self, domain: int, vectors: Tensor) -> Tensor:
         return self.scorers[domain].item.forward(vectors)

@@ -1,0 +1,1 @@
+"""Ray: starting or joining a cluster, running trials on it, and sending it jobs."""

@@ -1,0 +1,1 @@
+"""The sweep folder: its records, and where they are stored."""

@@ -1,0 +1,23 @@
+"""What records from before numerics version 2 leave unsaid."""
+
+from sdsp.config import Settings
+from sdsp.data.dataset import DataSummary
+from sdsp.ledger.records import Trial
+from sdsp.protocols.task import WITHIN_DOMAINS, objective_of
+from sdsp.training.metrics import weighted_mean
+
+
+def spelled_out(settings: Settings) -> Settings:
+    """With the keys whose absence meant something else than today's default."""
+    return {"training.exact": True, "training.objective": objective_of(settings)} | settings
+
+
+def add_auc_within_domains(trials: list[Trial], data: DataSummary) -> None:
+    """It follows from each domain's AUC."""
+    for record in (trial.record for trial in trials):
+        each = [("validation", point.scores) for point in record.history]
+        if outcome := record.outcome:
+            each += [("validation", outcome.validation), ("test", outcome.test)]
+        for split, scores in each:
+            if aucs := scores.by_domain.get("auc"):
+                scores.overall.setdefault(WITHIN_DOMAINS, weighted_mean(aucs, data.rows[split]))

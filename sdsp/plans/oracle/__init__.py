@@ -1,0 +1,1 @@
+"""An oracle: trainings on subsets of the domains, which measure their transfer."""

@@ -1,0 +1,92 @@
+"""The oracle's best subsets, and the selection method's choices beside them."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import product
+from statistics import fmean
+
+import numpy as np
+
+from sdsp.plans.complete_trial import CompleteTrial
+from sdsp.plans.oracle.contrasts import Effects, Evidence, gain
+from sdsp.plans.oracle.design import Run, Sharing, chosen_in
+from sdsp.protocols.task import RANKING
+from sdsp.selection.routes import Subset
+from sdsp.stats.agreement import is_prefix
+from sdsp.training.results import merit
+
+
+class Best:
+    """Chosen on validation rows, and only then scored on test rows. A tie goes to the larger."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, design = evidence, evidence.design
+        domains = range(design.domains)
+        if design.config.subsets == "joint":
+            self.sets: Sharing = max(product(*map(design.candidates, domains)), key=self._overall)
+        else:
+            self.sets = tuple(map(self._best_for, domains))
+        self.runs = design.measuring(self.sets)
+        gains = [gain(d, run, design.baseline) for d, run in enumerate(self.runs)]
+        self.over_sharing = evidence.effects(lambda seed: gains, design.domains)
+
+    def _overall(self, sharing: Sharing) -> float:
+        return fmean(self._evidence.outcome(s, sharing).objective for s in self._evidence.seeds)
+
+    def _best_for(self, domain: int) -> Subset:
+        design = self._evidence.design
+
+        def value(subset: Subset) -> float:
+            return validation_merit(self._evidence, design.sharing(domain, subset), domain)
+
+        return max(design.candidates(domain), key=value)
+
+
+def validation_merit(evidence: Evidence, sharing: Sharing, domain: int) -> float:
+    each = (evidence.outcome(seed, sharing).validation.by_domain for seed in evidence.seeds)
+    if evidence.task is RANKING:
+        return fmean(own[RANKING.metric][domain] or 0 for own in each)
+    return fmean(
+        merit(own[evidence.chosen_by][domain], own["logloss"][domain]) or 0 for own in each
+    )
+
+
+class Learned:
+    """Each seed's choice is measured by that seed's own oracle runs."""
+
+    def __init__(self, evidence: Evidence, best: Best) -> None:
+        self._evidence, self._best, self._design = evidence, best, evidence.design
+        trials = {seed: evidence.trials[Run(seed, None)] for seed in evidence.seeds}
+        self.trials = [CompleteTrial(trial, evidence.data) for trial in trials.values()]
+        self.choices = [chosen_in(trial) for trial in trials.values()]
+        self.runs = dict(zip(trials, map(self._design.measuring, self.choices), strict=True))
+        commonest = [Counter(own).most_common(1)[0] for own in zip(*self.choices, strict=True)]
+        self.sets: Sharing = tuple(subset for subset, _ in commonest)
+        self.seeds_agreeing = [count for _, count in commonest]
+
+    @cached_property
+    def distances(self) -> np.ndarray | None:
+        """[seeds, D, D], each row from its domain's best point."""
+        each = [trial.distances for trial in self.trials]
+        return np.array(each, float) if each[0] else None
+
+    @cached_property
+    def reachable(self) -> list[int] | None:
+        """In how many seeds each domain's best subset was one the bandit could take."""
+        if self.distances is None:
+            return None
+        return [
+            sum(is_prefix(subset, domain, own[domain]) for own in self.distances)
+            for domain, subset in enumerate(self._best.sets)
+        ]
+
+    @cached_property
+    def regret(self) -> tuple[Effects, Effects]:
+        return self._evidence.each_and_mean(
+            lambda seed, d: gain(d, self._best.runs[d], self.runs[seed][d])
+        )
+
+    @cached_property
+    def over_sharing(self) -> tuple[Effects, Effects]:
+        """Of the method's own runs, whose masks change as they train."""
+        return self._evidence.each_and_mean(lambda seed, d: gain(d, None, self._design.baseline))

@@ -1,0 +1,97 @@
+"""Cheap estimates of transfer, scored against what the oracle measured."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sdsp.ledger.records import Trial
+from sdsp.plans.oracle.design import Run
+from sdsp.plans.oracle.tables import Answer
+from sdsp.wording import estimator_name, measure_name
+
+_DECIDED = ("helps", "hurts", "negligible")
+_FEWEST_TO_SCORE, _FEWEST_TO_TRUST = 3, 10
+_MEASURES = ("leave_one_out", "pairwise")
+
+
+class _Guess(NamedTuple):
+    name: str
+    gains: dict[str, np.ndarray]
+    seconds: float
+
+
+def estimator_scores(answer: Answer) -> pd.DataFrame:
+    """A row per estimator and measure. `cost` is a share of the time that measuring took."""
+    measuring = _measuring_seconds(answer)
+    rows = []
+    for name, gains, seconds in _guesses(answer):
+        for measure in filter(answer.matrices.__contains__, gains):
+            measured = answer.matrices[measure]
+            decided = np.isin(measured.verdicts, _DECIDED)
+            agreement = spearman(gains[measure][decided], measured.estimates.mean[decided])
+            rows.append((name, measure, agreement, decided.sum(), seconds, seconds / measuring))
+    return pd.DataFrame(
+        rows, columns=["estimator", "measure", "spearman", "cells", "seconds", "cost"]
+    )
+
+
+def spearman(guessed: np.ndarray, measured: np.ndarray) -> float:
+    """An undefined guess ranks lowest, as an undefined distance does when SDSP chooses."""
+    ranks = pd.DataFrame([guessed, measured]).T.rank(na_option="top")
+    return float(ranks.corr(min_periods=_FEWEST_TO_SCORE).iloc[0, 1])
+
+
+def estimator_findings(scores: pd.DataFrame) -> Iterator[str]:
+    trusted = scores[(scores.cells >= _FEWEST_TO_TRUST) & scores.spearman.notna()]
+    for measure, table in trusted.groupby("measure", sort=False):
+        ranked = table.sort_values("spearman", ascending=False, kind="stable")
+        best, *others = ranked.itertuples()
+        beside = "".join(
+            f"; {estimator_name(row.estimator)}, {row.spearman:.2f}"
+            for row in others
+            if row.estimator in ("distance", "size")
+        )
+        yield (
+            f"Best estimate of the {best.cells} decided {measure_name(measure)} gains: "
+            f"{estimator_name(best.estimator)}, with a Spearman correlation of {best.spearman:.2f} "
+            f"for {best.cost:.0%} of the oracle's time{beside}."
+        )
+
+
+def estimator_notes(scores: pd.DataFrame) -> list[str]:
+    if (cells := scores.cells.max()) >= _FEWEST_TO_TRUST:
+        return []
+    return [
+        f"Judging the estimators takes {_FEWEST_TO_TRUST} decided gains of one measure, and this "
+        f"oracle has {cells}."
+    ]
+
+
+def _guesses(answer: Answer) -> Iterator[_Guess]:
+    evidence = answer.evidence
+    for name, estimate in evidence.agenda.estimates.items():
+        gains = {measure: np.array(own, float) for measure, own in estimate.gains.items()}
+        yield _Guess(name, gains, estimate.seconds)
+    if answer.distances is not None:
+        seconds = sum(_seconds(evidence.trials[Run(seed, None)]) for seed in evidence.seeds)
+        yield _Guess("distance", dict.fromkeys(_MEASURES, -answer.distances), seconds)
+    rows = np.array(evidence.data.rows["train"])
+    yield _Guess("size", dict.fromkeys(_MEASURES, rows / rows[:, None]), 0)
+
+
+def _measuring_seconds(answer: Answer) -> float:
+    """Of the trainings behind the leave-one-out and pairwise gains."""
+    design, evidence = answer.design, answer.evidence
+    sharings = {
+        design.sharing(domain, subset)
+        for domain in design.everyone
+        for subset in design.candidates(domain)
+        if not 2 < len(subset) < design.domains - 1
+    }
+    return sum(_seconds(evidence.trials[Run(s, own)]) for s in evidence.seeds for own in sharings)
+
+
+def _seconds(trial: Trial) -> float:
+    return sum(point.seconds for point in trial.record.history)

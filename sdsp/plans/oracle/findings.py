@@ -1,0 +1,223 @@
+"""An oracle's answer in plain sentences."""
+
+from collections import Counter
+from math import ceil
+
+import numpy as np
+
+from sdsp.config import Settings
+from sdsp.plans.oracle.best_subsets import Learned
+from sdsp.plans.oracle.tables import Answer
+from sdsp.plans.oracle.transfer import HEADLINE
+from sdsp.protocols.task import RANKING
+from sdsp.stats.agreement import can_beat_chance
+from sdsp.stats.intervals import ERROR_RATE
+from sdsp.stats.verdicts import VERDICTS
+from sdsp.wording import amount, count_of, listed, measure_name, method_name
+
+_MOST_SOURCES_NAMED = 3
+_MOST_DOMAINS_NAMED = 12
+_COUNTED = {"helps": "helpful", "hurts": "harmful"}
+_ANY_NUMBER_OF_SEEDS = 10**6
+
+
+def oracle_findings(answer: Answer, settings: Settings) -> list[str]:
+    found: list[str | None] = [*_about_domains(answer), _verdict_counts(answer)]
+    if answer.learned:
+        method = method_name(settings["selection.method"])
+        found += [
+            _method_against_sharing(answer.learned, method),
+            _choices(answer, answer.learned, method),
+        ]
+    return [
+        sentence
+        for sentence in (*found, _agreement(answer), _gates(answer), _power(answer))
+        if sentence
+    ]
+
+
+def _about_domains(answer: Answer) -> list[str]:
+    """With many domains, only those that have the most to gain."""
+    shown = list(range(len(answer.names)))
+    if len(shown) > _MOST_DOMAINS_NAMED:
+        gains = answer.best.over_sharing
+        shown.sort(
+            key=lambda d: (gains.verdicts[d] != "helps", -np.nan_to_num(gains.estimates.mean[d]))
+        )
+    sentences = [_about_domain(answer, domain) for domain in shown[:_MOST_DOMAINS_NAMED]]
+    rest = len(shown) - len(sentences)
+    return sentences + [f"The tables cover {count_of(rest, 'more domain')}."] * bool(rest)
+
+
+def _about_domain(answer: Answer, domain: int) -> str:
+    name = answer.names[domain]
+    if domain not in answer.evidence.defined:
+        validated = answer.evidence.data.rows["validation"][domain]
+        lack = (
+            "it has no test rows"
+            if answer.task is RANKING
+            else "its test rows lack one of the labels"
+        )
+        why = lack if validated else "it has no validation rows"
+        label = answer.task.label
+        return f"{name} has an undefined {label}, since {why}; it is left out of every average."
+    clauses = [
+        f"{verb} {sources}"
+        for verdict, verb, link in (("helps", "gains", "from"), ("hurts", "loses", "to"))
+        if (sources := _sources(answer, domain, verdict, link))
+    ]
+    if not clauses:
+        unsure = "undecided" in answer.transfer.verdicts[domain]
+        effect = "no clear effect" if unsure else "only negligible effects"
+        clauses = [f"shows {effect} of {_removing(answer)} any one domain"]
+    return f"{name} {', but '.join(clauses)}; {_advice(answer, domain)}."
+
+
+def _sources(answer: Answer, domain: int, verdict: str, link: str) -> str:
+    """Those with one verdict, the strongest first."""
+    effects = answer.transfer
+    sources = np.flatnonzero(effects.verdicts[domain] == verdict).tolist()
+    sources.sort(key=lambda source: -abs(effects.estimates.mean[domain, source]))
+    whose = "" if answer.design.config.kind == "data" else "the experts of "
+    parts: list[str] = []
+    for source in sources[:_MOST_SOURCES_NAMED]:
+        size = effects.text((domain, source), signed=False) + (
+            "" if parts else f" {answer.task.label}"
+        )
+        parts.append(f"{size} {link} {whose}{answer.names[source]}")
+    if more := len(sources) - len(parts):
+        parts.append(f"less {link} {count_of(more, 'other')}")
+    return listed(parts)
+
+
+def _removing(answer: Answer) -> str:
+    return "dropping" if answer.design.config.kind == "data" else "masking"
+
+
+def _advice(answer: Answer, domain: int) -> str:
+    best, gains, calls = (
+        answer.best.sets[domain],
+        answer.best.over_sharing,
+        answer.transfer.verdicts[domain],
+    )
+    if answer.best.runs[domain] == answer.design.baseline:
+        supported = "helps" in calls or "undecided" not in calls
+        return "keep sharing everything" if supported else "no subset beat sharing on validation"
+    dropped = listed(answer.named(answer.design.everyone - best), _MOST_SOURCES_NAMED)
+    joint = answer.design.config.subsets == "joint"
+    change = "the best joint mask" if joint else f"{_removing(answer)} {dropped}"
+    if gains.verdicts[domain] == "helps":
+        return f"{change} beats sharing everything by {gains.text(domain, signed=False)}"
+    on_test = {
+        "hurts": "loses on test ({}), so keep sharing everything",
+        "negligible": "is within the margin on test ({}), so keep sharing everything",
+        "undecided": "is undecided on test ({})",
+    }[gains.verdicts[domain]]
+    return f"{change} wins on validation, but {on_test.format(gains.text(domain))}"
+
+
+def _verdict_counts(answer: Answer) -> str:
+    parts = []
+    for measure, table in answer.effects.groupby("measure", sort=False):
+        counts = Counter(table.verdict)
+        calls = ", ".join(
+            f"{counts[call]} {_COUNTED.get(call, call)}" for call in VERDICTS if counts[call]
+        )
+        parts.append(f"{measure_name(measure)} ({calls})")
+    return f"The {len(table)} gains of each measure: {listed(parts)}."
+
+
+def _method_against_sharing(learned: Learned, method: str) -> str | None:
+    gain = learned.over_sharing[1]
+    outcome = {
+        "helps": "beats",
+        "hurts": "does worse than",
+        "negligible": "differs negligibly from",
+        "undecided": "is not clearly better or worse than",
+    }.get(str(gain.verdicts))
+    if not outcome:
+        return None
+    return f"{method} {outcome} sharing everything: {gain.text()} AUC, averaged over domains."
+
+
+def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
+    defined, seeds = answer.evidence.defined, len(learned.choices)
+    if not defined:
+        return None
+    total = seeds * len(defined)
+    right = sum(choice[d] == answer.best.sets[d] for choice in learned.choices for d in defined)
+    text = (
+        f"{method} chose the best subset in {right} of {total} cases (one for each domain and "
+        f"seed), for a mean regret of {learned.regret[1].text()} AUC."
+    )
+    # Sharing everything is within reach of any distance.
+    partial = [d for d in defined if answer.best.sets[d] != answer.design.everyone]
+    if learned.reachable and partial:
+        text += (
+            f" Where the best subset leaves a domain out, its distances allowed that choice in "
+            f"{sum(learned.reachable[d] for d in partial)} of {seeds * len(partial)}."
+        )
+    if seeds > 1:
+        varying = sum(learned.seeds_agreeing[d] < seeds for d in defined)
+        text += f" Its choice changed with the seed for {varying} of the {len(defined)} domains."
+    return text
+
+
+def _agreement(answer: Answer) -> str | None:
+    table = answer.agreement.set_index(["measure", "ranked_by"])
+    if (HEADLINE, "distance") not in table.index:
+        too_few = len(answer.names) == 2 and answer.distances is not None
+        return "With two domains there is no ranking to compare." if too_few else None
+
+    def share(measure: str, ranker: str) -> str:
+        return f"{table.agreement[measure, ranker]:.0%}"
+
+    def verdict(measure: str) -> str:
+        learned, by_size = table.loc[measure, "distance"], table.loc[measure, "size"]
+        if learned.p_value > ERROR_RATE:
+            return f"no better than chance can explain (p = {learned.p_value:.2g})"
+        text = f"better than chance (p = {learned.p_value:.2g})"
+        return text if learned.agreement > by_size.agreement else f"{text}, but no better than size"
+
+    facts = (
+        f"a run orders {share(HEADLINE, 'distance')} of pairs of sources as their leave-one-out "
+        f"gains do (the mean distance of all runs, {share(HEADLINE, 'mean_distance')}), against "
+        f'50% by chance and {share(HEADLINE, "size")} by the rule "the larger domain helps more".'
+    )
+    if not can_beat_chance(len(answer.names)):
+        return f"Three domains are too few to tell if the learned distance is right: {facts}"
+    text = f"The learned distance agrees with the oracle {verdict(HEADLINE)}: {facts}"
+    if ("pairwise", "distance") in table.index:
+        text += (
+            f" On pairwise gains it does {verdict('pairwise')}: {share('pairwise', 'distance')}, "
+            f"against {share('pairwise', 'size')} by size."
+        )
+    return text
+
+
+def _gates(answer: Answer) -> str | None:
+    if answer.gates is None:
+        return None
+    low, high = np.nanmin(answer.gates), np.nanmax(answer.gates)
+    text = f"The mean learned gates run from {low:.2f} to {high:.2f}; they begin near 0.50."
+    table = answer.agreement.set_index(["measure", "ranked_by"])
+    if (HEADLINE, "gate") in table.index:
+        text += (
+            f" They order {table.agreement[HEADLINE, 'gate']:.0%} of pairs of sources as their "
+            "leave-one-out gains do, against 50% by chance."
+        )
+    return text
+
+
+def _power(answer: Answer) -> str | None:
+    estimates = answer.transfer.estimates
+    if not (now := estimates.typically_detectable()):
+        return None
+    floor = estimates.typically_detectable(_ANY_NUMBER_OF_SEEDS) or 0
+    text = f"This run could detect a gain of {amount(now)} for the median pair of domains."
+    halfway = ceil((now + floor) / 2 * 10**4) / 10**4
+    if (seeds := estimates.seeds_needed(halfway)) and seeds > estimates.seeds:
+        text += f" With {seeds} seeds it would detect {amount(halfway)}."
+    if round(floor, 4):
+        text += f" Below {amount(floor)} it takes more test users, not more seeds."
+    return text

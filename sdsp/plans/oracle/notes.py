@@ -1,0 +1,94 @@
+"""What a reader must know before trusting an oracle's findings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sdsp.plans.complete_trial import collapse_notes
+from sdsp.plans.oracle.contrasts import Evidence
+from sdsp.plans.oracle.design import Run
+from sdsp.plans.oracle.tables import Answer
+from sdsp.protocols.task import CLICK, WITHIN_DOMAINS
+from sdsp.tasks.click.doubts import doubts_about
+from sdsp.wording import count_of, listed
+
+_NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
+_FEW_USERS = 20
+
+
+def oracle_notes(evidence: Evidence, answer: Answer | None, failed: int) -> list[str]:
+    wanted, whole = evidence.design.config.seeds, len(evidence.seeds)
+    notes = []
+    if evidence.design.is_fast:
+        notes.append(
+            "The gains are estimates from short trainings on validation rows, so they have no "
+            "intervals. oracle.subsets=pairs measures them."
+        )
+        if whole and not evidence.agenda.needs(evidence.design.seeds[-1]):
+            return notes  # the first seed has found nothing for the others to confirm
+    if whole < wanted:
+        why = f"{count_of(failed, 'trial')} failed" if failed else "the others are unfinished"
+        notes.append(f"Only {whole} of {count_of(wanted, 'seed')} count so far: {why}.")
+    if whole == 1:
+        notes.append("One seed gives no interval, so nothing is decided. Raise oracle.seeds.")
+    if answer:
+        notes += [*_about_trainings(answer), *_about_choices(answer)]
+    return notes
+
+
+def _about_trainings(answer: Answer) -> Iterator[str]:
+    evidence = answer.evidence
+    outcomes = [evidence.outcome(s, own) for s, own, _ in evidence.trials if s in evidence.seeds]
+    if cut := sum(outcome.out_of_epochs for outcome in outcomes):
+        yield (
+            f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
+            "ran out, so the gains partly measure that limit."
+        )
+    if few := [answer.names[d] for d in evidence.defined if evidence.groups[d] < _FEW_USERS]:
+        have = "have the rarer label" if answer.task is CLICK else "are"
+        yield (
+            f"Fewer than {_FEW_USERS} test users {have} in {listed(few, 5)}, so "
+            "intervals there are rough, very wide or absent."
+        )
+    if answer.task is not CLICK:
+        return
+
+    shared = (evidence.outcome(seed, answer.design.baseline) for seed in evidence.seeds)
+    best = max(own.validation.overall[WITHIN_DOMAINS] or 0 for own in shared)
+    first = evidence.trials[Run(evidence.seeds[0], answer.design.baseline)]
+    if best < _BARELY_LEARNED and not doubts_about(first, evidence.data):
+        yield (
+            f"These settings learn next to nothing (validation AUC {best:.3f} within domains), "
+            "so there is little transfer to measure. Tune them with `sdsp sweep` first."
+        )
+    by_training = np.array([outcome.validation.by_domain["auc"] for outcome in outcomes], float)
+    for name, aucs in zip(answer.names, by_training.T, strict=True):
+        if (aucs > _CLEARLY_LEARNED).any() and (stuck := int((aucs < _NEAR_CHANCE).sum())):
+            yield (
+                f"{name} stayed near chance in {count_of(stuck, 'training')}, and its gains mostly "
+                "measure that. Its tower may have died: try a larger model.tower_width, or a lower "
+                "training.l2."
+            )
+
+
+def _about_choices(answer: Answer) -> Iterator[str]:
+    if answer.design.config.subsets == "joint":
+        yield "Oracle and learned AUCs here are with every domain's set applied at once."
+    masks = answer.learned and answer.learned.trials[0].masks
+    if masks and answer.design.config.kind == "data":
+        yield (
+            "The method masks experts and keeps all rows. Learned AUC and regret show what its "
+            "choice would do as a choice of rows; oracle.kind=mask judges it as a mask."
+        )
+    if not answer.design.exhaustive:
+        yield "The best subset is the best of those that every seed trained, not of all."
+    if masks and (learned := answer.learned):
+        defined = answer.evidence.defined
+        points = [trial.best_points[d] for trial in learned.trials for d in defined]
+        if early := sum(point.selections == 0 for point in points):
+            yield (
+                f"In {early} of {len(points)} cases the best checkpoint came before the first "
+                "selection, so the learned set is still the starting one: all domains. A lower "
+                "selection.warmup selects sooner."
+            )
+        yield from learned.trials[0].unreliable_notes + collapse_notes(learned.trials)

@@ -1,0 +1,131 @@
+"""An oracle as a plan: every run of its design, over paired seeds, never pruned."""
+
+from dataclasses import replace
+
+from sdsp.config import ESTIMATOR, Settings
+from sdsp.errors import InputError
+from sdsp.ledger.ledger import Ledger
+from sdsp.ledger.records import PlanRecord, Trial, trial_id
+from sdsp.plans.keyed_plan import KeyedPlan
+from sdsp.plans.model_trial import as_specified, model_trial
+from sdsp.plans.oracle.design import RECOMMENDED, Design, Run, names_of
+from sdsp.plans.oracle.next_runs import NextRuns
+from sdsp.spec.loading import check_pairing
+from sdsp.spec.spec import Spec
+from sdsp.training.loop import TrainingUpdate
+
+
+def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
+    """The spec's plain values under the oracle's stopping rule, checked before any work."""
+    method = spec.given["selection.method"]
+    if method in ("fixed", "routed") or spec.given.get("training.domains"):
+        raise InputError(
+            "An oracle sets selection.mask, selection.routes and training.domains itself. "
+            "Remove them."
+        )
+    if method == "shield" and spec.oracle.kind == "mask":
+        raise InputError("selection.method=shield chooses rows, so it takes oracle.kind=data.")
+    plain = Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
+    design = Design.of(plain.settings(), len(domains))
+    design.check()
+    if design.config.kind == "mask":
+        check_pairing(spec.given["model.backbone"], "fixed")
+    alone = design.sharing(0, frozenset({0}))
+    for sharing in (None, alone):
+        config_of(Run(design.first_seed, sharing), plain, domains)
+    return plain
+
+
+def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
+    changes: Settings = {"training.seed": run.seed}
+    if run.role and not run.sharing:
+        plain = spec.trial_config(domains, changes | {"selection.method": "none"})
+        return plain | {ESTIMATOR: run.role}
+    if run.sharing:
+        sets = {domains[d]: names_of(own, domains) for d, own in enumerate(run.sharing) if own}
+        # Under the paper's gate, even a mask that hides nothing changes the model.
+        masks = any(len(own) < len(domains) for own in run.sharing)
+        if run.role == RECOMMENDED:
+            changes |= {"selection.method": "routed", "selection.routes": sets}
+        elif spec.oracle.kind == "mask" and (masks or spec.given.get("selection.gate") == "paper"):
+            changes |= {"selection.method": "fixed", "selection.mask": sets}
+        else:
+            changes |= {"selection.method": "none", "training.domains": list(sets)}
+    return spec.trial_config(domains, changes)
+
+
+class OraclePlan(KeyedPlan[Run]):
+    keeps = "test scores or weights"
+
+    def __init__(self, ledger: Ledger, record: PlanRecord, spec: Spec) -> None:
+        super().__init__(ledger, record)
+        self._spec = spec
+        self.design = Design.of(record.settings, len(record.data.domains))
+        self._shared = Run(self.design.first_seed, self.design.baseline)
+        self._want(NextRuns(self.design, self._known).wanted())
+        if self.design.recommends and not record.recommended:
+            self._recommend(self._shared)
+
+    @property
+    def wanted(self) -> int:
+        """Trainings that measure."""
+        return sum(not run.role for run in self._wanted)
+
+    def untrained(self) -> list[Settings]:
+        """What this launch is known to need."""
+        configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
+        for run in self._new:
+            trial = trial_id(config := self._config(run), self.record.data)
+            if not self._ledger.record(self.record.name, trial).outcome or self._lacks_logits(
+                config
+            ):
+                configs.append(config)
+        return configs
+
+    def _key(self, config: Settings) -> Run:
+        return Run.of(config, self.record.data.domains)
+
+    def _config(self, key: Run) -> Settings:
+        return config_of(key, self._spec, self.record.data.domains)
+
+    def _on_end(self, trial: Trial) -> None:
+        run = self._key(trial.proposal.config)
+        if run == Run(run.seed, None) and run in self._wanted and trial.record.outcome:
+            self._want(self.design.follow_ups(trial), first=True)
+
+    def _follow_up(self) -> bool:
+        agenda, before = NextRuns(self.design, self._known), len(self._wanted)
+        self._want(agenda.wanted())
+        if self.design.recommends and len(self._wanted) == before:
+            self._want([run := agenda.recommended])
+            if run in self._known and self._known[run].record.outcome:
+                self._recommend(run)
+        return len(self._wanted) > before
+
+    def _recommend(self, run: Run) -> None:
+        trial = trial_id(self._config(run), self.record.data)
+        if trial != self.record.recommended:
+            self.record = replace(self.record, recommended=trial)
+            self._ledger.write_plan(self.record)
+
+    def _keep_files(self, trial: Trial, report: TrainingUpdate) -> None:
+        run = self._key(trial.proposal.config)
+        if not run.role:
+            assert report.test_logits is not None
+            self._ledger.write_logits(trial.proposal.trial, report.test_logits)
+        may_recommend = self.design.recommends and (run == self._shared or run.role == RECOMMENDED)
+        # Also in a data oracle, or a mask oracle in its folder would have to train that one again.
+        if report.model and (may_recommend or as_specified(self.trials) is trial):
+            self._ledger.write_model(trial.proposal.trial, report.model)
+
+    def _lacking_files(self) -> list[Trial]:
+        wanted = (trial for run, trial in self._known.items() if run in self._wanted)
+        lacking = [t for t in wanted if t.record.outcome and self._lacks_logits(t.proposal.config)]
+        kept = model_trial(self.record, self.trials)
+        if kept and kept not in lacking and not self._ledger.has_model(kept.proposal.trial):
+            lacking.append(kept)
+        return lacking
+
+    def _lacks_logits(self, config: Settings) -> bool:
+        measures = not self._key(config).role
+        return measures and not self._ledger.has_logits(trial_id(config, self.record.data))

@@ -1,0 +1,1 @@
+"""The papers' figures and tables, with a verdict on each claim."""

@@ -1,0 +1,171 @@
+"""Reading the preset of a figure or a table, laid over the spec of some data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from sdsp.config import Settings, section
+from sdsp.errors import InputError, suggestion
+from sdsp.plans.paper.variants import RATE
+from sdsp.protocols.task import CLICK, RANKING, task_of
+from sdsp.spec.documents import find_spec, presets, read_spec
+from sdsp.spec.keys import (
+    PLUGINS,
+    TRIAL_SECTIONS,
+    Exhibit,
+    MsdcrExhibit,
+    ReproduceConfig,
+    SdspExhibit,
+    all_keys,
+    extras_turned_off,
+    keys_for_checking,
+)
+from sdsp.spec.loading import (
+    Overrides,
+    SpecSource,
+    as_mapping,
+    check_pairing,
+    plain_values,
+    read_entries,
+    warn_of_unused,
+)
+from sdsp.spec.spec import Spec
+
+EXHIBITS: tuple[Exhibit, ...] = get_args(SdspExhibit)  # the cheapest first
+MSDCR_EXHIBITS: tuple[Exhibit, ...] = get_args(MsdcrExhibit)
+_GROUPS = {"all": EXHIBITS, "msdcr": MSDCR_EXHIBITS}
+_QUICK: Settings = {
+    "reproduce.seeds": 2,
+    "reproduce.rates": [],
+    "training.max_epochs": 3,
+    "selection.warmup": 1,
+    "selection.interval": 1,
+}
+_PAPERS_STOPPING: Settings = {"training.objective": "auc", "training.checkpoint": "overall"}
+_OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
+_SET_BY_EACH = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
+_NOT_VARIED = ("model.backbone", "selection.method", "training.domains", "training.seed")
+
+
+@dataclass(frozen=True)
+class ExhibitSpec:
+    name: str
+    spec: Spec  # what its models have in common
+    models: dict[str, Spec]
+
+    @property
+    def config(self) -> ReproduceConfig:
+        return ReproduceConfig(**section(self.spec.given, "reproduce"))
+
+
+def default_data(name: SpecSource) -> str:
+    """Read without checks, since plug-ins that bring keys are not loaded yet."""
+    source = _named(name)[0]
+    document = source if isinstance(source, Mapping) else read_spec(find_spec(source))
+    nested = own if isinstance(own := document.get("reproduce"), Mapping) else {}
+    shows = nested.get("shows", document.get("reproduce.shows"))
+    return "msdcr-douban" if shows in MSDCR_EXHIBITS else "movielens"
+
+
+def load_exhibits(
+    name: SpecSource, data: SpecSource, overrides: Overrides, quick: bool
+) -> list[ExhibitSpec]:
+    """`name` is a preset, a copy of one, "all" or "msdcr"."""
+    base, changed = read_entries(data, overrides)
+    if base.get("reproduce.shows"):
+        raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
+    for key in changed.keys() & _SET_BY_EACH:
+        raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
+    if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
+        base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
+    if task_of(base | changed) is CLICK:
+        base = _PAPERS_STOPPING | _without_recipe(base)
+    if RATE in changed:  # an override pins its key
+        changed = {"reproduce.rates": []} | changed
+    if quick or changed.get("reproduce.quick"):
+        changed = _QUICK | changed | {"reproduce.quick": True}
+    only = changed.pop("model.backbone", None)
+    exhibits = [_exhibit(one, base, changed, only) for one in _named(name)]
+    wanted = [own for own in exhibits if own.models or own.config.shows == "table1"]
+    if only and not any(own.models for own in wanted):
+        raise InputError(
+            f"{name} has no model with the backbone {all_keys()['model.backbone'].check(only)}. "
+            "Add one under reproduce.models, in a copy of the preset."
+        )
+    in_use = [spec.settings() for own in wanted for spec in (own.spec, *own.models.values())]
+    used = [
+        {k: v for k, v in s.items() if not k.startswith(("search.", "oracle."))} for s in in_use
+    ]
+    warn_of_unused({k: v for k, v in changed.items() if k not in _QUICK}, used)
+    return wanted
+
+
+def _without_recipe(spec: Settings) -> Settings:
+    """A figure shows the paper's method, also on a spec from `init`. Overrides can add to it."""
+    extras = set(extras_turned_off())
+    dropped = extras | {"selection.gate"} if extras & spec.keys() else set()
+    return {key: value for key, value in spec.items() if key not in dropped}
+
+
+def _named(name: SpecSource) -> list[SpecSource]:
+    if isinstance(name, str) and name in _GROUPS:
+        return [presets()[own] for own in _GROUPS[name]]
+    if name in ("table5", "figure2"):
+        raise InputError(f"{name} holds no result: it is the paper's settings or its diagram.")
+    if name in get_args(Exhibit):
+        return [presets()[str(name)]]
+    if isinstance(name, str | Path) and not Path(name).expanduser().is_file():
+        hint = suggestion(str(name), [*get_args(Exhibit), *_GROUPS])
+        raise InputError(f"{name} is not a figure or a table that sdsp reproduces. {hint}")
+    return [name]
+
+
+def _exhibit(
+    source: SpecSource, base: Settings, changed: Settings, only: str | None
+) -> ExhibitSpec:
+    own, _ = read_entries(source)
+    for key in (key for key in own if key.startswith("data.")):
+        raise InputError(f"A figure or a table has no {key}. The spec of your data goes in --spec.")
+    if not own.get("reproduce.shows"):
+        raise InputError(f"{source} has no reproduce.shows. Start from a preset, such as figure3.")
+    written = {k: v for k, v in base.items() if k != "training.domains"} | own
+    if own[PLUGINS]:
+        raise InputError("Name plugins in the spec of the data, or as an override.")
+    written[PLUGINS] = base[PLUGINS]
+    given = plain_values(written | changed)
+    task = RANKING if given["reproduce.shows"] in MSDCR_EXHIBITS else CLICK
+    if task is not task_of(given):
+        raise InputError(
+            f"{own['reproduce.shows']} is for data.task={task.name}. Give such a spec as --spec."
+        )
+    models = {}
+    for label, keys in given.get("reproduce.models", {}).items():
+        model = _checked_model(label, keys)
+        spec = Spec(_with_checked_grids(plain_values(written | model | changed)), {})
+        check_pairing(spec.given["model.backbone"], model.get("selection.method", "none"))
+        if only in (None, spec.given["model.backbone"]):
+            models[label] = spec
+    if not given.get("reproduce.models") and given["reproduce.shows"] != "table1":
+        raise InputError(f"{given['reproduce.shows']} needs some reproduce.models.")
+    name = Path(source).stem.lower() if isinstance(source, str | Path) else given["reproduce.shows"]
+    return ExhibitSpec(name, Spec(given, {}), models)
+
+
+def _checked_model(label: str, keys: Settings) -> Settings:
+    model = as_mapping(keys)
+    for key in model:
+        if not key.startswith(_OF_A_MODEL) or key == "training.domains":
+            raise InputError(f"reproduce.models: {label} cannot have a {key} of its own.")
+    return model
+
+
+def _with_checked_grids(given: Settings) -> Settings:
+    keys, vary = keys_for_checking(given), {}
+    for key, values in given.get("reproduce.vary", {}).items():
+        as_mapping({key: None})  # names the nearest key, if this is none
+        if key not in keys or not key.startswith(TRIAL_SECTIONS) or key in _NOT_VARIED:
+            raise InputError(f"reproduce.vary: {key} cannot be varied.")
+        vary[key] = list(map(keys[key].check, values))
+    rates = list(dict.fromkeys(map(keys[RATE].check, given.get("reproduce.rates", []))))
+    return given | {"reproduce.vary": vary, "reproduce.rates": rates}

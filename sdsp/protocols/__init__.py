@@ -1,0 +1,1 @@
+"""What a task, a metric and a selection method provide, and where each is registered."""

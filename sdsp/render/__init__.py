@@ -1,0 +1,1 @@
+"""Blocks of text, tables and figures as HTML, Markdown and terminal output."""

@@ -1,1 +1,0 @@
-"""The SDSP paper's figures and tables, drawn from their numbers."""

@@ -1,0 +1,107 @@
+"""Short trainings on subsets of the domains, which branch off one warm-up.
+
+A branch takes half the warm-up's dense weights on top of fresh ones. So it skips the slow and
+erratic start, and yet revives units that a large domain has silenced. Its embeddings begin afresh:
+the warm-up's already hold most of what a left-out domain has to teach.
+"""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+from sdsp.config import TrainingConfig
+from sdsp.selection.routes import WORTH_TRAINING, Standings, Subset, lead
+from sdsp.training.results import Matrix, ValidationScores, as_matrix
+from sdsp.training.subsets import ENDLESS, Trainings
+
+MOST_DOMAINS_FOR_PAIRS = 12
+# In units of patience: a branch's wait for a better point, and the limits on its own epochs.
+_WAIT, _SHORTEST, _LONGEST = 0.5, 0.75, 5.0
+_LEVEL, _EARLIER = 0.0015, 0.7  # it ends on gaining so little since that share of its epochs
+_RATE, _PACE = "training.learning_rate", 2
+_AVERAGING = 0.25  # steadies the comparison, also where the training itself goes without
+
+
+class Branches:
+    def __init__(self, trainings: Trainings) -> None:
+        self._trainings, self._everyone = trainings, trainings.everyone
+        self.epochs = trainings.patience  # spent so far, in passes over all rows
+        self.trunk = trainings.pausing_every(self.epochs)
+        drawn = self.trunk.network.snapshot()
+        self.warm_up = next(self.trunk.run()).validation
+        self._start = self.trunk.network.snapshot()
+        del self._start["features.table"]
+        for name, _ in self.trunk.network.get_submodule("backbone").named_parameters("backbone"):
+            self._start[name] = self._start[name] / 2 + drawn[name]
+        self._has_pairs = len(self._everyone) <= MOST_DOMAINS_FOR_PAIRS
+        self.standings: dict[Subset, list[ValidationScores]] = {}
+
+    def gains(self) -> dict[str, Matrix]:
+        """By measure. Each is a difference between two branches."""
+        size = len(self._trainings.data.encoder.domains)
+        gains = {name: np.full((size, size), np.nan) for name in self._companies(0)}
+        for domain, source in permutations(self._everyone, 2):
+            for name, company in self._companies(domain).items():
+                gains[name][domain, source] = self._lead(domain, company | {source}, source)
+        return {name: as_matrix(values) for name, values in gains.items()}
+
+    def candidates(self) -> Standings:
+        """Also tries, for each domain that seems to be harmed, dropping all its likely causes."""
+        for size in (1, 2) if self._has_pairs else (1,):
+            for subset in combinations(self._everyone, size):
+                self._standing(frozenset(subset))
+        for domain in list(filter(self._seems_harmed, self._everyone)):
+            others = self._everyone - {domain}
+            for company in self._companies(domain).values():
+                helpful = (j for j in others if self._lead(domain, company | {j}, j) > 0)
+                self._standing(frozenset((domain, *helpful)))
+        return self.standings
+
+    def _companies(self, domain: int) -> dict[str, Subset]:
+        """Whom a source joins, under each measure."""
+        alone = {"pairwise": frozenset({domain})} if self._has_pairs else {}
+        return {"leave_one_out": self._everyone} | alone
+
+    def _lead(self, domain: int, subset: Subset, source: int) -> float:
+        return lead(domain, self._standing(subset), self._standing(subset - {source}), doubt=0)
+
+    def _seems_harmed(self, domain: int) -> bool:
+        shared = self._standing(self._everyone)
+        subsets = [self._everyone - {other} for other in self._everyone] + [*self.standings]
+        return any(
+            lead(domain, self._standing(subset), shared, WORTH_TRAINING) > 0
+            for subset in subsets
+            if domain in subset
+        )
+
+    def _standing(self, subset: Subset) -> list[ValidationScores]:
+        if subset not in self.standings:
+            self.standings[subset] = [self._branch(subset)]
+        return self.standings[subset]
+
+    def _branch(self, subset: Subset) -> ValidationScores:
+        trainings, share = self._trainings, self._trainings.share(subset)
+        rate = _PACE * trainings.settings.get(_RATE, TrainingConfig.learning_rate)
+        changes = ENDLESS | {_RATE: rate, "training.averaging": _AVERAGING}
+        branch, curve = trainings.on(subset, changes, self._start), {}
+        # A small subset may take as many steps as a large one waits, to get anywhere at all.
+        wait = _WAIT * trainings.patience / share
+        longest = max(_LONGEST * trainings.patience, wait)
+        for report in branch.run():
+            epoch = report.validation.epoch
+            merits = branch.task.domain_objectives(report.validation.scores)
+            curve[epoch] = [merit for merit in merits if merit is not None]
+            is_level = epoch >= _SHORTEST * trainings.patience and _has_levelled(curve)
+            if is_level or epoch >= longest or branch.waited(epoch) >= wait:
+                break
+        self.epochs += epoch * share
+        return branch.standing()
+
+
+def _has_levelled(curve: dict[float, list[float]]) -> bool:
+    """From the domains' objectives by epoch."""
+    earlier = [merits for epoch, merits in curve.items() if epoch <= _EARLIER * max(curve)]
+    if not earlier:
+        return False
+    gains = np.max([*curve.values()], 0) - np.max(earlier, 0)
+    return bool(gains.sum() <= _LEVEL * len(gains))

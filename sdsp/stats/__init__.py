@@ -1,0 +1,1 @@
+"""Intervals, verdicts and tests, as pure functions of numbers."""

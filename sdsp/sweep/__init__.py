@@ -1,1 +1,0 @@
-"""Plans, the ledger that records them and the Ray Tune runner."""

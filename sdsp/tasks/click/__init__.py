@@ -1,0 +1,1 @@
+"""Click prediction: the probability of a positive label."""

@@ -1,0 +1,1 @@
+"""Top-k ranking from implicit feedback."""

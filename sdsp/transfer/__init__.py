@@ -1,1 +1,0 @@
-"""Trials of several trainings: cheap estimates of transfer, and models that route domains."""

@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from scripted_plans import oracle_here, scripted_skill
+from support import TINY, domains_of
+
+from sdsp.config import ESTIMATOR
+from sdsp.plans.oracle.estimators import spearman
+from sdsp.training.results import Estimate
+
+GIFTS = [0.0, 0.4, 0.8, 1.2]  # what each source adds to anyone's skill
+
+
+def test_spearman_is_scipys_with_an_undefined_guess_last():
+    guessed, measured = np.random.default_rng(0).integers(5, size=(2, 30)).astype(float)
+    expected = stats.spearmanr(guessed, measured).statistic
+    guessed[guessed == 0] = np.nan
+    assert spearman(guessed, measured) == pytest.approx(expected)
+    assert np.isnan(spearman(guessed[:2], measured[:2]))
+
+
+def test_each_estimator_is_scored_on_the_decided_gains(tmp_path):
+    trainings = scripted_skill(lambda d, sharing, _: sum(GIFTS[j] for j in sharing[d] if j != d))
+
+    def script(config, data):
+        (message,) = trainings(config, data)
+        if sign := {"branches": 1, "lookahead": -1}.get(config.get(ESTIMATOR)):
+            estimate = Estimate({"pairwise": [[sign * gift for gift in GIFTS]] * 4}, seconds=3)
+            outcome = replace(message.report.outcome, estimate=estimate)
+            message = message._replace(report=message.report._replace(outcome=outcome))
+        return [message]
+
+    keys = {"oracle.seeds": 4, "oracle.estimators": ["branches", "lookahead"]}
+    result = oracle_here(tmp_path, TINY | domains_of("abcd", 4000) | keys, script)
+    scores = result.estimators.query("measure == 'pairwise'").set_index("estimator")
+    decided = result.effects.query("measure == 'pairwise' and verdict != 'undecided'")
+    assert set(scores.cells) == {len(decided)}
+    assert scores.spearman["branches"] == -scores.spearman["lookahead"] > 0.9
+    assert scores.cost["branches"] == 3 / (4 * 15)  # a scripted training takes a second
+    assert {"distance", "size"} < set(scores.index)
+    assert "Best estimate of the" in result.findings[-2]

@@ -1,0 +1,93 @@
+"""A folder that was trained under earlier numerics opens, relaunches, and grows beside itself."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from launches import ALIKE, FIGURE, launches
+from scripted_plans import play
+from sklearn.metrics import roc_auc_score
+
+import sdsp
+from sdsp.api import launching
+from sdsp.trials.execution import Assignment, run_trial
+
+RELEASED = Path(__file__).parent / "released"
+PRINTED = json.loads((RELEASED / "printed.json").read_bytes())
+
+
+class NoWriter:
+    def __init__(self, *_):
+        self.finish = lambda: None
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Trials train in this process, and MLflow is left to the last test."""
+
+    def here(plan, data, resources, address):
+        play(plan, lambda config: run_trial(Assignment(0, config), data, "cpu", resources))
+
+    monkeypatch.setattr("sdsp.cluster.runner.run_on_ray", here)
+    monkeypatch.setattr(launching, "WriterProcess", NoWriter)
+    yield (copy := shutil.copytree(RELEASED, tmp_path / "copy"))
+    for path in filter(Path.is_file, RELEASED.rglob("*")):
+        assert (copy / path.relative_to(RELEASED)).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("name", PRINTED)
+def test_the_same_launch_trains_nothing_and_answers_as_it_did(folder, name, caplog):
+    now, then = launches(sdsp, folder)[name]().to_dict(), PRINTED[name]
+    assert (now["trained_now"], now["trials"]) == (0, then["trials"])
+    assert (now.get("plan"), now.get("recommended")) == (then.get("plan"), then.get("recommended"))
+    if "test" in then:
+        assert then["test"].items() <= now["best"]["test"].items()
+    assert "nothing is trained" in caplog.text
+
+
+def test_an_oracle_keeps_the_models_that_it_recommended_and_they_score(folder):
+    result = sdsp.status(folder, plan="oracle-data")
+    assert len(result.recommendation.groups) == 2
+    rows = sdsp.read(ALIKE).query("split == 'test' and domain == 'a'")
+    scores = sdsp.load(folder, plan="oracle-data").score(rows)
+    assert roc_auc_score(rows.label, scores) == pytest.approx(result.recommended.auc["a"], abs=1e-4)
+
+
+def test_its_results_gain_the_auc_within_domains(folder):
+    result = sdsp.status(folder, plan="sweep")
+    by_rows = (result.domains.test_auc * result.domains.test_rows).sum()
+    found = result.to_dict()["best"]["test"]["auc_within_domains"]
+    assert found == pytest.approx(by_rows / result.domains.test_rows.sum())
+
+
+def test_further_trials_go_to_a_new_plan_that_begins_at_the_winner(folder, caplog):
+    more = {"search.trials": 5, "search.finalists": 0}
+    before = sdsp.status(folder, plan="sweep")
+    result = sdsp.sweep(ALIKE, more, out=folder, progress=False)
+    assert (result.plan.name, result.trained_now) == ("sweep-v2", 2)
+    assert "goes to the new plan 'sweep-v2'" in caplog.text
+    first, second = (trial.proposal.params for trial in result.records)
+    assert first == before.winner.trial.proposal.params
+    assert second not in [trial.proposal.params for trial in before.records]
+    assert sdsp.sweep(ALIKE, more, out=folder, progress=False).trained_now == 0
+
+
+def test_more_seeds_or_other_settings_never_mix_with_the_stored_trials(folder):
+    quiet = {"out": folder, "progress": False}
+    oracle = sdsp.oracle(ALIKE, {"oracle.subsets": "leave_one_out"}, **quiet)
+    assert (oracle.plan.name, oracle.trained_now) == ("oracle-data-v2", 4)
+    keys = FIGURE | {"reproduce.seeds": 2, "model.backbone": "mmoe"}
+    assert list(sdsp.reproduce("table3", keys, spec=ALIKE, **quiet).exhibits) == ["table3-v2"]
+    assert sdsp.train(ALIKE, {"training.objective": "auc_within_domains"}, **quiet).trained_now == 1
+
+
+@pytest.mark.slow
+def test_a_relaunch_shows_the_stored_plan_in_mlflow(tmp_path):
+    from commands import mlflow_runs, store_of
+
+    folder = shutil.copytree(RELEASED, tmp_path / "copy")
+    launches(sdsp, folder)["grid"]()
+    _, parent, children = mlflow_runs(store_of(folder))
+    assert parent.data.metrics["test_auc"] == pytest.approx(PRINTED["grid"]["test"]["auc"])
+    assert len(children) == 2

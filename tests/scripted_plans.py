@@ -1,0 +1,130 @@
+"""Plans on a real ledger, driven by hand with real or scripted trials."""
+
+import time
+from contextlib import contextmanager
+
+from sdsp.config import ResourcesConfig
+from sdsp.data.loading import load_dataset
+from sdsp.training.loop import TrainingUpdate
+from sdsp.training.results import MODEL_FILE, Outcome, Scores, Validation
+
+
+@contextmanager
+def searching(folder, spec, name="sweep"):
+    """A search plan on a real ledger, for a test to drive by hand."""
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.plans.resume_check import register_plan
+    from sdsp.plans.search.plan import SearchPlan
+    from sdsp.spec.loading import load_spec
+
+    checked, ledger = load_spec(spec), Ledger(folder)
+    summary = load_dataset(checked.settings()).summary
+    with ledger.launch():
+        yield SearchPlan(ledger, register_plan(ledger, name, "search", checked, summary), checked)
+
+
+def peaked_curve(config):
+    """Rises, peaks and decays; the nearer the rate is to 0.003, the higher."""
+    from math import log10
+
+    peak = 0.8 - 0.02 * abs(log10(config["training.learning_rate"] / 0.003))
+    return [peak - 0.01 * abs(epoch - 3) for epoch in range(6)]
+
+
+def scripted(curve, domains=3):
+    """The messages of a trial whose validation AUCs are `curve`."""
+    from sdsp.trials.execution import Progress
+
+    def scores(auc):
+        overall = {"auc_within_domains": auc, "auc": auc, "logloss": 0.5}
+        return Scores(overall, {"auc": [auc] * domains, "logloss": [0.5] * domains})
+
+    mask, distances = [[True] * domains] * domains, [[1.0] * domains] * domains
+    best = max(curve)
+    for index, auc in enumerate(curve):
+        point = Validation(
+            index + 1.0, time.time(), 1, auc, 0.5, scores(auc), mask, index, distances, 1
+        )
+        report = TrainingUpdate(point)
+        if index == len(curve) - 1:
+            outcome = Outcome(
+                best, scores(best), scores(1 - best), [curve.index(best)] * domains, [], 1
+            )
+            report = TrainingUpdate(point, outcome, {MODEL_FILE: b"{}"})
+        yield Progress(report, {})
+
+
+def play(plan, script=lambda config: scripted(peaked_curve(config)), trials=None):
+    """One worker runs the plan, or that many of its trials."""
+    while plan.trained_now != trials and plan.has_work():
+        proposal = plan.start()
+        messages = iter(script(proposal.config))
+        while plan.receive(proposal.number, next(messages)):
+            pass
+    return plan
+
+
+@contextmanager
+def oracling(folder, spec):
+    """An oracle plan on a real ledger, for a test to drive by hand."""
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.plans.oracle.plan import OraclePlan, oracle_spec
+    from sdsp.plans.resume_check import register_plan
+    from sdsp.spec.loading import load_spec
+
+    checked, ledger = load_spec(spec), Ledger(folder)
+    data = load_dataset(checked.settings())
+    checked = oracle_spec(checked, data.encoder.domains)
+    with ledger.launch():
+        record = register_plan(
+            ledger, f"oracle-{checked.oracle.kind}", "oracle", checked, data.summary
+        )
+        ledger.write_held_out(data.fingerprint, data.held_out)
+        yield OraclePlan(ledger, record, checked), data
+
+
+def oracle_here(folder, spec, script=None, trials=None):
+    """A whole oracle in this process: real trainings, unless `script(config, data)` stands in."""
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.plans.oracle.result import OracleResult
+    from sdsp.trials.execution import Assignment, run_trial
+
+    def really(config, data):
+        return run_trial(Assignment(0, config), data, "cpu", ResourcesConfig())
+
+    with oracling(folder, spec) as (plan, data):
+        play(plan, lambda config: (script or really)(config, data), trials)
+    return OracleResult.read(Ledger(folder), plan.record.name, plan.trained_now)
+
+
+def scripted_skill(skill, learned=None, distances=None):
+    """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores."""
+    import numpy as np
+
+    from sdsp.plans.oracle.design import Run
+    from sdsp.training.metrics import click_scores
+    from sdsp.trials.execution import Progress
+
+    def script(config, data):
+        size = len(data.encoder.domains)
+        seed, sharing, _ = Run.of(config, data.encoder.domains)
+        sharing = sharing or (learned(seed) if learned else [range(size)] * size)
+        random, scores = np.random.default_rng(seed), {}
+        for name in ("validation", "test"):
+            whole = data.splits[name]
+            skills = [skill(d, sharing, name) if own else 0 for d, own in enumerate(sharing)]
+            logits = whole.labels * np.repeat(skills, whole.rows.counts)
+            logits = (logits + random.normal(size=len(logits))).astype(np.float32)
+            trained = [bool(own) for own in sharing]
+            logits, split = logits[np.repeat(trained, whole.rows.counts)], whole.only(trained)
+            scores[name] = click_scores(split.labels, logits, split.rows.counts.tolist())
+        mask, auc = (
+            [[j in own for j in range(size)] for own in sharing],
+            scores["validation"].overall["auc"],
+        )
+        far = distances or [[float(abs(d - j)) for j in range(size)] for d in range(size)]
+        point = Validation(1.0, time.time(), 1, auc, 0.5, scores["validation"], mask, 1, far, 1)
+        outcome = Outcome(auc, scores["validation"], scores["test"], [0] * size, [], 1)
+        yield Progress(TrainingUpdate(point, outcome, {MODEL_FILE: b"{}"}, logits), {})
+
+    return script
