@@ -4,12 +4,12 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from sdsp.training.metrics import ndcg
 
 import sdsp
 from sdsp.data.loading import load_dataset
 from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue
 from sdsp.tasks.ranking.training import HeldOutItems
-from sdsp.training.metrics import ndcg
 
 BANDS = [0, 10, 50, np.inf]
 PENALTIES = 30, 100, 300, 1000, 3000

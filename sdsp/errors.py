@@ -14,7 +14,7 @@ class InputError(SdspError, ValueError):
 
 
 class PluginError(SdspError):
-    """A user's backbone or measure returned something else than it must."""
+    """A user's class returned something else than it must."""
 
 
 class DivergedError(SdspError):

@@ -1,4 +1,4 @@
-"""Users' own backbones and distance measures, from Python files that they name.
+"""Registries of classes, and users' own additions to them, from Python files that they name.
 
 A file is run from its bytes, so the source that names a trial is the very source that workers run.
 """
@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from inspect import get_annotations
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
@@ -16,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 from sdsp.errors import InputError
 
 T = TypeVar("T", bound=type)
-BACKBONE_HASH, MEASURE_HASH = "model.source_hash", "selection.source_hash"
+BACKBONE_HASH, METHOD_HASH = "model.source_hash", "selection.source_hash"
 _PREFIX = "sdsp_plugin_"
 
 
@@ -57,8 +58,9 @@ def run_plugin(plugin: Plugin) -> None:
 class Registry(Mapping[str, T]):
     """Classes by name. Those of sdsp's own are found by importing every module of a package."""
 
-    def __init__(self, package: str | None = None) -> None:
-        self._package = package
+    def __init__(self, package: str | None = None, inside: str | None = None) -> None:
+        """Where each is a package of its own, `inside` is the module there that defines it."""
+        self._package, self._inside = package, f".{inside}" if inside else ""
         self._classes: dict[str, T] = {}
 
     def add(self, name: str, added: T) -> None:
@@ -69,7 +71,7 @@ class Registry(Mapping[str, T]):
     def _found(self) -> dict[str, T]:
         if package := self._package:
             for module in pkgutil.iter_modules(import_module(package).__path__):
-                import_module(f"{package}.{module.name}")
+                import_module(f"{package}.{module.name}{self._inside}")
             self._package = None
         return self._classes
 
@@ -81,6 +83,12 @@ class Registry(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._found())
+
+
+def check_dataclass(declared: type) -> None:
+    """Without the decorator, a subclass's fields would silently be no keys."""
+    if "__dataclass_fields__" not in vars(declared) and get_annotations(declared):
+        raise InputError(f"{declared.__name__} needs the decorator @dataclass(frozen=True).")
 
 
 def plugin_of(defined: type) -> Plugin | None:
@@ -97,7 +105,7 @@ def plugin_of(defined: type) -> Plugin | None:
 
 def without_hashes(settings: Mapping[str, Any]) -> dict[str, Any]:
     """They name a trial, and set nothing."""
-    return {k: v for k, v in settings.items() if k not in (BACKBONE_HASH, MEASURE_HASH)}
+    return {k: v for k, v in settings.items() if k not in (BACKBONE_HASH, METHOD_HASH)}
 
 
 def is_ours(defined: type) -> bool:

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from sdsp.config import ResourcesConfig
 from sdsp.data.loading import load_dataset
 from sdsp.training.loop import TrainingUpdate
-from sdsp.training.results import MODEL_FILE, Outcome, Scores, Validation
+from sdsp.serving.model_folder import MODEL_FILE
+from sdsp.training.results import Outcome
+from sdsp.training.results import Scores
+from sdsp.training.results import Validation
 
 
 @contextmanager
@@ -100,9 +103,9 @@ def oracle_here(folder, spec, script=None, trials=None):
 def scripted_skill(skill, learned=None, distances=None):
     """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores."""
     import numpy as np
+    from sdsp.training.metrics import click_scores
 
     from sdsp.plans.oracle.design import Run
-    from sdsp.training.metrics import click_scores
     from sdsp.trials.execution import Progress
 
     def script(config, data):

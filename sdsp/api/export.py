@@ -11,7 +11,7 @@ from sdsp.export.model_folder import write_model
 from sdsp.export.onnx_file import write_onnx
 from sdsp.files import is_url
 from sdsp.serving.model import Model
-from sdsp.training.results import MODEL_FILE
+from sdsp.serving.model_folder import MODEL_FILE
 
 EXPORT_FOLDER = "export"
 
@@ -57,7 +57,7 @@ def export(
 
 
 def _parts_of(folder: Path, model: Model) -> Exported:
-    onnx = None if model.encoder.names else folder / "model.onnx"
+    onnx = folder / "model.onnx" if model.has_onnx else None
     return Exported(folder / "model", folder / "mlflow", onnx, model.plan)
 
 

@@ -25,10 +25,9 @@ from sdsp.data.request import PATH_NAMES
 from sdsp.data.writing import check_output, write_tables
 from sdsp.errors import InputError
 from sdsp.files import is_url
-from sdsp.serving.model import NOT_RANKING, Model
+from sdsp.serving.model import Model
 from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import Overrides, as_mapping
-from sdsp.tasks.ranking.model import RankingModel
 from sdsp.training.runtime import torch_runtime
 
 SCORE = "score"
@@ -120,14 +119,11 @@ def predict(
             scorer.score_files([(f, _format(f, trained_with, changes)) for f in files], path)
     scorer.warn_of_unseen_columns()
     counts = dict(+scorer.dropped), dict(+scorer.noted), list(scorer.noted.unknown_domains)
-    has_fallback = not isinstance(model, RankingModel)
-    return Prediction(path, scorer.rows, *counts, has_fallback, model.plan, in_memory)
+    return Prediction(path, scorer.rows, *counts, model.has_fallback, model.plan, in_memory)
 
 
 class _Scorer:
     def __init__(self, model: Model, top: int | None) -> None:
-        if top is not None and not isinstance(model, RankingModel):
-            raise InputError(NOT_RANKING)
         self._model, self._top = model, top
         self.rows, self.dropped, self.noted = 0, Counter[str](), Noted()
 
@@ -156,7 +152,7 @@ class _Scorer:
     def _added(self, chunk: Chunk) -> tuple[np.ndarray | None, pa.Table]:
         """The new columns, and for top items the row that each of their rows is for."""
         self.rows += len(chunk)
-        if self._top is not None and isinstance(self._model, RankingModel):
+        if self._top is not None:
             return self._model.best_items(chunk, self._top, self.noted)
         scores = self._model.score_rows(chunk, self.noted)
         return None, pa.table({SCORE: pa.array(scores, from_pandas=True)})

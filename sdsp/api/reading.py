@@ -12,10 +12,9 @@ from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanKind, PlanRecord, Trial
 from sdsp.plans.model_trial import model_trial
 from sdsp.plugins import load_plugin
-from sdsp.serving.model import Model
+from sdsp.serving.model import Model, open_folder
+from sdsp.serving.model_folder import MODEL_FILE
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
-from sdsp.tasks.ranking.model import open_folder
-from sdsp.training.results import MODEL_FILE
 
 _BY_PREFERENCE: list[PlanKind] = ["search", "train", "oracle", "reproduce"]
 

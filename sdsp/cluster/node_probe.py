@@ -21,7 +21,7 @@ def probe(tracking_uri: str | None) -> dict[str, Any]:
             found[library] = metadata.version(library)
     try:
         import_module("sdsp.cluster.worker")
-        import_module("sdsp.models").backbones()
+        import_module("sdsp.protocols.task").tasks()
         found |= {"imports": "yes"} | _gpus()
     except Exception as error:
         found["imports"] = f"{type(error).__name__}: {error}"

@@ -12,8 +12,8 @@ from sdsp.data.encoder import EncodedRows
 from sdsp.errors import SdspError
 from sdsp.export.onnx_inputs import arrays_of
 from sdsp.export.traceable import TraceableModel
+from sdsp.models.scoring import logits_for
 from sdsp.serving.model import Model
-from sdsp.tasks.click.scoring import logits_for
 
 OPSET = 17
 _TOLERANCE = 1e-5
@@ -75,5 +75,5 @@ def _made_up_rows(model: Model, each: int) -> EncodedRows:
 
 
 def _untraceable(model: Model, reason: object) -> SdspError:
-    backbone, first_line = model.config["model.backbone"], str(reason).partition("\n")[0]
+    backbone, first_line = model.trial_config.backbone, str(reason).partition("\n")[0]
     return SdspError(f"The backbone {backbone} cannot be traced for ONNX: {first_line}")

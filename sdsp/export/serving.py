@@ -7,8 +7,8 @@ import pandas as pd
 
 from sdsp.errors import InputError
 from sdsp.plugins import load_plugin
-from sdsp.serving.model import PLUGIN_FILE, Model
-from sdsp.tasks.ranking.model import open_folder
+from sdsp.serving.model import Model, open_folder
+from sdsp.serving.model_folder import PLUGIN_FILE
 
 
 class Served:

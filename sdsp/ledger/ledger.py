@@ -17,8 +17,8 @@ from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
 from sdsp.ledger.records import FINAL, Checkpoint, PlanKind, PlanRecord, Proposal, Record, Trial
 from sdsp.ledger.storage import CHECKPOINTS, Storage
-from sdsp.serving.integrity import is_whole
-from sdsp.training.results import MODEL_FILE, Validation
+from sdsp.serving.model_folder import MODEL_FILE, is_whole
+from sdsp.training.results import Validation
 
 FORMAT = 1
 T = TypeVar("T")

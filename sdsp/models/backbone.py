@@ -16,7 +16,7 @@ from sdsp.config import extra, setting
 from sdsp.errors import InputError
 from sdsp.models.embeddings import Inputs, Width
 from sdsp.models.mask import DomainMask
-from sdsp.plugins import Registry
+from sdsp.plugins import Registry, check_dataclass
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,7 @@ class Backbone(nn.Module, ABC):
 
     def __init_subclass__(cls, name: str) -> None:
         super().__init_subclass__()
-        if "__dataclass_fields__" not in vars(cls.Config):
-            raise TypeError(f"{cls.Config.__name__} needs the decorator @dataclass(frozen=True).")
+        check_dataclass(cls.Config)
         Backbone.registry.add(name, cls)
 
     def __init__(self, config: Any, inputs: Width, mask: DomainMask) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sdsp.config import GateForm
 from sdsp.operators.segments import Segments
+from sdsp.protocols.method import GateForm
 
 _Kind = tuple[bool, bool] | None  # whether a domain masks any expert, and takes two softmaxes
 

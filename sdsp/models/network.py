@@ -6,17 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sdsp.config import Settings, section
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import PluginError
-from sdsp.models import backbones
-from sdsp.models.backbone import Output, experts_per_domain
+from sdsp.models.backbone import Backbone, Output, experts_per_domain
 from sdsp.models.blend import Blend
 from sdsp.models.cross import Cross
 from sdsp.models.embeddings import Embeddings, Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.operators.segments import Segments
-from sdsp.plugins import without_hashes
 
 
 class Shape(NamedTuple):
@@ -39,23 +37,21 @@ class Calibration(nn.Module):
 
 
 class Network(Trainable):
-    def __init__(self, settings: Settings, shape: Shape) -> None:
+    def __init__(self, trial: TrialConfig, shape: Shape) -> None:
         super().__init__()
-        options = section(without_hashes(settings), "model")
-        backbone = backbones()[options.pop("backbone")]
-        config = backbone.Config(**options)
-        experts = experts_per_domain(options.get("experts"), shape.domains)
-        self.mask = DomainMask(experts, settings.get("selection.gate", "logit"))
+        backbone, config = trial.model_class, trial.model
+        experts = experts_per_domain(trial.get("model.experts"), shape.domains)
+        self.mask = DomainMask(experts, trial.method.gate_form)
         self.features = Embeddings(
             shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
         )
-        self.backbone = backbone(config, self.features.outputs, self.mask)
+        self.backbone: Backbone = backbone(config, self.features.outputs, self.mask)
         self.cross = None
         if config.cross_fields:
             columns = [shape.fields.index(name) for name in config.cross_fields]
             sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
             self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
-        self.calibration = Calibration() if settings.get("training.grading") else nn.Identity()
+        self.calibration = Calibration() if trial.training.grading else nn.Identity()
         self.blend = Blend.plain(list(range(shape.domains)), shape.domains)
         self._segments = Segments([])
 
@@ -78,7 +74,7 @@ class Network(Trainable):
         """The logits of one domain's rows. A trace goes without their number, `rows`."""
         factors, logits = self.blend.factors[domain].tolist(), float(self.blend.shifts[domain])
         for lender in filter(factors.__getitem__, range(len(factors))):
-            alone = Segments([rows * (other == lender) for other in range(len(factors))])
+            alone = Segments.alone(lender, len(factors), rows)
             output = self.output(Inputs(self.features, ids, numbers, alone))
             logits = output.logits * factors[lender] + logits
         return logits  # type: ignore[return-value]

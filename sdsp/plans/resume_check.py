@@ -14,7 +14,7 @@ from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.migrations import spelled_out
 from sdsp.ledger.records import NUMERICS_VERSION, PlanKind, PlanRecord
-from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH
+from sdsp.plugins import BACKBONE_HASH, METHOD_HASH
 from sdsp.spec.keys import TRIAL_SECTIONS, extras_turned_off
 from sdsp.spec.spec import Spec, plugins_of
 
@@ -77,7 +77,7 @@ def changes(earlier: PlanRecord, now: PlanRecord) -> Iterator[str]:
     for key in before:
         if key in after and before[key] != after[key]:
             name = f"search.space.{key}" if key in earlier.space or key in now.space else key
-            edited = " (a plug-in was edited)" * (key in (BACKBONE_HASH, MEASURE_HASH))
+            edited = " (a plug-in was edited)" * (key in (BACKBONE_HASH, METHOD_HASH))
             yield f"{name} was {before[key]} and is now {after[key]}{edited}"
 
 

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sdsp.config import SelectionConfig
-
 
 class Bandit:
     """An arm is a number of neighbours, worth the highest reward seen with it.
@@ -15,9 +13,10 @@ class Bandit:
     over all arms needs remembering.
     """
 
-    def __init__(self, config: SelectionConfig, domains: int, random: np.random.Generator) -> None:
-        self.epsilon = config.epsilon
-        self._config, self._random = config, random
+    def __init__(
+        self, domains: int, random: np.random.Generator, epsilon: float, decay: float, floor: float
+    ) -> None:
+        self.epsilon, self._decay, self._floor, self._random = epsilon, decay, floor, random
         self._best_reward = np.full(domains, -np.inf)
         self._best_set = np.ones((domains, domains), bool)
 
@@ -33,8 +32,8 @@ class Bandit:
         for domain in range(len(chosen)):
             if self._random.random() < self.epsilon:
                 chosen[domain] = self._explore(domain, distances[domain])
-        floor = min(self._config.epsilon_floor, self.epsilon)
-        self.epsilon = max(floor, self.epsilon * self._config.epsilon_decay)
+        floor = min(self._floor, self.epsilon)
+        self.epsilon = max(floor, self.epsilon * self._decay)
         return chosen
 
     def state(self) -> list[Any]:

@@ -6,24 +6,30 @@ the warm-up's already hold most of what a left-out domain has to teach.
 """
 
 from itertools import combinations, permutations
+from math import comb
 
 import numpy as np
 
-from sdsp.config import TrainingConfig
 from sdsp.selection.routes import WORTH_TRAINING, Standings, Subset, lead
 from sdsp.training.results import Matrix, ValidationScores, as_matrix
-from sdsp.training.subsets import ENDLESS, Trainings
+from sdsp.training.subsets import ENDLESS, SubsetTrainings
 
 MOST_DOMAINS_FOR_PAIRS = 12
 # In units of patience: a branch's wait for a better point, and the limits on its own epochs.
 _WAIT, _SHORTEST, _LONGEST = 0.5, 0.75, 5.0
 _LEVEL, _EARLIER = 0.0015, 0.7  # it ends on gaining so little since that share of its epochs
-_RATE, _PACE = "training.learning_rate", 2
+_RATE_FACTOR = 2
 _AVERAGING = 0.25  # steadies the comparison, also where the training itself goes without
 
 
+def branching_epochs(domains: int) -> float:
+    """Typically, in units of patience: a branch without each domain, and a shorter for each pair."""
+    pairs = comb(domains, 2) if domains <= MOST_DOMAINS_FOR_PAIRS else 0
+    return 2 * domains + (domains + pairs) / 2
+
+
 class Branches:
-    def __init__(self, trainings: Trainings) -> None:
+    def __init__(self, trainings: SubsetTrainings) -> None:
         self._trainings, self._everyone = trainings, trainings.everyone
         self.epochs = trainings.patience  # spent so far, in passes over all rows
         self.trunk = trainings.pausing_every(self.epochs)
@@ -81,8 +87,8 @@ class Branches:
 
     def _branch(self, subset: Subset) -> ValidationScores:
         trainings, share = self._trainings, self._trainings.share(subset)
-        rate = _PACE * trainings.settings.get(_RATE, TrainingConfig.learning_rate)
-        changes = ENDLESS | {_RATE: rate, "training.averaging": _AVERAGING}
+        rate = _RATE_FACTOR * trainings.config.training.learning_rate
+        changes = ENDLESS | {"training.learning_rate": rate, "training.averaging": _AVERAGING}
         branch, curve = trainings.on(subset, changes, self._start), {}
         # A small subset may take as many steps as a large one waits, to get anywhere at all.
         wait = _WAIT * trainings.patience / share
@@ -95,7 +101,7 @@ class Branches:
             if is_level or epoch >= longest or branch.waited(epoch) >= wait:
                 break
         self.epochs += epoch * share
-        return branch.standing()
+        return branch.validation_scores()
 
 
 def _has_levelled(curve: dict[float, list[float]]) -> bool:

@@ -29,7 +29,8 @@ class Measure(nn.Module):
     """Sums each domain up in a few points. Here it is one, the mean: the `average` ablation."""
 
     registry: ClassVar[Registry[type["Measure"]]] = Registry()  # those of plug-ins
-    unreliable: Sequence[int] = ()
+    unreliable: Sequence[int] = ()  # domains whose distances cannot be trusted
+    loss_weight = 1.0
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()

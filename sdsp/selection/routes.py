@@ -5,8 +5,8 @@ from functools import cache
 
 from sdsp.training.paired_gain import gain_of
 from sdsp.training.results import ValidationScores
+from sdsp.training.subsets import Subset as Subset
 
-Subset = frozenset[int]
 Routes = dict[int, Subset]
 """For each domain that leaves the shared model, the domains that its own is trained on."""
 Standings = Mapping[Subset, Sequence[ValidationScores]]

@@ -1,27 +1,22 @@
 """Every key a spec can hold, with its type, limits and default."""
 
 from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from sdsp.config import (
-    Estimator,
-    ResourcesConfig,
-    SelectionConfig,
-    Settings,
-    TrainingConfig,
-    setting,
-)
+from sdsp.config import ResourcesConfig, Settings, setting
+from sdsp.config.settings import defaults_of
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
-from sdsp.models import MaskableConfig, ModelConfig, backbones, model_of
-from sdsp.models.rankers import RANKERS
-from sdsp.plugins import is_ours
-from sdsp.protocols.task import task_of
+from sdsp.models import MaskableConfig
+from sdsp.plugins import check_dataclass, is_ours
+from sdsp.protocols.method import Method
+from sdsp.protocols.task import Task, task_of, tasks
+from sdsp.spec.space import BRANCHING_KEYS
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
 PLUGINS = "plugins"
@@ -62,7 +57,7 @@ class OracleConfig:
     budget: int = setting(1000, ge=1, le=100_000)
     margin: float = setting(0.001, ge=0, le=0.5)
     false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
-    estimators: list[Estimator] = field(default_factory=lambda: list(get_args(Estimator)))
+    estimators: list[Literal["branches"]] = field(default_factory=lambda: ["branches"])
     max_models: int = setting(4, ge=1, le=64)
 
 
@@ -84,10 +79,8 @@ class Key:
     kind: Any
     default: Any
     limits: dict[str, float]
-    methods: tuple[str, ...] | None = None
     is_extra: bool = False
-    task: str | None = None  # the only one that reads it
-    namesakes: tuple["Key", ...] = ()  # of the other backbones that a value must suit
+    namesakes: tuple["Key", ...] = ()  # of the other backbones or methods that a value must suit
 
     @property
     def is_text(self) -> bool:
@@ -101,7 +94,7 @@ class Key:
             value = str(value)
         if get_origin(self.kind) is Literal and value not in get_args(self.kind):
             hint = suggestion(str(value), get_args(self.kind))
-            hint += " One of your own needs plugins=FILE.py." * (self.name == "model.backbone")
+            hint += " One of your own needs plugins=FILE.py." * (self.name in BRANCHING_KEYS)
             raise InputError(f"{self.name}: {value!r} is not an option. {hint}")
         if self.kind is not bool and any(isinstance(v, bool) for v in _items(value)):
             raise InputError(f"{self.name}: {value!r} is not valid: this is not a true/false key.")
@@ -128,34 +121,54 @@ def _adapter(kind: Any, limits: tuple[tuple[str, Any], ...]) -> TypeAdapter[Any]
 
 @cache
 def _keys_of(section: str, config: Any) -> dict[str, Key]:
-    kinds = get_type_hints(config)
+    check_dataclass(config)
+    kinds, defaults = get_type_hints(config), defaults_of(config)
     keys = [
         Key(
             f"{section}.{own.name}",
             kinds[own.name],
-            own.default if own.default_factory is MISSING else own.default_factory(),
+            defaults[own.name],
             own.metadata.get("limits", {}),
-            own.metadata.get("methods"),
             own.metadata.get("extra", False),
-            own.metadata.get("task"),
         )
         for own in fields(config)
     ]
     return {key.name: key for key in keys}
 
 
-def _keys_for(sources: Iterable[str], models: Iterable[Any]) -> dict[str, Key]:
-    known = backbones() | RANKERS
-    keys = {"data.source": Key("data.source", Literal.__getitem__(tuple(SOURCES)), None, {})}
+def _one_of(name: str, options: Iterable[str], default: str | None) -> dict[str, Key]:
+    return {name: Key(name, Literal.__getitem__(tuple(options)), default, {})}
+
+
+def _options() -> dict[str, list[tuple[str, Any]]]:
+    """For each branching key, its values and the dataclass of each one's own keys."""
+    models = (named for task in tasks().values() for named in task.models.items())
+    return {
+        "model.backbone": [(name, model.Config) for name, model in models],
+        "selection.method": [*Method.registry.items()],
+    }
+
+
+def _keys_for(
+    sources: Iterable[str], models: Iterable[Any], methods: Iterable[Any], own: Iterable[Task]
+) -> dict[str, Key]:
+    usual, options = task_of({}), _options()
+    keys = _one_of("data.source", SOURCES, None)
     for source in sources:
         keys |= _keys_of("data", SOURCES[source])
-    keys["model.backbone"] = Key("model.backbone", Literal.__getitem__(tuple(known)), "mmoe", {})
-    for model in models:
-        keys |= _keys_of("model", model.Config)
+    for name, chosen, default in (
+        ("model.backbone", models, usual.default_backbone),
+        ("selection.method", methods, usual.default_method),
+    ):
+        keys |= _one_of(name, dict(options[name]), default)
+        for declared in chosen:
+            keys |= _keys_of(name.partition(".")[0], declared)
+    for task in own:
+        keys |= _keys_of("training", task.TrainingConfig)
+    objectives = (name for task in tasks().values() for name in task.objectives)
     return (
         keys
-        | _keys_of("selection", SelectionConfig)
-        | _keys_of("training", TrainingConfig)
+        | _one_of("training.objective", objectives, keys["training.objective"].default)
         | _keys_of("search", SearchConfig)
         | _keys_of("oracle", OracleConfig)
         | _keys_of("reproduce", ReproduceConfig)
@@ -165,43 +178,53 @@ def _keys_for(sources: Iterable[str], models: Iterable[Any]) -> dict[str, Key]:
 
 
 def is_maskable(backbone: str) -> bool:
-    return backbone in backbones() and issubclass(backbones()[backbone].Config, MaskableConfig)
+    declared = dict(_options()["model.backbone"]).get(backbone, object)
+    return issubclass(declared, MaskableConfig)
 
 
 def all_keys() -> dict[str, Key]:
-    """Where a plug-in has a key of the same name as a built-in model's, this has the latter."""
-    models = [*RANKERS.values(), *backbones().values()]
-    return _keys_for(SOURCES, [*models, *filter(is_ours, models)])
+    """Of two keys with one name, this has sdsp's and not a plug-in's, and the default task's."""
+    models, methods = (
+        sorted((declared for _, declared in reversed(own)), key=is_ours)
+        for own in _options().values()
+    )
+    return _keys_for(SOURCES, models, methods, tasks().values())
 
 
 def keys_for_checking(entries: Settings) -> dict[str, Key]:
-    """All keys, with the limits of the backbones that these entries choose or search."""
-    keys, known = all_keys(), dict[str, Any](backbones() | RANKERS)
-    plain = task_of(entries).defaults.get("model.backbone", keys["model.backbone"].default)
-    searched = entries.get("search.space.model.backbone")
-    names = [
-        entries.get("model.backbone", plain),
-        *(searched if isinstance(searched, list | tuple) else ()),
-    ]
-    each = [_keys_of("model", model.Config) for name, model in known.items() if name in names]
-    for name in {name for own in each for name in own}:
-        first, *others = (own[name] for own in each if name in own)
-        keys[name] = replace(first, namesakes=tuple(others))
+    """All keys, with the limits of the backbones and methods that these entries choose."""
+    keys, plain = all_keys(), task_of(entries).defaults
+    for branching, options in _options().items():
+        searched = entries.get(f"search.space.{branching}")
+        names = [
+            entries.get(branching, plain.get(branching, keys[branching].default)),
+            *(searched if isinstance(searched, list | tuple) else ()),
+        ]
+        section = branching.partition(".")[0]
+        each = [_keys_of(section, declared) for name, declared in options if name in names]
+        for name in {name for own in each for name in own}:
+            first, *others = (own[name] for own in each if name in own)
+            keys[name] = replace(first, namesakes=tuple(others))
     return keys
 
 
 def extras_turned_off() -> Settings:
-    """What a trial's config means by not naming these keys."""
-    keys = _keys_of("model", ModelConfig) | _keys_of("training", TrainingConfig)
-    return {name: key.default for name, key in keys.items() if key.is_extra}
+    """The options that are off unless a spec turns them on."""
+    return {name: key.default for name, key in all_keys().items() if key.is_extra}
 
 
 def keys_in_use(settings: Settings) -> dict[str, Key]:
     """The keys that the chosen task, data source, backbone and selection method read."""
-    keys = _keys_for([settings["data.source"]], [model_of(settings)])
-    method, task = settings["selection.method"], task_of(settings).name
-    return {
-        name: key
-        for name, key in keys.items()
-        if key.task in (None, task) and (not key.methods or method in key.methods)
-    }
+    task, method = task_of(settings), Method.registry[settings["selection.method"]]
+    model = task.models[settings["model.backbone"]].Config
+    return _keys_for([settings["data.source"]], [model], [method], [task])
+
+
+def who_reads(key: str) -> str | None:
+    """A setting under which the key is in use, if it is one method's or one task's."""
+    methods = [name for name, own in Method.registry.items() if key in _keys_of("selection", own)]
+    if methods:
+        usual = task_of({}).default_method
+        return f"selection.method={usual if usual in methods else methods[0]}"
+    own = (n for n, task in tasks().items() if key in _keys_of("training", task.TrainingConfig))
+    return next((f"data.task={name}" for name in own), None)

@@ -8,17 +8,25 @@ from typing import Any
 
 import pandas as pd
 
-from sdsp.config import MASKING, Settings
+from sdsp.config import Settings
 from sdsp.data.frames import saved_frame
 from sdsp.data.listing import under
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder
-from sdsp.models import backbones
 from sdsp.plugins import load_plugin, without_hashes
+from sdsp.protocols.method import Method
 from sdsp.protocols.task import task_of
 from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
-from sdsp.spec.keys import PLUGINS, TRIAL_SECTIONS, Key, all_keys, is_maskable, keys_for_checking
+from sdsp.spec.keys import (
+    PLUGINS,
+    TRIAL_SECTIONS,
+    Key,
+    all_keys,
+    is_maskable,
+    keys_for_checking,
+    who_reads,
+)
 from sdsp.spec.space import BRANCHING_KEYS, Choices, Dimension, Range, Space
 from sdsp.spec.spec import Spec
 from sdsp.spec.task_limits import check_task
@@ -31,7 +39,9 @@ _NOT_SEARCHED = ("training.domains", "training.objective")
 log = logging.getLogger(__name__)
 
 
-def load_spec(source: SpecSource, overrides: Overrides = (), trial: Settings | None = None) -> Spec:
+def load_spec(
+    source: SpecSource, overrides: Overrides = (), trial: Mapping[str, Any] | None = None
+) -> Spec:
     """A `trial`'s config replaces the spec's own values and space, before the overrides."""
     written, changed = read_entries(source, overrides)
     if written.get("reproduce.shows"):
@@ -91,17 +101,18 @@ def plain_values(entries: Settings) -> Settings:
     keys = keys_for_checking(entries)
     given = {name: keys[name].default for name in BRANCHING_KEYS}
     own = {name: keys[name].check(value) for name, value in entries.items() if name in keys}
-    given |= task_of(own).defaults | own
+    given |= {**task_of(own).defaults, **own}
     check_task(given)
-    needs_user = given.get("training.objective") == "gauc" and given["data.source"] == "table"
-    if needs_user and not given.get("data.user"):
-        raise InputError("training.objective=gauc needs the column data.user.")
+    objective = task_of(given).metrics.get(given.get("training.objective", ""))
+    lacks_users = given["data.source"] == "table" and not given.get("data.user")
+    if objective and objective.needs_users and lacks_users:
+        raise InputError(f"training.objective={objective.name} needs the column data.user.")
     return given
 
 
 def check_pairing(backbone: str, method: str) -> None:
-    if method in MASKING and not is_maskable(backbone):
-        maskable = ", ".join(filter(is_maskable, backbones()))
+    if Method.registry[method].masks and not is_maskable(backbone):
+        maskable = ", ".join(filter(is_maskable, task_of({}).models))
         raise InputError(
             f"The backbone {backbone} has no experts for selection to mask. Use "
             f"selection.method=none or shield, or one of {maskable}."
@@ -218,9 +229,8 @@ def warn_of_unused(changed: Settings, in_use: list[Settings]) -> None:
             and name != "data.task"
             and not any(name.removeprefix(_SPACE) in keys for keys in in_use)
         ):
-            key = all_keys()[name.removeprefix(_SPACE)]
-            advice = f" It is for selection.method={key.methods[0]}." if key.methods else ""
-            advice += f" It is for data.task={key.task}." if key.task else ""
+            reader = who_reads(name.removeprefix(_SPACE))
+            advice = f" It is for {reader}." if reader else ""
             log.warning(
                 "%s has no effect with this data source, backbone and method.%s", name, advice
             )

@@ -4,22 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 
-from sdsp.config import MASKING, ROUTING, ResourcesConfig, Settings, section
+from sdsp.config import ResourcesConfig, Settings, section
+from sdsp.config.trial import TrialConfig
 from sdsp.data.loading import source_of
 from sdsp.errors import InputError, suggestion
-from sdsp.models import model_of
 from sdsp.models.backbone import experts_per_domain
-from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH, Plugin, plugin_of
+from sdsp.protocols.method import Method, in_order
 from sdsp.protocols.task import task_of
-from sdsp.selection.distances import Measure
-from sdsp.spec.keys import (
-    TRIAL_SECTIONS,
-    OracleConfig,
-    SearchConfig,
-    extras_turned_off,
-    is_maskable,
-    keys_in_use,
-)
+from sdsp.spec.keys import TRIAL_SECTIONS, OracleConfig, SearchConfig, is_maskable, keys_in_use
 from sdsp.spec.space import BRANCHING_KEYS, Space
 
 MAX_EXPERTS = 1024
@@ -45,7 +37,8 @@ class Spec:
     def settings(self, params: Settings | None = None) -> Settings:
         """Every key in use: its searched value, else its given one, else its default."""
         given = self.given | (params or {})
-        if given["selection.method"] in MASKING and not is_maskable(given["model.backbone"]):
+        masks = Method.registry[given["selection.method"]].masks
+        if masks and not is_maskable(given["model.backbone"]):
             given["selection.method"] = "none"
         return {name: given.get(name, key.default) for name, key in keys_in_use(given).items()}
 
@@ -67,39 +60,37 @@ class Spec:
             for point in product(*(islice(self.space[n].countable, most) for n in names)):
                 yield branch | dict(zip(names, point, strict=True))
 
-    def trial_config(self, domains: list[str], params: Settings | None = None) -> Settings:
+    def unchecked_config(self, params: Settings | None = None) -> TrialConfig:
+        own = {k: v for k, v in self.settings(params).items() if k.startswith(TRIAL_SECTIONS)}
+        return TrialConfig(task_of(self.given), own)
+
+    def trial_config(self, domains: list[str], params: Settings | None = None) -> TrialConfig:
         """What one training computes, spelled one way however it was asked for."""
-        config = {k: v for k, v in self.settings(params).items() if k.startswith(TRIAL_SECTIONS)}
-        selects = config["selection.method"] in MASKING
+        config = self.unchecked_config(params)
+        training, method = config.training, config.method
+        trained = _check_subset(training.domains, domains)
+        changes = method.checked(domains, trained)
+        changes["training.domains"] = None if trained == domains else trained
         if "model.experts" in config:
-            config["model.experts"] = _check_experts(config["model.experts"], domains, selects)
-        for key in config.keys() & {"selection.mask", "selection.routes"}:
-            config[key] = _check_sharing(key, config, domains)
-        if config["selection.method"] in ROUTING:
-            config["training.checkpoint"] = "per_domain"  # or the largest would stop every group
-        if subset := _check_subset(config.pop("training.domains"), domains):
-            config["training.domains"] = subset
-        if config["training.embedding_l2"] == config["training.l2"]:
-            config["training.embedding_l2"] = None
-        if config["training.grading"]:
+            changes["model.experts"] = _check_experts(config.model.experts, domains, method.masks)
+        if training.embedding_l2 == training.l2:
+            changes["training.embedding_l2"] = None
+        if training.grading:
             self._check_ratings()
         if config.get("model.item_ids") is False and not source_of(self.settings()).has_attributes:
             raise InputError(
                 "model.item_ids=false needs items with attributes, and these have none."
             )
-        if config.get("model.cross_fields") is None:
-            config.pop("model.cross_history", None)
-        else:
-            self._check_cross(config["model.cross_fields"])
-        for name, off in extras_turned_off().items():
-            if config.get(name) == off and name not in task_of(config).defaults:
-                config.pop(name, None)
-        if config["training.batch_size"] < len(domains):
+        if config.get("model.cross_fields") is not None:
+            self._check_cross(config.model.cross_fields)
+        elif "model.cross_history" in config:
+            changes["model.cross_history"] = 0
+        if training.batch_size < len(domains):
             raise InputError(
-                f"training.batch_size: {config['training.batch_size']} cannot hold a row from "
+                f"training.batch_size: {training.batch_size} cannot hold a row from "
                 f"each of {len(domains)} domains."
             )
-        return config | {key: plugin.hash for key, plugin in plugins_of(config).items()}
+        return config | changes | {key: plugin.hash for key, plugin in config.plugins().items()}
 
     def check_space(self, domains: list[str]) -> None:
         """Refuse now any value that a trial would refuse later."""
@@ -131,48 +122,11 @@ class Spec:
             )
 
 
-def plugins_of(settings: Settings) -> dict[str, Plugin]:
-    """Those that a training runs, by the key that holds each one's hash."""
-    classes: dict[str, type] = {BACKBONE_HASH: model_of(settings)}
-    if settings["selection.method"] == "custom":
-        name = settings["selection.measure"]
-        if name not in Measure.registry:
-            known = suggestion(name or "", Measure.registry) if Measure.registry else ""
-            raise InputError(
-                "selection.method=custom needs selection.measure, the name of a measure in one "
-                f"of the `plugins`. {known}".strip()
-            )
-        classes[MEASURE_HASH] = Measure.registry[name]
-    return {key: plugin for key, defined in classes.items() if (plugin := plugin_of(defined))}
-
-
-def _in_order(key: str, names: list[str], domains: list[str]) -> list[str]:
-    for name in names:
-        if name not in domains:
-            raise InputError(f"{key}: there is no domain {name!r}. {suggestion(name, domains)}")
-    return [domain for domain in domains if domain in names]
-
-
-def _check_subset(names: list[str] | None, domains: list[str]) -> list[str] | None:
-    """None for all of them."""
-    subset = domains if names is None else _in_order("training.domains", names, domains)
+def _check_subset(names: list[str] | None, domains: list[str]) -> list[str]:
+    subset = domains if names is None else in_order("training.domains", names, domains)
     if not subset:
         raise InputError("training.domains is empty. Name at least one domain.")
-    return None if subset == domains else subset
-
-
-def _check_sharing(key: str, config: Settings, domains: list[str]) -> dict[str, list[str]]:
-    """Only the domains that go without another. Each always has itself."""
-    if (sets := config[key]) is None:
-        example = {domains[0]: [domains[1]]}
-        method = config["selection.method"]
-        raise InputError(f"selection.method={method} needs {key}, such as {example}.")
-    trained = _check_subset(config["training.domains"], domains)
-    if trained and key == "selection.routes":
-        key, domains = f"{key}, within training.domains", trained
-    listed = _in_order(key, list(sets), domains)
-    rows = {own: _in_order(key, [own, *sets[own]], domains) for own in listed}
-    return {own: row for own, row in rows.items() if row != domains}
+    return subset
 
 
 def _check_experts(

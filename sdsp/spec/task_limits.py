@@ -1,29 +1,22 @@
-"""The values that only one of the tasks takes."""
+"""The values that only some of the tasks take."""
+
+from typing import Any
 
 from sdsp.config import Settings
 from sdsp.errors import InputError
-from sdsp.models import models_for
-from sdsp.protocols.task import CLICK, RANKING, task_of
-
-_FOR_RANKING: dict[str, list[object]] = {
-    "selection.method": ["none", "routed"],
-    "training.grading": [0],
-    "oracle.kind": ["data"],
-    "oracle.subsets": ["all", "sampled", "pairs", "leave_one_out"],
-    "oracle.estimators": [[]],
-}
+from sdsp.protocols.task import Task, task_of, tasks
 
 
 def check_task(given: Settings) -> None:
     task = task_of(given)
-    other, own = (CLICK, _FOR_RANKING) if task is RANKING else (RANKING, {})
-    allowed = own | {
-        "model.backbone": [*models_for(given)],
-        "training.objective": [*task.objectives],
-    }
-    for key, values in allowed.items():
-        if key in given and given[key] not in values:
+    for key, values in _allowed(task).items():
+        if key in given and (value := given[key]) not in values:
+            others = (n for n, own in tasks().items() if value in _allowed(own).get(key, [value]))
             raise InputError(
-                f"{key}={given[key]} is for data.task={other.name}. "
+                f"{key}={value} is for data.task={' or '.join(others)}. "
                 f"With data.task={task.name}, use {', '.join(map(str, values))}."
             )
+
+
+def _allowed(task: Task) -> dict[str, list[Any]]:
+    return {**task.limits, "model.backbone": [*task.models], "training.objective": task.objectives}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sdsp.config import CheckpointRule
+from sdsp.config.sections import CheckpointRule
 from sdsp.models.trainable import Weights
 
 _WORTH_WAITING = 0.002  # a smaller gain of one domain does not keep all the others training

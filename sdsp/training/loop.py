@@ -10,18 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sdsp.config import SelectionConfig, Settings, TrainingConfig, section
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
-from sdsp.errors import DivergedError
+from sdsp.errors import DivergedError, PluginError
 from sdsp.models.trainable import Weights
 from sdsp.operators.compiling import compiled
-from sdsp.plugins import without_hashes
-from sdsp.protocols.task import RANKING, task_of
-from sdsp.selection.selector import make_selector
-from sdsp.serving.model import model_files
-from sdsp.tasks.click.training import ClickTask
-from sdsp.tasks.ranking.training import RankingTask
+from sdsp.protocols.method import Round
 from sdsp.training.approximations import Approximations, approximations_on_a_cpu
 from sdsp.training.averaging import Average
 from sdsp.training.checkpoint import pack, unpack
@@ -31,13 +26,13 @@ from sdsp.training.paired_gain import gain_of
 from sdsp.training.results import Matrix, Outcome, Scores, Validation, ValidationScores, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
 from sdsp.training.schedule import Budget, validation_steps
-from sdsp.training.task import TrainingTask
+from sdsp.training.selector import Selector
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
 
 
 class TrainingUpdate(NamedTuple):
-    """One validation. The last report also has the outcome and the files a plan may keep."""
+    """One validation. The last one also has the outcome and the files a plan may keep."""
 
     validation: Validation
     outcome: Outcome | None = None
@@ -51,68 +46,68 @@ class Training:
 
     def __init__(
         self,
-        settings: Settings,
+        config: TrialConfig,
         data: Dataset,
         device: torch.device,
         stacked: bool = False,
         start: Weights | None = None,
     ) -> None:
         """`start` has weights to begin from, in place of some that the seed would draw."""
-        self._settings, self._encoder = settings, data.encoder
-        config = TrainingConfig(**section(settings, "training"))
-        domains, rows = data.encoder.domains, len(data.splits["train"].labels)
-        self.selection = SelectionConfig(**section(without_hashes(settings), "selection"))
-        batch_seed, selection_seed = np.random.SeedSequence(config.seed).spawn(2)
-        self._included = [domain in (config.domains or domains) for domain in domains]
-        kind = RankingTask if task_of(settings) is RANKING else ClickTask
-        self.task: TrainingTask = kind(data, self._included, config, batch_seed, device)
+        self.config, self.data, method = config, data, config.method
+        settings = config.training
+        batch_seed, selection_seed = np.random.SeedSequence(settings.seed).spawn(2)
 
         # Drawn on the CPU and before the prototypes: one seed starts every method and every
         # device from the same network.
-        torch.manual_seed(config.seed)
-        self.network = self.task.network(settings, start)
+        torch.manual_seed(settings.seed)
+        self.task = config.task.training_class(config, data, batch_seed, device, start)
+        self.network, self._included = self.task.network, self.task.included
 
         # A subset has shorter epochs, and must not be stopped sooner for that.
         steps_per_epoch = self.task.sampler.steps_per_epoch
-        stretch = max(steps_for(rows, config.batch_size) / steps_per_epoch, 1)
-        self._rule, self._budget = config.checkpoint, Budget.of(config, steps_per_epoch, stretch)
+        steps_of_all = steps_for(len(data.splits["train"].labels), settings.batch_size)
+        stretch = max(steps_of_all / steps_per_epoch, 1)
+        self._rule, self._budget = (
+            settings.checkpoint,
+            Budget.of(settings, steps_per_epoch, stretch),
+        )
 
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
         self._trained = np.flatnonzero(self._included).tolist()
-        quotas = [self.task.sampler.quotas[d] for d in self._trained]
+        self._quotas = [self.task.sampler.quotas[d] for d in self._trained]
         signed = self.network.signed_mix
-        self.selector = make_selector(self.selection, quotas, signed, self._random)
+        self.selector = method.selector(self._quotas, signed, self._random) or Selector()
         self.selector.to(device)
         self._network_parameters = len(list(self.network.parameters()))
         parameters = [*self.network.parameters(), *self.selector.parameters()]
         self.optimizer = Adam(
             parameters,
-            config.learning_rate,
-            config.l2,
-            config.embedding_l2,
+            settings.learning_rate,
+            settings.l2,
+            settings.embedding_l2,
             self.task.largest_gradient,
         )
-        features, self._shortcuts, self._lazy = self.network.features, Approximations(), None
+        features, self._approximations, self._lazy = self.network.features, Approximations(), None
         if device.type == "cpu" and not stacked:
-            self._shortcuts = approximations_on_a_cpu(settings, data)
-        if self._shortcuts.bfloat16:
+            self._approximations = approximations_on_a_cpu(config, data)
+        if self._approximations.bfloat16:
             self.network.training_dtype = torch.bfloat16
-        if self._shortcuts.lazy_rows:
+        if self._approximations.lazy_rows:
             from sdsp.training.lazy_adam import LazyAdam  # which loads Numba
 
             self._lazy = LazyAdam(features, self.optimizer)
         self._average = None
-        if config.averaging:
-            self._average = Average(self.network, config.averaging, self.network.unaveraged)
+        if settings.averaging:
+            self._average = Average(self.network, settings.averaging, self.network.unaveraged)
         self._averaged_every = -(-steps_per_epoch // _AVERAGES_AN_EPOCH[bool(self._lazy)])
-        self._best = EarlyStopping(config.checkpoint, self._budget.patience)
+        self._stopping = EarlyStopping(settings.checkpoint, self._budget.patience)
         self.served: list[Weights] = []  # for each domain, once it has finished
-        self._largest = max(self._trained, key=data.splits["train"].rows.counts.__getitem__)
         self._steps = self._selections = 0
-        selection = self.selection if self.selector.selects else None
-        self._pauses = validation_steps(config, selection, steps_per_epoch, stretch)
-        self._pause, self._saved = next(self._pauses), time.monotonic()
+        self._schedule = validation_steps(
+            self._budget, steps_per_epoch, settings.validation_interval, method.rounds
+        )
+        self._next, self._saved = next(self._schedule), time.monotonic()
 
     def _checkpoint(self) -> bytes:
         return pack(
@@ -123,7 +118,7 @@ class Training:
                 "selector": self.selector.state_dict(),
                 "optimizer": self.optimizer.state(),
                 "average": self._average.weights if self._average else [],
-                "best": self._best.state(),
+                "best": self._stopping.state(),
                 "selection_random": self._random.bit_generator.state,
                 "torch_random": random_state(self.network.device),
             }
@@ -133,31 +128,31 @@ class Training:
         state = unpack(checkpoint, self.network.device)
         self._steps, self._selections = state["steps"], state["selections"]
         self.task.sampler.skip(self._steps)
-        while self._pause.step <= self._steps:
-            self._pause = next(self._pauses)
+        while self._next.step <= self._steps:
+            self._next = next(self._schedule)
         self.network.restore(state["network"])
         self.selector.load_state_dict(state["selector"])
         self.optimizer.restore(state["optimizer"])
         if self._average:
             self._average.restore(state["average"], self._steps)
-        self._best.restore(state["best"])
+        self._stopping.restore(state["best"])
         self._random.bit_generator.state = state["selection_random"]
         restore_random_state(state["torch_random"], self.network.device)
 
     @property
-    def steps_to_pause(self) -> int:
-        return self._pause.step - self._steps
+    def steps_to_validation(self) -> int:
+        return self._next.step - self._steps
 
     @property
     def steps_in_a_row(self) -> int:
-        """Until the next pause, or until the average next takes the weights in."""
-        left = self.steps_to_pause
+        """Until the next validation, or until the average next takes the weights in."""
+        left = self.steps_to_validation
         return (left - 1) % self._averaged_every + 1 if self._average else left
 
     def run(self) -> Generator[TrainingUpdate]:
         while True:
             self.begin()
-            while steps := self.steps_to_pause and self.steps_in_a_row:
+            while steps := self.steps_to_validation and self.steps_in_a_row:
                 self.count(steps, self.train_steps(steps))
             yield (report := self.validate())
             if report.outcome:
@@ -168,43 +163,45 @@ class Training:
         self.network.train()
         total = torch.zeros((), device=self.network.device)
         with (
-            compiled(self._shortcuts.compiled),
+            compiled(self._approximations.compiled),
             self._lazy.training() if self._lazy else nullcontext(),
         ):
             for done, batch in enumerate(self.task.batches(steps), start=1):
-                left = self.steps_to_pause - done
-                loss, hidden = self.task.loss(self.network, batch)
+                left = self.steps_to_validation - done
+                loss, hidden = self.task.loss(batch)
                 total += loss.detach()
-                if self.selector.observes(left, self._shortcuts.fewer_prototype_steps):
+                if self.selector.observes(left, self._approximations.fewer_prototype_steps):
                     points, own_loss = self.selector.summarise(hidden)
                     self.selector.remember(points)
-                    self.optimizer.descend(loss if own_loss is None else loss + own_loss)
+                    if own_loss is not None:
+                        loss = loss + self.selector.loss_weight * own_loss
+                    self.optimizer.descend(loss)
                 else:
                     self.optimizer.descend(loss, self._network_parameters)
         return total
 
     def begin(self) -> None:
-        """The steps up to the next pause start now."""
+        """The steps up to the next validation start now."""
         self._began, self._begun_at, self._loss = time.perf_counter(), self._steps, 0.0
 
     def count(self, steps: int, loss: Tensor) -> None:
         self._steps += steps
         self._loss += loss.item()
-        if self._average and not self.steps_to_pause % self._averaged_every:
+        if self._average and not self.steps_to_validation % self._averaged_every:
             self._average.take_in(self._steps)
 
     def validate(self) -> TrainingUpdate:
-        """At a pause. Selects if that is due, and finishes if the training is over."""
+        """Also selects if that is due, and finishes if the training is over."""
         sums = torch.stack([parameter.detach().sum() for parameter in self.optimizer.parameters])
         if not (math.isfinite(self._loss) and sums.isfinite().all()):
             raise DivergedError("Training diverged: the loss or the weights are not finite.")
-        pause, mask = self._pause, self.network.mask
+        due, mask = self._next, self.network.mask
         with self._average.in_place() if self._average else nullcontext():
-            scores, of_rows = self.evaluate("validation")
+            scores, outputs = self.evaluate("validation")
             objective, rewards = self.task.objective(scores), self.task.domain_objectives(scores)
-            self._track_best(*self.task.progress(scores, of_rows), pause.epoch)
+            self._track_best(self.task.progress(scores, outputs), rewards, due.epoch)
         validation = Validation(
-            epoch=pause.epoch,
+            epoch=due.epoch,
             objective=objective,
             train_loss=self._loss / (self._steps - self._begun_at),
             scores=scores,
@@ -215,11 +212,11 @@ class Training:
             seconds=time.perf_counter() - self._began,
             time=time.time(),
         )
-        if pause.epoch == self._budget.epochs or self._best.out_of_patience(pause.epoch):
+        if due.epoch == self._budget.epochs or self._stopping.out_of_patience(due.epoch):
             return self.finish(validation)
-        if pause.selects:
+        if due.selects:
             self._select(rewards)
-        self._pause = next(self._pauses)
+        self._next = next(self._schedule)
         if time.monotonic() - self._saved < self.checkpoint_seconds:
             return TrainingUpdate(validation)
         report, self._saved = (
@@ -229,12 +226,19 @@ class Training:
         return report
 
     def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
-        with compiled(self._shortcuts.compiled):
-            return self.task.evaluate(self.network, split, weights)
+        with compiled(self._approximations.compiled):
+            return self.task.evaluate(split, weights)
 
     def _select(self, rewards: list[float | None]) -> None:
         selected, among = self.network.mask.selected.copy(), np.ix_(self._trained, self._trained)
-        selected[among] = self.selector.choose(selected[among], [rewards[d] for d in self._trained])
+        known = Round(
+            selected[among], [rewards[d] for d in self._trained], self._quotas, self._random
+        )
+        chosen = self.selector.choose(known.selected, known.rewards)
+        chosen = self.config.method.choose(known) if chosen is None else chosen
+        if np.shape(chosen) != known.selected.shape:
+            raise PluginError("A method's `choose` must return an array of [domains, domains].")
+        selected[among] = np.asarray(chosen, bool) | np.eye(len(chosen), dtype=bool)
         self.network.mask.select(selected, self.network.device)
         self._selections += 1
 
@@ -247,32 +251,32 @@ class Training:
 
     def _track_best(self, overall: float, by_domain: list[float | None], epoch: float) -> None:
         # A domain that is left out follows one that is not, and so never keeps training going.
-        leader = by_domain[self._largest]
+        leader = by_domain[self.task.largest]
         values = [v if own else leader for v, own in zip(by_domain, self._included, strict=True)]
-        self._best.update(overall, values, epoch, self.network.snapshot)
+        self._stopping.update(overall, values, epoch, self.network.snapshot)
 
     @property
     def validations(self) -> int:
-        return self._best.seen
+        return self._stopping.seen
 
     def waited(self, epoch: float) -> float:
         """The epochs since any domain improved."""
-        return self._best.waited(epoch)
+        return self._stopping.waited(epoch)
 
-    def standing(self, points: Sequence[Point] = ()) -> ValidationScores:
+    def validation_scores(self, points: Sequence[Point] = ()) -> ValidationScores:
         """This leaves other weights in the network, so it comes after the last step."""
-        weights = [point.weights for point in points or self._best.points]
-        return self.task.standing(*self.evaluate("validation", weights))
+        weights = [point.weights for point in points or self._stopping.points]
+        return self.task.validation_scores(*self.evaluate("validation", weights))
 
     def _kept_points(self) -> list[Point]:
         """Under `auto`, a domain keeps a point of its own only if that is surely better."""
-        points, shared = self._best.points, self._best.shared
+        points, shared = self._stopping.points, self._stopping.shared
         later = [d for d in self._trained if points[d].position != shared.position]
         if self._rule != "auto":
             return points
         kept = [shared] * len(points)
         if later:
-            own, together = [self.standing()], [self.standing(kept)]
+            own, together = [self.validation_scores()], [self.validation_scores(kept)]
             for domain in later:
                 if gain_of([domain], own, together).is_sure(tries=len(self._trained)):
                     kept[domain] = points[domain]
@@ -281,9 +285,9 @@ class Training:
     def finish(self, last: Validation, weights: Sequence[Weights] = ()) -> TrainingUpdate:
         """With each domain's best weights, unless it is given others to serve."""
         points = self._kept_points()
-        with compiled(self._shortcuts.compiled):
+        with compiled(self._approximations.compiled):
             best = [point.weights for point in points]
-            self.served = list(weights) or self.task.calibrated(self.network, best)
+            self.served = list(weights) or self.task.calibrated(best)
         validation, logits = self.evaluate("validation", self.served)
         test, test_logits = self.evaluate("test", self.served)
         separately = self._rule == "per_domain"
@@ -294,9 +298,10 @@ class Training:
             best_points=[point.position for point in points],
             unreliable=[self._trained[index] for index in self.selector.unreliable],
             parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
-            out_of_epochs=not self._best.out_of_patience(last.epoch),
-            influences=self.task.standing(validation, logits).influences if separately else None,
+            out_of_epochs=not self._stopping.out_of_patience(last.epoch),
+            influences=self.task.validation_scores(validation, logits).influences
+            if separately
+            else None,
             check=self.task.check(test_logits),
         )
-        files = model_files(self._settings, self._encoder, self.served, self._largest)
-        return TrainingUpdate(last, outcome, self.task.files() | files, test_logits)
+        return TrainingUpdate(last, outcome, self.task.model_files(self.served), test_logits)

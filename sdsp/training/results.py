@@ -1,21 +1,19 @@
 """What a training reports. Lists over domains follow the data's order; None means undefined."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
+from sdsp.protocols.metric import Metric, ScoredRows
+
 Matrix = list[list[float | None]]
-MODEL_FILE = "model.json"  # written last, so a model folder that has it is whole
 
 
 def as_matrix(values: np.ndarray) -> Matrix:
     return [[value if math.isfinite(value) else None for value in row] for row in values.tolist()]
-
-
-def merit(auc: float | None, logloss: float | None) -> float | None:
-    """AUC; minus the log loss for rows of one class; None for no rows."""
-    return -logloss if auc is None and logloss is not None else auc
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,17 @@ class Scores:
     overall: dict[str, float | None]  # metric -> value
     by_domain: dict[str, list[float | None]]
     gates: Matrix | None = None  # [taking, giving]: how open a ranker's are, over these users
+
+    @classmethod
+    def of(cls, metrics: Iterable[Metric], rows: ScoredRows, counts: Iterable[int]) -> Self:
+        """`rows` are grouped by domain, with so many of each."""
+        known = [own for own in metrics if rows.users is not None or not own.needs_users]
+        domains = rows.by_domain(counts)
+        each = {m.name: list(map(m.score, domains)) for m in known if m.in_one_domain == m.name}
+        return cls(
+            {metric.name: metric.overall(rows, each[metric.in_one_domain]) for metric in known},
+            {name: [own.value for own in scores] for name, scores in each.items()},
+        )
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,8 @@ class Outcome:
     unreliable: list[int]  # domains with fewer rows in a batch than prototypes
     parameters: int
     out_of_epochs: bool = False  # it reached its last epoch while still improving
-    influences: list[list[float]] | None = None  # as in a `Standing`, with per-domain checkpoints
+    influences: list[list[float]] | None = (
+        None  # as in a `ValidationScores`, with per-domain checkpoints
+    )
     estimate: Estimate | None = None
     check: Check | None = None

@@ -1,4 +1,4 @@
-"""When training pauses to validate and to select."""
+"""When a training validates, and when it also selects."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from heapq import merge
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from sdsp.config import USUAL_EPOCHS, SelectionConfig, TrainingConfig
+from sdsp.config.sections import USUAL_EPOCHS, TrainingConfig
 
 _STEPS_UNLESS_LIMITED = 1000  # the least that the default limit on epochs allows
 
@@ -35,17 +35,12 @@ class ValidationStep(NamedTuple):
 
 
 def validation_steps(
-    training: TrainingConfig,
-    selection: SelectionConfig | None,
-    steps_per_epoch: int,
-    stretch: float = 1,
+    budget: Budget, steps_per_epoch: int, interval: float, rounds: tuple[float, float] | None
 ) -> Iterator[ValidationStep]:
-    """Every pause validates, since selection needs rewards. The last is at the budget's end.
+    """A round of selection validates too, since it needs rewards. The last is at the budget's end.
 
     A long training may skip some intervals, but never a tenth of its length so far.
     """
-
-    budget = Budget.of(training, steps_per_epoch, stretch)
 
     def indices() -> Iterator[int]:
         index = 0
@@ -59,11 +54,11 @@ def validation_steps(
             yield ValidationStep(max(1, round(epoch * steps_per_epoch)), epoch, selects)
 
     every = merge(
-        series(training.validation_interval, training.validation_interval, selects=False),
-        series(selection.warmup, selection.interval, selects=True) if selection else (),
+        series(interval, interval, selects=False),
+        series(*rounds, selects=True) if rounds else (),
         [ValidationStep(budget.epochs * steps_per_epoch, float(budget.epochs), False)],
     )
-    for step, group in groupby(every, key=lambda pause: pause.step):
+    for step, group in groupby(every, key=lambda due: due.step):
         together = list(group)
         epoch = together[-1].epoch or step / steps_per_epoch
-        yield ValidationStep(step, epoch, any(pause.selects for pause in together))
+        yield ValidationStep(step, epoch, any(due.selects for due in together))

@@ -10,31 +10,30 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sdsp.config import ESTIMATOR, ROUTING, Settings
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import DivergedError
-from sdsp.models import model_of
-from sdsp.selection.prototypes import Prototypes
 from sdsp.training.loop import Training, TrainingUpdate
 
-# These change no tensor's shape, and no operator.
-FREE_KEYS = {
-    *(f"training.{key}" for key in ("seed", "learning_rate", "l2", "max_epochs", "patience")),
-    *(f"training.{key}" for key in ("validation_interval", "objective", "checkpoint")),
-    *(f"training.{key}" for key in ("embedding_l2", "averaging", "patience_steps")),
-    *(f"selection.{key}" for key in ("gamma", "warmup", "interval", "mask")),
-    *(f"selection.{key}" for key in ("epsilon", "epsilon_decay", "epsilon_floor")),
-}
-_NOT_STACKED = ("custom", *ROUTING)
+_FREE_TRAINING_KEYS = (
+    *("seed", "learning_rate", "l2", "embedding_l2", "averaging", "objective", "checkpoint"),
+    *("max_epochs", "patience", "patience_steps", "validation_interval"),
+)
 _STEPS_BEFORE_CAPTURE = 3
 
 
-def can_stack(config: Settings) -> bool:
-    is_plain = ESTIMATOR not in config and config.get("selection.method") not in _NOT_STACKED
-    return vars(model_of(config)).get("stackable", False) and is_plain
+def can_stack(config: TrialConfig) -> bool:
+    is_plain = config.method.stackable and not config.estimator
+    return is_plain and vars(config.model_class).get("stackable", False)
 
 
-def same_shape(one: Settings, other: Settings) -> bool:
-    return all(one.get(key) == other.get(key) for key in (one.keys() | other.keys()) - FREE_KEYS)
+def free_keys(config: TrialConfig) -> set[str]:
+    """Those that change no tensor's shape, and no operator."""
+    of_method = {f"selection.{key}" for key in config.method.free_keys}
+    return of_method | {f"training.{key}" for key in _FREE_TRAINING_KEYS}
+
+
+def same_shape(one: TrialConfig, other: TrialConfig) -> bool:
+    return all(one.get(key) == other.get(key) for key in {*one, *other} - free_keys(one))
 
 
 class _Loss(nn.Module):
@@ -44,14 +43,11 @@ class _Loss(nn.Module):
         super().__init__()
         self.network, self.selector, self._task = training.network, training.selector, training.task
 
-    def forward(self, batch: Sequence[Tensor], mask: Tensor, gamma: Tensor) -> tuple[Any, ...]:
+    def forward(self, batch: Sequence[Tensor], mask: Tensor, weight: Tensor) -> tuple[Any, ...]:
         with self.network.mask.standing_in(mask):
-            loss, hidden = self._task.loss(self.network, batch)
-        measure = getattr(self.selector, "measure", None)
-        if isinstance(measure, Prototypes):
-            points, error = measure.rebuilt(hidden)
-            return loss + gamma * error, loss, points
-        return loss, loss, self.selector.summarise(hidden)[0]
+            loss, hidden = self._task.loss(batch)
+        points, own_loss = self.selector.summarise(hidden)
+        return loss if own_loss is None else loss + weight * own_loss, loss, points
 
 
 class Stack:
@@ -66,7 +62,8 @@ class Stack:
             for parameter, own in zip(parameters, together.detach(), strict=True):
                 parameter.data = own
         device = self._loss.network.device
-        self._gammas = torch.tensor([own.selection.gamma for own in trainings], device=device)
+        weights = [training.selector.loss_weight for training in trainings]
+        self._loss_weights = torch.tensor(weights, device=device)
         # A graph reads and writes fixed addresses, so these are filled in place.
         self._masks = torch.stack([training.network.mask.table for training in trainings])
         self._totals = torch.zeros(len(trainings), device=device)
@@ -78,7 +75,7 @@ class Stack:
         self._loss.train()
         self._totals.zero_()
         torch.stack([training.network.mask.table for training in self.trainings], out=self._masks)
-        nearest_pause = min(training.steps_to_pause for training in self.trainings)
+        nearest_validation = min(training.steps_to_validation for training in self.trainings)
         streams = zip(*(training.task.batches(steps) for training in self.trainings), strict=True)
         for done, batches in enumerate(streams, start=1):
             columns = list(zip(*batches, strict=True))
@@ -86,7 +83,7 @@ class Stack:
             for column, place in zip(columns, self._batch, strict=True):
                 torch.stack(column, out=place)
             points = self._graphed(self._descend) if self._graphed else self._descend()
-            if nearest_pause - done < self._loss.selector.remembered:
+            if nearest_validation - done < self._loss.selector.remembered:
                 copies = [own.clone() for own in points]
                 for index, training in enumerate(self.trainings):
                     training.selector.remember([own[index] for own in copies])
@@ -97,7 +94,7 @@ class Stack:
             return torch.func.functional_call(self._loss, weights, arguments)
 
         whole, losses, points = torch.vmap(one)(
-            self._weights, self._batch, self._masks, self._gammas
+            self._weights, self._batch, self._masks, self._loss_weights
         )
         weights = list(self._weights.values())
         gradients = torch.autograd.grad(whole.sum(), weights, materialize_grads=True)
@@ -111,7 +108,7 @@ class Stack:
 def run_stacked(
     trainings: dict[int, Training],
 ) -> Generator[list[tuple[int, TrainingUpdate | DivergedError]]]:
-    """Each pause's reports. One that is over leaves `trainings`; remove any other to stop it."""
+    """The updates of each validation. One that is over leaves `trainings`; remove any other to stop it."""
     stack = None
     for training in trainings.values():
         training.begin()
@@ -121,7 +118,7 @@ def run_stacked(
         steps = min(training.steps_in_a_row for training in trainings.values())
         for training, loss in zip(trainings.values(), stack.train_steps(steps).cpu(), strict=True):
             training.count(steps, loss)
-        paused = {key: own for key, own in trainings.items() if not own.steps_to_pause}
+        paused = {key: own for key, own in trainings.items() if not own.steps_to_validation}
         reports = [(key, _validated(training)) for key, training in paused.items()]
         for key, report in reports:
             if isinstance(report, DivergedError) or report.outcome:

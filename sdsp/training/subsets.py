@@ -1,33 +1,35 @@
-"""The ordinary trainings that such a trial is made of."""
+"""Ordinary trainings on subsets of the domains, for a trial that is made of several."""
 
 from dataclasses import dataclass
 
 import torch
 
-from sdsp.config import Settings, TrainingConfig, section
+from sdsp.config import Settings
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.models.trainable import Weights
-from sdsp.selection.routes import Subset
+
+Subset = frozenset[int]
 from sdsp.training.loop import Training
 from sdsp.training.schedule import Budget
 
 
 @dataclass(frozen=True)
-class Trainings:
-    settings: Settings
+class SubsetTrainings:
+    config: TrialConfig
     data: Dataset
     device: torch.device
 
     @property
     def everyone(self) -> Subset:
         names = self.data.encoder.domains
-        return frozenset(map(names.index, self.settings.get("training.domains") or names))
+        return frozenset(map(names.index, self.config.trained(names)))
 
     @property
     def patience(self) -> float:
         """Also the unit for warm-ups and branches, since it says how soon this data peaks."""
-        config = TrainingConfig(**section(self.settings, "training"))
+        config = self.config.training
         steps = steps_for(len(self.data.splits["train"].labels), config.batch_size)
         budget = Budget.of(config, steps)
         return float(min(budget.patience, budget.epochs / 2))
@@ -43,7 +45,7 @@ class Trainings:
         """With no `changes`, the very training that an oracle runs for the subset."""
         names = [self.data.encoder.domains[domain] for domain in sorted(subset)]
         own = {"training.domains": names, "training.checkpoint": "per_domain"} | (changes or {})
-        return Training(self.settings | own, self.data, self.device, start=start)
+        return Training(self.config | own, self.data, self.device, start=start)
 
     def pausing_every(self, epochs: float) -> Training:
         """On all the domains, with no end in sight."""

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from sdsp.config import Settings
+from sdsp.config.trial import TrialConfig
+from sdsp.data.dataset import Dataset
 from sdsp.models.trainable import Trainable, Weights
+from sdsp.serving.model_folder import model_files
 from sdsp.training.results import Check, Scores, ValidationScores
 
 USER_GROUPS = 64  # enough for a standard error, and small enough for a record
@@ -22,48 +25,59 @@ class Sampler(Protocol):
 
 
 class TrainingTask(ABC):
+    """A task's part of one training."""
+
+    network: Trainable
     sampler: Sampler
-    offsets: np.ndarray  # added to each domain's logits in the loss, where the task has any
     largest_gradient: ClassVar[float | None] = None  # the norm to which one is clipped
 
-    @abstractmethod
-    def network(self, settings: Settings, start: Weights | None) -> Trainable:
-        """On the task's device. `start` has weights in place of some that would be drawn."""
+    def __init__(
+        self,
+        config: TrialConfig,
+        data: Dataset,
+        seed: np.random.SeedSequence,
+        device: torch.device,
+        start: Weights | None,
+    ) -> None:
+        """`seed` is for the batches. `start` has weights in place of some that would be drawn."""
+        self.config, self.data, self.device = config, data, device
+        domains = data.encoder.domains
+        self.included = np.isin(domains, config.trained(domains))
+        self.largest = int((data.splits["train"].rows.counts * self.included).argmax())
 
     @abstractmethod
     def batches(self, steps: int) -> Iterator[Any]: ...
 
     @abstractmethod
-    def loss(self, network: Any, batch: Any) -> tuple[Tensor, Sequence[Tensor]]:
+    def loss(self, batch: Any) -> tuple[Tensor, Sequence[Tensor]]:
         """The loss, and each domain's representations."""
 
     @abstractmethod
-    def evaluate(
-        self, network: Any, name: str, weights: Sequence[Weights] = ()
-    ) -> tuple[Scores, np.ndarray]:
-        """A split's metrics, and for each of its rows the number that they follow from."""
+    def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
+        """Its metrics, and the model's output for each of its rows."""
 
     @abstractmethod
-    def standing(self, scores: Scores, of_rows: np.ndarray) -> ValidationScores:
+    def validation_scores(self, scores: Scores, outputs: np.ndarray) -> ValidationScores:
         """From what `evaluate` gave for the validation rows."""
 
     @abstractmethod
-    def objective(self, scores: Scores) -> float: ...
+    def objective(self, scores: Scores) -> float:
+        """What a search ranks by."""
 
     @abstractmethod
-    def domain_objectives(self, scores: Scores) -> list[float | None]: ...
+    def domain_objectives(self, scores: Scores) -> list[float | None]:
+        """None for a domain that has no say in stopping or in selection."""
 
-    def progress(self, scores: Scores, of_rows: np.ndarray) -> tuple[float, list[float | None]]:
-        """What stopping goes by: overall, and for each domain that has a say."""
-        return self.objective(scores), self.domain_objectives(scores)
+    def progress(self, scores: Scores, outputs: np.ndarray) -> float:
+        """What picks the checkpoint that the domains share."""
+        return self.objective(scores)
 
-    def calibrated(self, network: Any, weights: Sequence[Weights]) -> list[Weights]:
+    def calibrated(self, weights: Sequence[Weights]) -> list[Weights]:
         """Each domain's best weights, made ready to serve."""
         return list(weights)
 
-    def check(self, of_test_rows: np.ndarray) -> Check | None:
+    def check(self, test_outputs: np.ndarray) -> Check | None:
         return None
 
-    def files(self) -> dict[str, bytes]:
-        """What a saved model needs beside its weights and its encoder."""
-        return {}
+    def model_files(self, weights: Sequence[Weights]) -> dict[str, bytes]:
+        return model_files(self.config, self.data.encoder, weights, fallback=self.largest)

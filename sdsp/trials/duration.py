@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from math import comb
 
 import torch
 
-from sdsp.config import ESTIMATOR, USUAL_EPOCHS, Settings
+from sdsp.config import TrainingConfig
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
-from sdsp.protocols.task import task_of
-from sdsp.selection.branches import MOST_DOMAINS_FOR_PAIRS
+from sdsp.data.sampler import steps_for
+from sdsp.selection.branches import branching_epochs
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
+from sdsp.training.schedule import Budget
 
 _TIMED_STEPS, _TIMED_SECONDS = (4, 1, 8, 64), 0.1
-_NOT_TIMED = ("training.domains", "training.learning_rate")
-_EPOCHS_TO_PEAK_BY_PATIENCE = {"click": 2.5, "ranking": 6}  # as on MovieLens and on Douban
+_AS_TIMED = {"training.domains": None, "training.learning_rate": TrainingConfig.learning_rate}
 
 
 class DurationModel:
@@ -23,43 +23,34 @@ class DurationModel:
         self._data, self._threads = data, threads
         self._epoch_seconds: dict[str, float] = {}
 
-    def seconds(self, configs: Sequence[Settings], epochs_to_peak: float | None = None) -> float:
+    def seconds(self, configs: Sequence[TrialConfig], epochs_to_peak: float | None = None) -> float:
         """On this machine's CPU, one after another."""
         return sum(self._epochs(own, epochs_to_peak) * self._pace(own) for own in configs)
 
-    def _epochs(self, config: Settings, peak: float | None) -> float:
+    def _epochs(self, config: TrialConfig, peak: float | None) -> float:
         """A subset peaks after about as many of its own epochs, and then waits as many steps."""
         rows = dict(zip(self._data.encoder.domains, self._data.summary.rows["train"], strict=True))
-        share = sum(rows[name] for name in config.get("training.domains", rows)) / sum(
-            rows.values()
+        share = sum(map(rows.__getitem__, config.trained([*rows]))) / sum(rows.values())
+        settings, patience = config.training, config.training.patience
+        if config.estimator:
+            return patience * branching_epochs(len(rows))
+        peak = peak or config.task.epochs_to_peak * patience
+        limit = Budget.of(settings, steps_for(sum(rows.values()), settings.batch_size)).epochs
+        return config.method.expected_epochs(
+            min(peak * share + patience, limit), patience, len(rows)
         )
-        patience = config["training.patience"]
-        if ESTIMATOR in config:
-            return float(
-                patience * (_branching(len(rows)) if config[ESTIMATOR] == "branches" else 1)
-            )
-        peak = peak or _EPOCHS_TO_PEAK_BY_PATIENCE[task_of(config).name] * patience
-        epochs = float(min(peak * share + patience, config["training.max_epochs"] or USUAL_EPOCHS))
-        if config["selection.method"] == "shield":
-            return float(2 * epochs + patience * _branching(len(rows)))
-        return epochs
 
-    def _pace(self, config: Settings) -> float:
+    def _pace(self, config: TrialConfig) -> float:
         """Each backbone and batch size is timed once, on all domains."""
-        kind = f"{config['model.backbone']} {config['training.batch_size']}"
+        kind = f"{config.backbone} {config.training.batch_size}"
         if kind not in self._epoch_seconds:
-            whole = {k: v for k, v in config.items() if k not in _NOT_TIMED}
-            self._epoch_seconds[kind] = _epoch_seconds(whole, self._data, self._threads)
+            self._epoch_seconds[kind] = _epoch_seconds(
+                config | _AS_TIMED, self._data, self._threads
+            )
         return self._epoch_seconds[kind]
 
 
-def _branching(domains: int) -> float:
-    """Its epochs, by patience: a branch without each domain, and a shorter one for each pair."""
-    pairs = comb(domains, 2) if domains <= MOST_DOMAINS_FOR_PAIRS else 0
-    return 2 * domains + (domains + pairs) / 2
-
-
-def _epoch_seconds(config: Settings, data: Dataset, threads: int) -> float:
+def _epoch_seconds(config: TrialConfig, data: Dataset, threads: int) -> float:
     cpu = torch.device("cpu")
     with torch_runtime(threads, cpu):
         training = Training(config, data, cpu)

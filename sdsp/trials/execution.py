@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sdsp.config import ResourcesConfig, Settings
+from sdsp.config import ResourcesConfig
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
 from sdsp.errors import DivergedError, SdspError
 from sdsp.plugins import Plugin, run_plugin
@@ -26,7 +27,7 @@ from sdsp.version import __version__
 
 class Assignment(NamedTuple):
     number: int
-    config: Settings
+    config: TrialConfig
     checkpoint: bytes | None = None
     plugins: Sequence[Plugin] = ()
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from sdsp.selection.selector import RandomSelector
 
 from sdsp.config import SelectionConfig
 from sdsp.selection.bandit import Bandit
-from sdsp.selection.selector import RandomSelector
 
 EVERYTHING = np.ones((4, 4), bool)
 DISTANCES = np.tile([0, np.nan, 9, 2], (4, 1))

@@ -3,12 +3,12 @@ from math import isnan
 import numpy as np
 import pytest
 import torch
+from sdsp.selection.selector import make_selector
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from sdsp.config import SelectionConfig
 from sdsp.selection.distances import nearest_point_distances
 from sdsp.selection.prototypes import Prototypes
-from sdsp.selection.selector import make_selector
 
 
 def test_the_distance_by_hand_is_asymmetric():

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from sklearn import metrics
-
 from sdsp.training.metrics import auc, auc_influence, click_scores, log_loss
+from sklearn import metrics
 
 
 def test_auc_by_hand():

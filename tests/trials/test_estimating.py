@@ -3,13 +3,13 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
+from sdsp.trials.signals import centres
 from support import RIVALS
 
 from sdsp.config import ESTIMATOR, Estimator
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 from sdsp.trials.run import run_training
-from sdsp.trials.signals import centres
 
 
 def gains(name, changes=()):

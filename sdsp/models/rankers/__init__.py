@@ -1,12 +1,5 @@
-"""The models of the ranking task."""
+"""The models of the ranking task. A file here that subclasses `Ranker` is found by itself."""
 
-from sdsp.models.rankers.baselines import CoNet, Ncf, Popularity
-from sdsp.models.rankers.msdcr import Msdcr
-from sdsp.models.rankers.ranker import Ranker
+from sdsp.models.rankers.ranker import EmbeddingConfig, Preferences, Ranker
 
-RANKERS: dict[str, type[Ranker]] = {
-    "msdcr": Msdcr,
-    "ncf": Ncf,
-    "conet": CoNet,
-    "popularity": Popularity,
-}
+__all__ = ["EmbeddingConfig", "Preferences", "Ranker"]

@@ -28,16 +28,16 @@ class PopularityConfig:
     """It has no settings."""
 
 
-class Popularity(Ranker):
+class Popularity(Ranker, name="popularity"):
     """Items in the order of their training rows. Its one weight, a scale, changes no rank."""
 
     Config = PopularityConfig
     log_rows: Tensor
 
-    def __init__(self, config: PopularityConfig, stock: RankerShape) -> None:
-        super().__init__(config, stock)
+    def __init__(self, config: PopularityConfig, shape: RankerShape) -> None:
+        super().__init__(config, shape)
         self.features = Embeddings([1], 0, 1)
-        log_rows = torch.tensor(np.log1p(stock.training_rows), dtype=torch.float32)
+        log_rows = torch.tensor(np.log1p(shape.training_rows), dtype=torch.float32)
         self.register_buffer("log_rows", log_rows[:, None], persistent=False)
 
     def embed(self, domain: int, users: Tensor, items: Tensor) -> Sequence[Tensor]:
@@ -53,18 +53,16 @@ class Popularity(Ranker):
         return (users * items).squeeze(-1)
 
 
-class Ncf(MlpRanker):
+class Ncf(MlpRanker, name="ncf"):
     """NCF's MLP (He et al., 2017). Domains share nothing, not even the users' vectors."""
 
-    Config = EmbeddingConfig
-
     def __init__(
-        self, config: EmbeddingConfig, stock: RankerShape, shares_users: bool = False
+        self, config: EmbeddingConfig, shape: RankerShape, shares_users: bool = False
     ) -> None:
-        super().__init__(config, stock)
-        self.make_embeddings(config, stock, user_tables=1 if shares_users else stock.domains)
+        super().__init__(config, shape)
+        self.make_embeddings(config, shape, user_tables=1 if shares_users else shape.domains)
         width = config.embedding_width
-        self.scorers = Each(stock.domains, lambda: ScoringMlp(width, width, config.dropout))
+        self.scorers = Each(shape.domains, lambda: ScoringMlp(width, width, config.dropout))
 
     def preferences(self, domain: int, users: Users) -> Preferences:
         return Preferences(self.scorers[domain].user.forward(users.vectors))
@@ -76,7 +74,7 @@ class CoNetConfig(EmbeddingConfig):
     sparsity: float = setting(1e-5, ge=0)
 
 
-class CoNet(Ncf):
+class CoNet(Ncf, name="conet"):
     """CoNet (Hu et al., 2018): each hidden layer also gets the other domains' layer below it.
 
     The paper pairs a candidate with one item of the other domain. Here that item is the mean of
@@ -85,8 +83,8 @@ class CoNet(Ncf):
 
     Config = CoNetConfig
 
-    def __init__(self, config: CoNetConfig, stock: RankerShape) -> None:
-        super().__init__(config, stock, shares_users=True)
+    def __init__(self, config: CoNetConfig, shape: RankerShape) -> None:
+        super().__init__(config, shape, shares_users=True)
         self.longest_history, self._sparsity = config.history, config.sparsity
         self.first = nn.Linear(2 * config.embedding_width, HIDDEN[0], bias=False)
         self.second = nn.Linear(*HIDDEN, bias=False)

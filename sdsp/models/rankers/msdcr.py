@@ -126,22 +126,22 @@ class _Standardised(PartitionedNorm):
         )
 
 
-class Msdcr(MlpRanker):
+class Msdcr(MlpRanker, name="msdcr"):
     Config = MsdcrConfig
 
-    def __init__(self, config: MsdcrConfig, stock: RankerShape) -> None:
-        super().__init__(config, stock)
+    def __init__(self, config: MsdcrConfig, shape: RankerShape) -> None:
+        super().__init__(config, shape)
         self.longest_history, width = config.history, config.embedding_width
-        models = stock.domains if config.ablation == "single_target" else 1
-        self.make_embeddings(config, stock, models, models)
-        self.encoders = Each(models, lambda: Encoders(config, stock.domains))
+        models = shape.domains if config.ablation == "single_target" else 1
+        self.make_embeddings(config, shape, models, models)
+        self.encoders = Each(models, lambda: Encoders(config, shape.domains))
         kinds = 1 if config.ablation in ("no_specific", "no_invariant") else 2
         inputs = kinds * config.aspects * width
         norm = _Standardised if config.standardise else nn.Identity
         self.norms = Each(
-            stock.domains, lambda: nn.Sequential(norm(inputs), dropout(config.dropout))
+            shape.domains, lambda: nn.Sequential(norm(inputs), dropout(config.dropout))
         )
-        self.scorers = Each(stock.domains, lambda: ScoringMlp(inputs, width, config.dropout))
+        self.scorers = Each(shape.domains, lambda: ScoringMlp(inputs, width, config.dropout))
 
     def preferences(self, domain: int, users: Users) -> Preferences:
         among = np.flatnonzero(self.mask.selected[domain]).tolist()

@@ -17,6 +17,7 @@ from sdsp.models.dense import Dropout, Each
 from sdsp.models.embeddings import Embeddings
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable
+from sdsp.plugins import Registry, check_dataclass
 
 HIDDEN = 256, 128
 _FIRST_SPREAD = 0.03
@@ -51,26 +52,33 @@ class Preferences(NamedTuple):
 
 
 class Ranker(Trainable, ABC):
-    Config: ClassVar[type[Any]]
+    registry: ClassVar[Registry[type["Ranker"]]] = Registry("sdsp.models.rankers")
+    Config: ClassVar[type[Any]] = EmbeddingConfig
     low_precision = None  # as for a backbone
     longest_history = 0  # the items of each domain that it reads
     attributes: Tensor
 
-    def __init__(self, config: Any, stock: RankerShape) -> None:
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        super().__init_subclass__()
+        if name:
+            check_dataclass(cls.Config)
+            Ranker.registry.add(name, cls)
+
+    def __init__(self, config: Any, shape: RankerShape) -> None:
         super().__init__()
-        self.mask = DomainMask([1] * stock.domains, "logit")
+        self.mask = DomainMask([1] * shape.domains, "logit")
 
     def make_embeddings(
         self,
         config: EmbeddingConfig,
-        stock: RankerShape,
+        shape: RankerShape,
         user_tables: int = 1,
         item_tables: int = 1,
     ) -> None:
         """With a table for each domain, a vector is used only for that domain's scores."""
-        own = torch.tensor(stock.attributes[:, int(not config.item_ids) :], dtype=torch.int32)
+        own = torch.tensor(shape.attributes[:, int(not config.item_ids) :], dtype=torch.int32)
         self.register_buffer("attributes", own, persistent=False)
-        self._tables = (user_tables, stock.users), (item_tables, int(stock.attributes.max()) + 1)
+        self._tables = (user_tables, shape.users), (item_tables, int(shape.attributes.max()) + 1)
         rows, slots = sum(count * size for count, size in self._tables), own.shape[1]
         self.features = Embeddings(
             [rows], 0, config.embedding_width, [slots] * (slots > 1 or not config.item_ids)

@@ -12,8 +12,8 @@ from sdsp.data.dataset import Dataset
 from sdsp.data.encoder import EncodedRows
 from sdsp.data.sampler import QuotaSampler
 from sdsp.models.network import Network
+from sdsp.models.scoring import logits_for, shape_of
 from sdsp.plans.paper.variants import Variant
-from sdsp.tasks.click.scoring import logits_for, shape_of
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from sdsp.data.dataset import FEWEST_FOR_AUC, FEWEST_ROWS, DataSummary
-from sdsp.ledger.records import Trial
-from sdsp.protocols.task import WITHIN_DOMAINS
+from sdsp.data.dataset import FEWEST_FOR_AUC, FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
+from sdsp.tasks.click.metrics import WITHIN_DOMAINS
 from sdsp.training.results import Outcome
 from sdsp.wording import count_of, listed
 
@@ -13,11 +12,11 @@ _NEAR_CHANCE, _WELL_CALIBRATED = 0.6, 0.2
 _MOST_NAMED = 5
 
 
-def doubts_about(trial: Trial, data: DataSummary) -> list[str]:
-    outcome = trial.record.outcome
-    if not (outcome and outcome.check and data.positives):
+def doubts_about(outcome: Outcome, names: list[str], data: DataSummary) -> list[str]:
+    """`names` are the domains that it trained on."""
+    if not (outcome.check and data.positives):
         return []
-    trained = np.isin(data.domains, trial.proposal.config.get("training.domains", data.domains))
+    trained = np.isin(data.domains, names)
     validation, test = (int(data.rarer_label(s)[trained].sum()) for s in ("validation", "test"))
     if min(validation, test) < FEWEST_FOR_AUC:
         positives, rows = (np.sum(own["train"]) for own in (data.positives, data.rows))
@@ -41,14 +40,13 @@ def doubts_about(trial: Trial, data: DataSummary) -> list[str]:
     ]
 
 
-def domain_doubts(trial: Trial, data: DataSummary) -> list[str]:
-    """About single domains, which a good whole can hide."""
-    outcome, found = trial.record.outcome, []
-    if not (outcome and outcome.check and data.positives):
+def domain_doubts(outcome: Outcome, names: list[str], data: DataSummary) -> list[str]:
+    found = []
+    if not (outcome.check and data.positives):
         return []
     is_low = np.array(outcome.test.by_domain["auc"], float) < _NEAR_CHANCE
     at_chance = _named(data, is_low & (_lead_over_chance(outcome, data) < _INTERVAL))
-    if at_chance and not doubts_about(trial, data):
+    if at_chance and not doubts_about(outcome, names, data):
         found.append(
             f"The test AUC cannot be told from chance in {at_chance}. To see if a domain does "
             "better alone, train it with training.domains; selection.routes can then keep it apart."
@@ -60,6 +58,13 @@ def domain_doubts(trial: Trial, data: DataSummary) -> list[str]:
             f"The scores are too high or too low for the test rows of {off}: see predicted/actual. "
             "Their rate is not what the training and validation rows showed, as when a domain is "
             "new or has changed. Train again once the log has more of its rows."
+        )
+    borrows = data.borrows & np.isin(data.domains, names)
+    if 0 < borrows.sum() < len(names):
+        found.append(
+            "Too small or too new to stand alone, and so scored with the others' help: "
+            f"{_named(data, borrows)}. That is any domain with under {FEWEST_ROWS} "
+            f"validation rows or {FEWEST_TO_TRAIN} training rows of either label."
         )
     return found
 

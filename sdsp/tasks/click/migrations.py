@@ -5,21 +5,21 @@ from statistics import mode
 import torch
 from torch import Tensor
 
-from sdsp.config import ROUTING, Settings
+from sdsp.config.trial import TrialConfig
 from sdsp.models.blend import Blend
 from sdsp.models.trainable import Weights
 
 _SHARED, _OWN, _TOWERS = "backbone.mix.shared", "backbone.mix.own", "backbone.towers"
 
 
-def old_fallback(config: Settings, files: list[str], trained: list[int]) -> list[int]:
+def old_fallback(config: TrialConfig, files: list[str], trained: list[int]) -> list[int]:
     """Formats up to 5 name no fallback. It is the mean of these domains, by the first's weights.
 
     `files` has each domain's file of weights.
     """
     commonest = mode(files[domain] for domain in trained)
     served = [domain for domain in trained if files[domain] == commonest]
-    if config.get("selection.method") in ROUTING:  # its weights may never have met the others
+    if config.method.routes_domains:  # its weights may never have met the others
         return served
     return list(dict.fromkeys([*served, *trained]))
 

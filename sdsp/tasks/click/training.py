@@ -1,7 +1,6 @@
-"""Click prediction, as the loop's task."""
+"""The batches, loss and scores of one training for clicks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -9,20 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from sdsp.config import Settings, TrainingConfig
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset, Split
 from sdsp.data.encoder import EncodedRows
 from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
+from sdsp.models.scoring import as_tensor, logits_for, shape_of
 from sdsp.models.trainable import Weights
-from sdsp.selection.selector import first_mask
 from sdsp.tasks.click.borrowing import first_blend, training_counts
 from sdsp.tasks.click.calibration import fit_calibration
 from sdsp.tasks.click.cooccurrence import histories
 from sdsp.tasks.click.samples import training_sample, typical_rows
-from sdsp.tasks.click.scoring import as_tensor, logits_for, shape_of
-from sdsp.tasks.click.validation import Judge, check_of, scores_of
+from sdsp.tasks.click.validation import Validator, check_of, scored
 from sdsp.training.results import Check, Scores, ValidationScores
 from sdsp.training.task import TrainingTask
 
@@ -48,60 +46,63 @@ def graded_targets(train: Split, slope: float) -> np.ndarray:
     return torch.from_numpy(slope * np.where(positive, away, -away)).sigmoid().float().numpy()
 
 
-class ClickTask(TrainingTask):
+class ClickTraining(TrainingTask):
+    network: Network
     sampler: QuotaSampler
 
     def __init__(
         self,
+        config: TrialConfig,
         data: Dataset,
-        included: Sequence[bool],
-        config: TrainingConfig,
         seed: np.random.SeedSequence,
         device: torch.device,
+        start: Weights | None,
     ) -> None:
-        train, batch_size, metric = data.splits["train"], config.batch_size, config.objective
-        self.sampler = QuotaSampler(train.rows.counts.tolist(), batch_size, seed, included)
-        self._data, self._included, self._device = data, np.array(included), device
-        self._counts = training_counts(data, self._included)
-        self._borrows = data.summary.borrows & self._included
+        super().__init__(config, data, seed, device, start)
+        train, settings, included = data.splits["train"], config.training, self.included.tolist()
+        self.sampler = QuotaSampler(train.rows.counts.tolist(), settings.batch_size, seed, included)
+        self._counts = training_counts(data, self.included)
+        self._borrows = data.summary.borrows & self.included
+        self._held_out = {name: data.splits[name].only(included) for name in ("validation", "test")}
+        self._validation = Validator(self._held_out["validation"], config, self._borrows)
         # Always for users' own data. The built-in sets have no need to pay for it.
-        by_user = metric == "gauc" or data.encoder.recipe is not None
-        self._scored = {
-            name: replace(own, users=own.users if by_user else None)
-            for name in ("validation", "test")
-            for own in [data.splits[name].only(included)]
-        }
-        self._judge = Judge(data.splits["validation"].only(included), metric, self._borrows)
-        targets = graded_targets(train, config.grading) if config.grading else None
+        self._by_user = config.objective.needs_users or data.encoder.recipe is not None
+
+        targets = graded_targets(train, settings.grading) if settings.grading else None
         # Held, since `_resident` knows them by their ids.
         self._arrays = [train.rows.ids, train.rows.numbers, train.labels, train.weights, targets]
         self._columns = [own if own is None else _resident(own, device) for own in self._arrays]
 
-    def network(self, settings: Settings, start: Weights | None) -> Network:
-        encoder, train = self._data.encoder, self._data.splits["train"].rows
-        network = Network(settings, shape_of(encoder)).to(self._device)
-        mask = first_mask(settings.get("selection.mask"), encoder.domains)
-        network.mask.select(mask, self._device)
+        self.network = self._new_network(start)
+        offsets, fair = self._start_at_base_rates(), self._loss_shares()
+        self._of_batch = [self._spread(own) for own in (offsets, fair * self._head_start(), fair)]
+
+    def _new_network(self, start: Weights | None) -> Network:
+        encoder, train = self.data.encoder, self.data.splits["train"].rows
+        network = Network(self.config, shape_of(encoder)).to(self.device)
+        network.mask.select(self.config.method.first_mask(encoder.domains), self.device)
         if start:
             network.restore(network.snapshot() | start | network.blend.tensors())
         elif (cross := network.cross) and cross.rank:
-            pairs = train.ids[:, cross.columns][np.repeat(self._included, train.counts)]
+            pairs = train.ids[:, cross.columns][np.repeat(self.included, train.counts)]
             cross.history.copy_(histories(pairs, cross.sizes, cross.rank))
-        sample = training_sample(self._data, self._included)
-        parts = sample.by_domain(logits_for(network, sample.rows))
-        outputs = np.array([own.mean() if len(own) else 0 for own in parts], float)
-        network.blend = first_blend(self._data, self._counts, self._borrows, outputs)
-        # A borrower trains its own output too, from its base rate like the others.
-        self.offsets = (network.blend.shifts + network.blend.factors @ outputs)[:-1] - outputs
         return network
 
+    def _start_at_base_rates(self) -> np.ndarray:
+        """Sets the blend, and returns what the loss must add to each domain's own output."""
+        sample = training_sample(self.data, self.included)
+        parts = sample.by_domain(logits_for(self.network, sample.rows))
+        outputs = np.array([own.mean() if len(own) else 0 for own in parts], float)
+        blend = self.network.blend = first_blend(self.data, self._counts, self._borrows, outputs)
+        # A borrower trains its own output too, from its base rate like the others.
+        return np.asarray((blend.shifts + blend.factors @ outputs)[:-1] - outputs)
+
     def batches(self, steps: int) -> Iterator[Sequence[Tensor]]:
-        batch_size, fair = sum(self.sampler.quotas), self._loss_shares()
-        offsets, early, later = map(self._spread, (self.offsets, fair * self._head_start(), fair))
+        batch_size, (offsets, early, later) = sum(self.sampler.quotas), self._of_batch
         at_once = max(1, _ROWS_DRAWN_AT_ONCE // batch_size)
         for done in range(0, steps, at_once):
             first, drawn = self.sampler.steps, self.sampler.take(min(at_once, steps - done))
-            rows = as_tensor(drawn.ravel(), self._device)
+            rows = as_tensor(drawn.ravel(), self.device)
             *columns, weights, targets = (
                 () if own is None else own.index_select(0, rows).split(batch_size)
                 for own in self._columns
@@ -122,16 +123,17 @@ class ClickTask(TrainingTask):
         return np.asarray(boosts / np.average(boosts, weights=rows))
 
     def _spread(self, by_domain: np.ndarray) -> Tensor:
-        return as_tensor(by_domain.repeat(self.sampler.quotas).astype(np.float32), self._device)
+        return as_tensor(by_domain.repeat(self.sampler.quotas).astype(np.float32), self.device)
 
     def _loss_shares(self) -> np.ndarray:
         """A domain is in every batch, however small. Its few rows must not count more for that."""
-        rows = self._data.splits["train"].rows.counts * (self._counts.rows > 0)
+        rows = self.data.splits["train"].rows.counts * (self._counts.rows > 0)
         quotas = np.array(self.sampler.quotas)
         fair = rows / rows.sum() * quotas.sum() / quotas.clip(min=1)
         return np.asarray(fair * rows.sum() / self._counts.mass.sum())
 
-    def loss(self, network: Network, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
+    def loss(self, batch: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
+        network = self.network
         ids, numbers, labels, offsets, weights, *graded = batch
         logits, hidden = network(ids, numbers, self.sampler.quotas)
         if not graded:
@@ -141,45 +143,40 @@ class ClickTask(TrainingTask):
         loss = cross_entropy(logits + offsets, graded[0], weights)
         return loss + (calibrating - calibrating.detach()), hidden
 
-    def evaluate(
-        self, network: Network, name: str, weights: Sequence[Weights] = ()
-    ) -> tuple[Scores, np.ndarray]:
-        """With each row's logit."""
-        logits = self._logits(network, self._scored[name].rows, weights)
-        return scores_of(self._scored[name], logits), logits
+    def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
+        held_out = self._held_out[split]
+        rows = scored(held_out, logits := self._logits(held_out.rows, weights))
+        rows = rows if self._by_user else rows._replace(users=None)
+        return Scores.of(self.config.task.metrics.values(), rows, held_out.rows.counts), logits
 
-    def _logits(
-        self, network: Network, rows: EncodedRows, weights: Sequence[Weights]
-    ) -> np.ndarray:
-        logits = logits_for(network, rows, weights)
+    def _logits(self, rows: EncodedRows, weights: Sequence[Weights]) -> np.ndarray:
+        logits = logits_for(self.network, rows, weights)
         if not np.isfinite(logits).all():
             raise DivergedError("Training diverged: scores are not finite.")
         return logits
 
-    def standing(self, scores: Scores, of_rows: np.ndarray) -> ValidationScores:
-        return self._judge.standing(scores, of_rows)
+    def validation_scores(self, scores: Scores, outputs: np.ndarray) -> ValidationScores:
+        return self._validation.validation_scores(scores, outputs)
 
     def objective(self, scores: Scores) -> float:
-        return self._judge.objective(scores)
+        return self._validation.objective(scores)
 
     def domain_objectives(self, scores: Scores) -> list[float | None]:
-        return self._judge.domain_objectives(scores)
+        return self._validation.domain_objectives(scores)
 
-    def progress(self, scores: Scores, of_rows: np.ndarray) -> tuple[float, list[float | None]]:
-        return self._judge.progress(scores, of_rows), self.domain_objectives(scores)
+    def progress(self, scores: Scores, outputs: np.ndarray) -> float:
+        return self._validation.progress(scores, outputs)
 
-    def calibrated(self, network: Network, weights: Sequence[Weights]) -> list[Weights]:
-        validation = self._scored["validation"]
-        largest = (self._data.splits["train"].rows.counts * self._included).argmax()
-        served = [*weights, weights[largest]]  # the fallback has the largest domain's
-        samples = typical_rows(self._data, self._included)
-        logits = self._logits(network, samples.rows, served)
+    def calibrated(self, weights: Sequence[Weights]) -> list[Weights]:
+        validation = self._held_out["validation"]
+        samples = typical_rows(self.data, self.included)
+        logits = self._logits(samples.rows, [*weights, weights[self.largest]])  # the fallback's
         each = zip(samples.by_domain(logits), validation.rows.counts, strict=False)
         held_out = np.concatenate([own[:count] for own, count in each])
         fitted = fit_calibration(validation, held_out, samples, logits, self._counts, self._borrows)
-        blend = network.blend.rescaled(*fitted)
+        blend = self.network.blend.rescaled(*fitted)
         distinct = {id(own): own | blend.tensors() for own in weights}
         return [distinct[id(own)] for own in weights]
 
-    def check(self, of_test_rows: np.ndarray) -> Check:
-        return check_of(self._data.splits["test"].only(self._included.tolist()), of_test_rows)
+    def check(self, test_outputs: np.ndarray) -> Check:
+        return check_of(self._held_out["test"], test_outputs)

@@ -2,39 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
-from safetensors import SafetensorError
 
 from sdsp.data import cells
 from sdsp.data.chunk import Chunk
 from sdsp.data.encoder import Names, Noted
 from sdsp.errors import InputError, suggestion
 from sdsp.models.rankers.ranker import Ranker
-from sdsp.serving.model import Model, damaged
+from sdsp.serving.model import UNSCORED, Model, reading
 from sdsp.tasks.ranking.catalogue import CATALOGUE_FILE, Catalogue
 from sdsp.tasks.ranking.scoring import DomainScoring, make_ranker
-
-UNKNOWN = "without a score, for an unknown "
-
-
-def open_folder(folder: Path) -> Model:
-    return (RankingModel if (folder / CATALOGUE_FILE).exists() else Model)(folder)
 
 
 class RankingModel(Model):
     """Its scores put one user's items of one domain in order. They are no probabilities."""
 
     def _new_network(self) -> Ranker:
-        try:
+        with reading(self.folder):
             self._catalogue = Catalogue.from_bytes((self.folder / CATALOGUE_FILE).read_bytes())
-        except (OSError, SafetensorError) as error:
-            raise damaged(self.folder, error) from error
-        self._ranker = make_ranker(self.config, self._catalogue)
+        self._ranker = make_ranker(self.trial_config, self._catalogue)
         return self._ranker
 
     @property
@@ -73,7 +63,7 @@ class RankingModel(Model):
             for domain, scoring, own in self._each_domain(users, domains):
                 used, inverse = np.unique(text.indices.to_numpy()[own], return_inverse=True)
                 items = _numbers(self._item_indexes[domain], text.dictionary.take(used))[inverse]
-                counts[UNKNOWN + self.names.item] += int((items < 0).sum())
+                counts[UNSCORED + self.names.item] += int((items < 0).sum())
                 own, items = own[items >= 0], items[items >= 0] + scoring.items.start
                 distinct, owners = np.unique(users[own], return_inverse=True)
                 for block, at, places in scoring.blocks_of_rows(distinct, owners):
@@ -106,7 +96,7 @@ class RankingModel(Model):
         chunk, _, domains = self.encoder.placed(rows, counts, without)
         self._check_trained(np.unique(domains[domains >= 0]))
         users = self._user_numbers(chunk)
-        counts[UNKNOWN + self.names.user] += int(((users < 0) & (domains >= 0)).sum())
+        counts[UNSCORED + self.names.user] += int(((users < 0) & (domains >= 0)).sum())
         return chunk, users, domains
 
     def _user_numbers(self, chunk: Chunk) -> np.ndarray:

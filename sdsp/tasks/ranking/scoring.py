@@ -7,25 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sdsp.config import Settings, section
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import DivergedError
-from sdsp.models.rankers import RANKERS
 from sdsp.models.rankers.ranker import Preferences, Ranker, RankerShape, Users
-from sdsp.tasks.click.scoring import as_tensor
+from sdsp.models.scoring import as_tensor
 from sdsp.tasks.ranking.catalogue import Catalogue, Histories
 
 _PAIRS_AT_ONCE, _ITEMS_AT_ONCE = 2048, 512
 _HISTORY_ROWS_AT_ONCE = 2**14
 
 
-def make_ranker(settings: Settings, catalogue: Catalogue) -> Ranker:
-    options, attributes = section(settings, "model"), catalogue.attributes
-    kind = RANKERS[options.pop("backbone")]
-    rows = np.bincount(catalogue.items, minlength=len(attributes))
-    return kind(
-        kind.Config(**options),
-        RankerShape(len(catalogue.sizes), catalogue.user_count, attributes, rows),
-    )
+def make_ranker(config: TrialConfig, catalogue: Catalogue) -> Ranker:
+    rows = np.bincount(catalogue.items, minlength=len(catalogue.attributes))
+    shape = RankerShape(len(catalogue.sizes), catalogue.user_count, catalogue.attributes, rows)
+    ranker: Ranker = config.model_class(config.model, shape)
+    return ranker
 
 
 def terms_of(

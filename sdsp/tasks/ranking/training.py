@@ -1,18 +1,22 @@
-"""Top-k ranking from implicit feedback, as the loop's task."""
+"""The batches, loss and scores of one training for ranking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from sdsp.config import Settings, TrainingConfig
+from sdsp.config import TrainingConfig, setting
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import FEWEST_ROWS, SPLITS, Dataset
 from sdsp.models.rankers.ranker import Ranker
+from sdsp.models.scoring import as_tensor
 from sdsp.models.trainable import Weights
-from sdsp.tasks.click.scoring import as_tensor
+from sdsp.protocols.metric import ScoredRows
 from sdsp.tasks.ranking.catalogue import (
     CATALOGUE_FILE,
     NEGATIVES,
@@ -20,21 +24,29 @@ from sdsp.tasks.ranking.catalogue import (
     Catalogue,
     validation_negatives,
 )
+from sdsp.tasks.ranking.metrics import FULL, RankMetric
 from sdsp.tasks.ranking.sampler import RankingBatch, RankingSampler
 from sdsp.tasks.ranking.scoring import Block, DomainScoring, make_ranker, terms_of
-from sdsp.training.metrics import CUTS, mean_influence, ndcg, ranking_scores
 from sdsp.training.results import Scores, ValidationScores, as_matrix
 from sdsp.training.task import USER_GROUPS, TrainingTask
 
 _TIE = 2e-6  # equal items can be rounded differently in two batches
 
 
+@dataclass(frozen=True)
+class RankingConfig(TrainingConfig):
+    group_size: int = setting(32, ge=1, le=4096)
+    catalogue_users: int = setting(500, ge=0)
+
+
 class HeldOutItems:
     """One domain's rows of a split. What they are ranked against is the same for every model."""
 
     def __init__(
-        self, data: Dataset, catalogue: Catalogue, split: str, domain: int, sampled: int
+        self, data: Dataset, catalogue: Catalogue, split: str, domain: int, sampled: int, cut: int
     ) -> None:
+        """`sampled` users also meet the whole catalogue, where ranks are exact up to `cut`."""
+        self._cut = cut
         rows = data.splits[split].rows
         self.row_users, self.items = np.split(rows.ids, rows.counts.cumsum())[domain].T
         self.users, self.owners = np.unique(self.row_users, return_inverse=True)
@@ -70,90 +82,98 @@ class HeldOutItems:
         """Counting stops once an item is past the last cut, which for most is soon."""
         ranks = np.where(self.meets_catalogue[block.places][owners], 1.0, np.nan)
         for part in scoring.parts():
-            if not len(rows := np.flatnonzero(ranks <= max(CUTS))):
+            if not len(rows := np.flatnonzero(ranks <= self._cut)):
                 break
             places, inverse = np.unique(owners[rows], return_inverse=True)
             ranks[rows] += (scoring.unseen(block, places, part)[inverse] >= own[rows]).sum(1)
         return ranks
 
 
-class RankingTask(TrainingTask):
+class RankingTraining(TrainingTask):
+    network: Ranker
     sampler: RankingSampler
     largest_gradient = 5.0  # an adversary that climbs a cross-entropy has no top
 
     def __init__(
         self,
+        config: TrialConfig,
         data: Dataset,
-        included: Sequence[bool],
-        config: TrainingConfig,
         seed: np.random.SeedSequence,
         device: torch.device,
+        start: Weights | None,
     ) -> None:
+        super().__init__(config, data, seed, device, start)
+        assert isinstance(config.training, RankingConfig)
+        self._settings = settings = config.training
         self._catalogue = catalogue = Catalogue.of(data)
-        self._included, self._device, self._metric = included, device, config.objective
-        self._trained, self._config, self._seed = np.flatnonzero(included).tolist(), config, seed
+        self._trained = np.flatnonzero(self.included).tolist()
+        metrics = cast(Collection[RankMetric], config.task.metrics.values())
+        self._metrics, last_cut = metrics, max(metric.cut for metric in metrics)
 
         @cache
         def held_out(split: str, domain: int) -> HeldOutItems:
-            sampled = config.catalogue_users if split == "test" else 0
-            return HeldOutItems(data, catalogue, split, domain, sampled)
+            sampled = settings.catalogue_users if split == "test" else 0
+            return HeldOutItems(data, catalogue, split, domain, sampled, last_cut)
 
         self._held_out = held_out
-
-    def network(self, settings: Settings, start: Weights | None) -> Ranker:
-        ranker, config = make_ranker(settings, self._catalogue).to(self._device), self._config
-        reads = np.outer(self._included, self._included) & bool(ranker.longest_history)
-        ranker.mask.select(reads | np.eye(len(reads), dtype=bool), self._device)
-        sizes = config.batch_size, config.group_size, ranker.longest_history
-        self.sampler = RankingSampler(self._catalogue, self._included, *sizes, self._seed)
-        return ranker
+        self.network = ranker = make_ranker(config, catalogue).to(device)
+        reads = np.outer(self.included, self.included) & bool(ranker.longest_history)
+        ranker.mask.select(reads | np.eye(len(reads), dtype=bool), device)
+        sizes = settings.batch_size, settings.group_size, ranker.longest_history
+        self.sampler = RankingSampler(catalogue, self.included.tolist(), *sizes, seed)
 
     def batches(self, steps: int) -> Iterator[RankingBatch]:
         return self.sampler.take(steps)
 
-    def loss(self, network: Ranker, batch: RankingBatch) -> tuple[Tensor, Sequence[Tensor]]:
+    def loss(self, batch: RankingBatch) -> tuple[Tensor, Sequence[Tensor]]:
         """Its value is the pairwise loss alone, and its gradient is that of every term."""
-        domain, users, histories, groups, candidates = batch
+        network, (domain, users, histories, groups, candidates) = self.network, batch
         found, items = terms_of(network, domain, users, histories, candidates.ravel())
-        own = found.terms.index_select(0, as_tensor(groups, self._device))
+        own = found.terms.index_select(0, as_tensor(groups, self.device))
         positive, negative = network.score(domain, own, items.unflatten(0, (2, -1)))
         others = torch.as_tensor(found.loss)
         return softplus(negative - positive).mean() + (others - others.detach()), ()
 
     @torch.no_grad()
-    def evaluate(
-        self, network: Ranker, name: str, weights: Sequence[Weights] = ()
-    ) -> tuple[Scores, np.ndarray]:
+    def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
         """With each row's rank among its negatives. Ties count against it."""
-        count = len(self._included)
+        count = len(self.included)
         ranks, gates = [np.empty((2, 0), np.float32)] * count, np.full((count, count), np.nan)
         for domain in self._trained:
             if weights:
-                network.restore(weights[domain])
-            scoring = DomainScoring(network, self._catalogue, domain)
-            ranks[domain], gates[domain] = self._held_out(name, domain).ranks(scoring, count)
-        kinds = {"": [own[0] for own in ranks]}
-        if name == "test" and self._config.catalogue_users:
-            kinds["full_"] = [own[1][~np.isnan(own[1])] for own in ranks]
-        scores = ranking_scores(kinds, None if np.isnan(gates).all() else as_matrix(gates))
-        return scores, np.concatenate(kinds[""])
+                self.network.restore(weights[domain])
+            scoring = DomainScoring(self.network, self._catalogue, domain)
+            ranks[domain], gates[domain] = self._held_out(split, domain).ranks(scoring, count)
+        scores = self._scores([sampled for sampled, _ in ranks])
+        if split == "test" and self._settings.catalogue_users:
+            full = self._scores([own[~np.isnan(own)] for _, own in ranks])
+            scores.overall.update({FULL + name: own for name, own in full.overall.items()})
+            scores.by_domain.update({FULL + name: own for name, own in full.by_domain.items()})
+        scores = replace(scores, gates=None if np.isnan(gates).all() else as_matrix(gates))
+        return scores, np.hstack(ranks)[0]
 
-    def standing(self, scores: Scores, of_rows: np.ndarray) -> ValidationScores:
-        influences: list[list[float]] = [[] for _ in self._included]
+    def _scores(self, ranks: list[np.ndarray]) -> Scores:
+        return Scores.of(self._metrics, _ranked(np.concatenate(ranks)), map(len, ranks))
+
+    def validation_scores(self, scores: Scores, outputs: np.ndarray) -> ValidationScores:
+        influences: list[list[float]] = [[] for _ in self.included]
         for domain in self._trained:
-            groups = self._held_out("validation", domain).row_users % USER_GROUPS
-            ranks, of_rows = np.split(of_rows, [len(groups)])
+            users = self._held_out("validation", domain).row_users
+            ranks, outputs = np.split(outputs, [len(users)])
             if len(ranks) >= FEWEST_ROWS:
-                influences[domain] = (
-                    mean_influence(ndcg(ranks), groups, USER_GROUPS).round(7).tolist()
-                )
-        return ValidationScores(scores.by_domain[self._metric], influences)
+                moves = self.config.objective.influence(_ranked(ranks, users), USER_GROUPS)
+                influences[domain] = moves.round(7).tolist()
+        return ValidationScores(self.domain_objectives(scores), influences)
 
     def objective(self, scores: Scores) -> float:
-        return scores.overall[self._metric] or 0.0
+        return scores.overall[self._settings.objective] or 0.0
 
     def domain_objectives(self, scores: Scores) -> list[float | None]:
-        return scores.by_domain[self._metric]
+        return scores.by_domain[self._settings.objective]
 
-    def files(self) -> dict[str, bytes]:
-        return {CATALOGUE_FILE: self._catalogue.to_bytes()}
+    def model_files(self, weights: Sequence[Weights]) -> dict[str, bytes]:
+        return {CATALOGUE_FILE: self._catalogue.to_bytes()} | super().model_files(weights)
+
+
+def _ranked(ranks: np.ndarray, users: np.ndarray | None = None) -> ScoredRows:
+    return ScoredRows(np.ones(len(ranks)), ranks, users)

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
+from sdsp.training.metrics import log_loss
 
 from sdsp.data.dataset import Split
 from sdsp.data.encoder import EncodedRows
 from sdsp.tasks.click.base_rates import OVER_TIME, Counts
 from sdsp.tasks.click.calibration import fit_calibration
-from sdsp.training.metrics import log_loss
 
 
 def split_of(labels, counts, weights=None):

@@ -15,6 +15,6 @@ def test_the_gap_between_two_equal_models_is_as_large_as_its_standard_error_says
         rows = Split(EncodedRows(nothing, nothing, np.array([3000])), labels, users)
         judge = Judge(rows, objective, np.array([False]))
         both = labels + random.normal(size=(2, 3000))
-        gain = gain_of([0], *([judge.standing(scores_of(rows, own), own)] for own in both))
+        gain = gain_of([0], *([judge.validation_scores(scores_of(rows, own), own)] for own in both))
         gaps.append(gain.mean / gain.error)
     assert np.std(gaps) == pytest.approx(1, abs=0.2)

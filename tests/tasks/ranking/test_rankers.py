@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sdsp.training.metrics import ranking_scores
 from support import untimed
 from tastes import config_of, data_of, ranking_spec, taste_log, trained
 from torch.nn.functional import cross_entropy
@@ -20,7 +21,6 @@ from sdsp.tasks.ranking.catalogue import Catalogue
 from sdsp.tasks.ranking.scoring import DomainScoring
 from sdsp.training import approximations
 from sdsp.training.loop import Training
-from sdsp.training.metrics import ranking_scores
 
 ABLATIONS = ("no_specific", "no_invariant", "no_separation", "no_enhancement", "single_target")
 MODELS = [

@@ -1,0 +1,81 @@
+"""What the methods share that train a shared model, and others for the domains that it harms."""
+
+import time
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+from sdsp.config import Settings
+from sdsp.models.trainable import Weights
+from sdsp.protocols.method import Method
+from sdsp.selection.routes import Routes, Subset
+from sdsp.training.loop import Training, TrainingUpdate
+from sdsp.training.results import ValidationScores
+from sdsp.training.subsets import SubsetTrainings
+
+
+class Groups:
+    """The trainings on subsets that follow the shared one."""
+
+    def __init__(self, shared: Training) -> None:
+        self.shared, self.epochs = shared, 0.0
+        self.trainings = SubsetTrainings(shared.config, shared.data, shared.network.device)
+        self.weights: dict[Subset, list[Weights]] = {}
+
+    def train(self, subset: Subset) -> ValidationScores:
+        training = self.trainings.on(subset)
+        (last,) = deque(training.run(), maxlen=1)
+        self.epochs += last.validation.epoch * self.trainings.share(subset)
+        self.weights[subset] = training.served
+        return training.validation_scores()
+
+
+class RoutingMethod(Method):
+    routes_domains = True
+    trainings_at_once = 3  # the shared one, a warm-up, and a branch or a group
+
+    @abstractmethod
+    def route(self, groups: Groups) -> Routes:
+        """It must have trained every group in them."""
+
+    def checked(self, domains: list[str], trained: list[str]) -> Settings:
+        return {"training.checkpoint": "per_domain"}  # or the largest would stop every group
+
+    def run(self, training: Training) -> Generator[TrainingUpdate]:
+        return _run(training, self.route)
+
+
+def _run(shared: Training, route: Callable[[Groups], Routes]) -> Generator[TrainingUpdate]:
+    """The shared model goes first, so a trial that a search prunes pays for nothing more."""
+    for last in shared.run():
+        yield last if not last.outcome else TrainingUpdate(last.validation)
+    assert last.outcome
+    began, groups = time.perf_counter(), Groups(shared)
+    routes = route(groups)
+    selected = [
+        [j in routes[d] for j in range(len(row))] if d in routes else row
+        for d, row in enumerate(last.validation.selected)
+    ]
+    weights = [
+        groups.weights[routes[d]][d] if d in routes else own for d, own in enumerate(shared.served)
+    ]
+    report = shared.finish(last.validation, weights)
+    assert report.outcome
+    # One more point on the curve, as many epochs on as all the other trainings took.
+    point = replace(
+        last.validation,
+        epoch=round(last.validation.epoch + max(groups.epochs, 0.01), 2),
+        time=time.time(),
+        seconds=time.perf_counter() - began,
+        objective=report.outcome.objective,
+        scores=report.outcome.validation,
+        selected=selected,
+        selections=1,
+    )
+    points = [
+        shared.validations if d in routes else at for d, at in enumerate(last.outcome.best_points)
+    ]
+    parameters = last.outcome.parameters * len({routes.get(d) for d in groups.trainings.everyone})
+    outcome = replace(report.outcome, best_points=points, parameters=parameters)
+    yield report._replace(validation=point, outcome=outcome)
