@@ -4,11 +4,11 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from sdsp.training.metrics import ndcg
 
 import sdsp
 from sdsp.data.loading import load_dataset
 from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue
+from sdsp.tasks.ranking.metrics.ndcg import NdcgAt10
 from sdsp.tasks.ranking.training import HeldOutItems
 
 BANDS = [0, 10, 50, np.inf]
@@ -25,7 +25,11 @@ trained = catalogue.rows_of(test.ids[:, 0])[1][domains, np.arange(len(domains))]
 rows = pd.DataFrame(
     {
         arm.model: np.mean(
-            [ndcg(result.ledger.logits(own.trial.proposal.trial)) for own in arm.trials.values()], 0
+            [
+                NdcgAt10().earned(result.ledger.logits(own.trial.proposal.trial))
+                for own in arm.trials.values()
+            ],
+            0,
         )
         for arm in result.results.whole
     }
@@ -42,7 +46,11 @@ def quality(scores, split, domain):
     own = HeldOutItems(data, catalogue, split, domain, 0)
     others = np.take_along_axis(scores[own.users], own.negatives, 1)
     others[own.negatives == NO_NEGATIVE] = -np.inf
-    return ndcg(1 + (others[own.owners] >= scores[own.row_users, own.items, None]).sum(1)).mean()
+    return (
+        NdcgAt10()
+        .earned(1 + (others[own.owners] >= scores[own.row_users, own.items, None]).sum(1))
+        .mean()
+    )
 
 
 print("\nTest NDCG@10 of a ridge regression on histories, its penalty chosen on validation rows")

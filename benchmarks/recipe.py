@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from common import as_init_would, cases_parser, outcome_of, public_data, with_interval
 
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.spec.keys import is_maskable
 
 arguments = cases_parser(__doc__, "runs/recipe").parse_args()
@@ -63,7 +63,7 @@ def data() -> None:
 
 def models() -> None:
     """On Douban, where a training is short."""
-    for backbone in backbones():
+    for backbone in Backbone.registry:
         recipe = as_init_would(*public["douban"])
         recipe |= {"model.backbone": backbone, "selection.method": "none"}
         recipe = {

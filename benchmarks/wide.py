@@ -18,8 +18,8 @@ import psutil
 from common import SDSP
 from made_up_log import write_log
 
-from sdsp.models import backbones
-from sdsp.models.rankers import RANKERS
+from sdsp.models import Backbone
+from sdsp.models.rankers import Ranker
 
 SIZES = {"small": (20_000, 3_000), "large": (1_000_000, 300_000)}  # rows, and ids
 CALL = """
@@ -52,7 +52,7 @@ def calls(log: Path, folder: Path) -> dict[str, tuple]:
                 [spec, [*BRIEF, f"model.backbone={name}"]],
                 {"out": f"{folder}/{name}"},
             )
-            for name in backbones()
+            for name in Backbone.registry
         }
         | ranking_calls(log, folder)
     )
@@ -70,7 +70,7 @@ def ranking_calls(log: Path, folder: Path) -> dict[str, tuple]:
             [spec, [*BRIEF, f"model.backbone={name}"]],
             {"out": f"{folder}/{name}"},
         )
-        for name in RANKERS
+        for name in Ranker.registry
     } | {
         "rank: predict": ("predict", [f"{folder}/msdcr", str(log)], {"out": f"{folder}/pairs.csv"}),
     }

@@ -5,11 +5,9 @@ from contextlib import contextmanager
 
 from sdsp.config import ResourcesConfig
 from sdsp.data.loading import load_dataset
-from sdsp.training.loop import TrainingUpdate
 from sdsp.serving.model_folder import MODEL_FILE
-from sdsp.training.results import Outcome
-from sdsp.training.results import Scores
-from sdsp.training.results import Validation
+from sdsp.training.loop import TrainingUpdate
+from sdsp.training.results import Outcome, Scores, Validation
 
 
 @contextmanager

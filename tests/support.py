@@ -8,8 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from sdsp.config.trial import TrialConfig
 from sdsp.data.loading import load_dataset
 from sdsp.data.synthetic import PlantedDomain
+from sdsp.protocols.metric import ScoredRows
+from sdsp.protocols.task import task_of
+from sdsp.training.results import Scores
 from sdsp.trials.run import run_training
 
 ROOT = Path(__file__).parents[1]
@@ -69,11 +73,20 @@ def untimed(history):
     return [replace(point, time=0, seconds=0) for point in history]
 
 
+def click_config(settings=()):
+    """Unchecked, and exact unless the settings say otherwise."""
+    return TrialConfig(task_of({}), {"training.exact": True, **dict(settings)})
+
+
+def click_scores(labels, logits, counts, users=None, weights=None):
+    rows = ScoredRows(labels, logits, users, weights)
+    return Scores.of(task_of({}).metrics.values(), rows, counts)
+
+
 def reports_of(data, changes=None, device="cpu", **how):
-    config = {"model.backbone": "mmoe"} | {
-        k: v for k, v in TINY.items() if k.startswith(("selection.", "training."))
-    }
-    return list(run_training(config | (changes or {}), data, device, **how))
+    own = {k: v for k, v in TINY.items() if k.startswith(("selection.", "training."))}
+    config = click_config({"selection.gate": "logit"} | own | (changes or {}))
+    return list(run_training(config, data, device, **how))
 
 
 def train(data, changes=None, device="cpu", **how):

@@ -1,4 +1,4 @@
-"""The plug-in that the docs show, from training to scoring."""
+"""The plug-ins that the docs show, from training to scoring."""
 
 import shlex
 import subprocess
@@ -7,22 +7,25 @@ import sys
 import pytest
 from commands import run, run_json
 from numpy.testing import assert_allclose
-from scripted_plans import searching
+from scripted_plans import oracle_here, searching
 from support import TINY, blocks, write_spec
+from tastes import ranking_spec, taste_log
 
 import sdsp
 from sdsp import models
 from sdsp.models import Backbone
+from sdsp.models.rankers import Ranker
+from sdsp.protocols.method import Method
 from sdsp.selection import Measure
 from sdsp.spec.loading import load_spec
 
-(SOURCE,) = blocks("docs/backbones.md", "python")
+METHOD, SOURCE, RANKER = blocks("docs/plugins.md", "python")
 MINE = {"model.backbone": "wide", "selection.method": "custom", "selection.measure": "spread"}
 
 
 @pytest.fixture(autouse=True)
 def plugin(tmp_path, monkeypatch):
-    for registry in (Backbone.registry, Measure.registry):
+    for registry in (Backbone.registry, Measure.registry, Method.registry, Ranker.registry):
         monkeypatch.setattr(registry, "_classes", dict(registry))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(SOURCE)
@@ -38,6 +41,62 @@ def test_it_trains_with_its_own_keys_and_distance(plugin):
     assert sdsp.load("out", plugin=plugin).network.backbone.head.in_features == 8
     again = sdsp.train(TINY | {"plugins": [plugin]}, result.config, out="out", progress=False)
     assert again.trained_now == 0
+
+
+def documented(block, line):
+    """The overrides of one of the page's commands."""
+    words = shlex.split(blocks("docs/plugins.md", "sh")[block].splitlines()[line])
+    return [word for word in words if "=" in word]
+
+
+def test_a_method_chooses_and_its_folder_opens_without_it(tmp_path):
+    assert len(METHOD.splitlines()) < 30
+    (tmp_path / "largest.py").write_text(METHOD)
+    result = sdsp.train(TINY, documented(0, 0), out="out", progress=False)
+    assert result.winner.selected == {
+        "small": ["small", "other"],
+        "friend": ["friend", "other"],
+        "other": ["friend", "other"],
+    }
+    rows = sdsp.read(TINY).head(50)
+    scores = sdsp.load("out").score(rows)
+    del Method.registry._classes["largest"]
+    assert sdsp.status("out").to_dict()["best"] == result.to_dict()["best"]
+    assert sdsp.load("out").score(rows).equals(scores)
+
+
+def test_an_oracle_judges_a_method(tmp_path):
+    (tmp_path / "largest.py").write_text(METHOD)
+    keys = dict(word.split("=") for word in documented(0, 1))
+    result = oracle_here(tmp_path / "out", TINY | keys | {"oracle.seeds": 1})
+    assert result.selected["small"] == ["small", "other"]
+    del Method.registry._classes["largest"]
+    assert sdsp.status("out").findings == result.findings
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right", "message"),
+    [
+        ("# ", "@dataclass", "Largest needs the decorator"),
+        ("return mask[0]", "return mask", r"an array of \[domains, domains"),
+        ('"sdsp")', '"largest")', "one of sdsp's own names"),
+    ],
+)
+def test_a_methods_mistake_is_named(tmp_path, wrong, right, message):
+    (tmp_path / "largest.py").write_text(METHOD.replace(right, wrong))
+    with pytest.raises(sdsp.SdspError, match=message):
+        sdsp.train(TINY, documented(0, 0), out="out", progress=False)
+
+
+def test_a_ranker_learns_and_lists_top_items(tmp_path):
+    (tmp_path / "dot.py").write_text(RANKER)
+    spec = ranking_spec(taste_log()) | {"training.max_epochs": 15}
+    result = sdsp.train(spec, documented(2, 0), out="out", progress=False)
+    assert result.trials.test_ndcg_at_10.item() > 0.15  # chance is 0.045
+    del Ranker.registry._classes["dot"]
+    with pytest.raises(sdsp.InputError, match="--plugin"):
+        sdsp.top("out", "u1", "book")
+    assert (sdsp.top("out", "u1", "book", 3, plugin="dot.py").item.astype(int) % 4 == 1).all()
 
 
 def test_an_edit_makes_other_trials_and_loses_no_model(plugin):
@@ -114,7 +173,7 @@ def test_a_backbone_also_joins_as_a_file_of_the_package(plugin, monkeypatch):
 @pytest.mark.slow
 def test_the_documented_commands_and_no_code_runs_unasked(plugin, tmp_path):
     sweep, export = (
-        shlex.split(line)[1:] for line in blocks("docs/backbones.md", "sh")[0].splitlines()
+        shlex.split(line)[1:] for line in blocks("docs/plugins.md", "sh")[1].splitlines()
     )
     sweep[1] = write_spec(tmp_path, TINY | {"search.space.model.wide_units": [4, 8]})
     assert run_json(*sweep)["trials"]["complete"] == 2

@@ -19,7 +19,7 @@ Reading = Annotated[
     Argument(metavar="KEY=VALUE", help="Such as data.separator=tab.", show_default=False),
 ]
 Plugin = Annotated[
-    str | None, Option(metavar="FILE.py", help="The file that defines a backbone of your own.")
+    str | None, Option(metavar="FILE.py", help="The file that defines a model of your own.")
 ]
 WhoseModel = Annotated[
     str | None,
@@ -122,10 +122,11 @@ def top(
     domain: Annotated[str, Option(metavar="NAME", help="Whose items to list.")],
     k: Annotated[int, Option("-k", help="How many for each user.")] = 10,
     plan: WhoseModel = None,
+    plugin: Plugin = None,
     as_json: Json = False,
 ) -> None:
     """List the best items that a user has not met, by a ranking model."""
-    items = finished(lambda: sdsp.top(folder, users, domain, k, plan=plan))
+    items = finished(lambda: sdsp.top(folder, users, domain, k, plan=plan, plugin=plugin))
     if as_json:
         print(json.dumps({"items": items.to_dict("records")}))
     else:

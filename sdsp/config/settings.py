@@ -13,9 +13,9 @@ Settings = dict[str, Any]
 """Dotted keys and their values, such as {"training.seed": 1}."""
 
 
-def setting(default: T, **limits: float) -> T:
-    """A field with bounds: gt, ge, lt and le."""
-    return field(default=default, metadata={"limits": limits})
+def setting(default: T, *, task: str | None = None, **limits: float) -> T:
+    """A field with bounds (gt, ge, lt, le). If a `task` is named, no other reads it."""
+    return field(default=default, metadata={"limits": limits, "task": task})
 
 
 def extra(default: T, **limits: float) -> T:

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdsp.config import TaskName, setting
+from sdsp.config import setting
 from sdsp.data import cells
 from sdsp.data.cells import Text
 from sdsp.data.chunk import Chunk
@@ -51,7 +51,7 @@ class Source(ABC):
     """A subclass's fields are its `data.*` settings."""
 
     split_seed: int = setting(1, ge=0, lt=2**32)
-    task: TaskName = setting("click", task="ranking")
+    task: str = setting("click", task="ranking")
     common_users: bool = setting(False, task="ranking")
 
     @property

@@ -11,7 +11,7 @@ _MASK_KEY = "mask"
 
 
 class Trainable(nn.Module):
-    features: Embeddings  # its table is the first parameter
+    features: Embeddings
     mask: DomainMask
     training_dtype = torch.float32  # scoring is always in float32
 
@@ -27,6 +27,10 @@ class Trainable(nn.Module):
     @property
     def unaveraged(self) -> set[str]:
         return set()
+
+    def table_first(self) -> list[nn.Parameter]:
+        """Its parameters, with the embeddings where the optimisers expect them."""
+        return sorted(self.parameters(), key=lambda own: own is not self.features.table)
 
     def snapshot(self) -> Weights:
         """A copy of the weights together with the mask they were trained under."""

@@ -26,9 +26,9 @@ class Segments:
         self.edges = np.array([0, *counts]).cumsum()
 
     @classmethod
-    def alone(cls, domain: int, domains: int) -> "Segments":
-        """One domain, with any number of rows. Not for the compiled products, which need that."""
-        return cls([d == domain for d in range(domains)])
+    def alone(cls, domain: int, domains: int, rows: int = 1) -> "Segments":
+        """One domain's batch. Only the compiled products need the true number of its rows."""
+        return cls([rows * (d == domain) for d in range(domains)])
 
     def split(self, every: Tensor, axis: int = 1) -> Sequence[Tensor]:
         return every.split_with_sizes(self.counts, axis) if len(self.counts) > 1 else [every]

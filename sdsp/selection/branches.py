@@ -23,7 +23,7 @@ _AVERAGING = 0.25  # steadies the comparison, also where the training itself goe
 
 
 def branching_epochs(domains: int) -> float:
-    """Typically, in units of patience: a branch without each domain, and a shorter for each pair."""
+    """In units of patience: a branch without each domain, and a shorter one for each pair."""
     pairs = comb(domains, 2) if domains <= MOST_DOMAINS_FOR_PAIRS else 0
     return 2 * domains + (domains + pairs) / 2
 

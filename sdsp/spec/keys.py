@@ -15,7 +15,7 @@ from sdsp.errors import InputError, suggestion
 from sdsp.models import MaskableConfig
 from sdsp.plugins import check_dataclass, is_ours
 from sdsp.protocols.method import Method
-from sdsp.protocols.task import Task, task_of, tasks
+from sdsp.protocols.task import task_of, tasks
 from sdsp.spec.space import BRANCHING_KEYS
 
 TRIAL_SECTIONS = ("model.", "selection.", "training.")
@@ -80,6 +80,7 @@ class Key:
     default: Any
     limits: dict[str, float]
     is_extra: bool = False
+    task: str | None = None  # the only one that reads it
     namesakes: tuple["Key", ...] = ()  # of the other backbones or methods that a value must suit
 
     @property
@@ -130,6 +131,7 @@ def _keys_of(section: str, config: Any) -> dict[str, Key]:
             defaults[own.name],
             own.metadata.get("limits", {}),
             own.metadata.get("extra", False),
+            own.metadata.get("task"),
         )
         for own in fields(config)
     ]
@@ -150,12 +152,13 @@ def _options() -> dict[str, list[tuple[str, Any]]]:
 
 
 def _keys_for(
-    sources: Iterable[str], models: Iterable[Any], methods: Iterable[Any], own: Iterable[Task]
+    sources: Iterable[str], models: Iterable[Any], methods: Iterable[Any], trainings: Iterable[Any]
 ) -> dict[str, Key]:
     usual, options = task_of({}), _options()
     keys = _one_of("data.source", SOURCES, None)
     for source in sources:
         keys |= _keys_of("data", SOURCES[source])
+    keys["data.task"] = replace(keys["data.task"], kind=Literal.__getitem__(tuple(tasks())))
     for name, chosen, default in (
         ("model.backbone", models, usual.default_backbone),
         ("selection.method", methods, usual.default_method),
@@ -163,8 +166,8 @@ def _keys_for(
         keys |= _one_of(name, dict(options[name]), default)
         for declared in chosen:
             keys |= _keys_of(name.partition(".")[0], declared)
-    for task in own:
-        keys |= _keys_of("training", task.TrainingConfig)
+    for training in trainings:
+        keys |= _keys_of("training", training)
     objectives = (name for task in tasks().values() for name in task.objectives)
     return (
         keys
@@ -188,7 +191,7 @@ def all_keys() -> dict[str, Key]:
         sorted((declared for _, declared in reversed(own)), key=is_ours)
         for own in _options().values()
     )
-    return _keys_for(SOURCES, models, methods, tasks().values())
+    return _keys_for(SOURCES, models, methods, (own.TrainingConfig for own in tasks().values()))
 
 
 def keys_for_checking(entries: Settings) -> dict[str, Key]:
@@ -217,14 +220,16 @@ def keys_in_use(settings: Settings) -> dict[str, Key]:
     """The keys that the chosen task, data source, backbone and selection method read."""
     task, method = task_of(settings), Method.registry[settings["selection.method"]]
     model = task.models[settings["model.backbone"]].Config
-    return _keys_for([settings["data.source"]], [model], [method], [task])
+    keys = _keys_for([settings["data.source"]], [model], [method], [task.TrainingConfig])
+    return {name: key for name, key in keys.items() if key.task in (None, task.name)}
 
 
 def who_reads(key: str) -> str | None:
     """A setting under which the key is in use, if it is one method's or one task's."""
-    methods = [name for name, own in Method.registry.items() if key in _keys_of("selection", own)]
+    options = _options()["selection.method"]
+    methods = [name for name, declared in options if key in _keys_of("selection", declared)]
     if methods:
         usual = task_of({}).default_method
         return f"selection.method={usual if usual in methods else methods[0]}"
-    own = (n for n, task in tasks().items() if key in _keys_of("training", task.TrainingConfig))
-    return next((f"data.task={name}" for name in own), None)
+    task = all_keys()[key].task
+    return task and f"data.task={task}"

@@ -80,7 +80,7 @@ class Training:
         self.selector = method.selector(self._quotas, signed, self._random) or Selector()
         self.selector.to(device)
         self._network_parameters = len(list(self.network.parameters()))
-        parameters = [*self.network.parameters(), *self.selector.parameters()]
+        parameters = [*self.network.table_first(), *self.selector.parameters()]
         self.optimizer = Adam(
             parameters,
             settings.learning_rate,

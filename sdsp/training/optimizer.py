@@ -19,7 +19,7 @@ class Adam:
         embedding_l2: float | None = None,
         largest_gradient: float | None = None,
     ) -> None:
-        """The embeddings are the first parameter."""
+        """The embeddings come first, as from `Trainable.table_first`."""
         self.parameters, self.learning_rate, self._l2 = list(parameters), learning_rate, l2
         self.embedding_l2 = l2 if embedding_l2 is None else embedding_l2
         self.means = [torch.zeros_like(parameter) for parameter in parameters]

@@ -108,7 +108,7 @@ class Stack:
 def run_stacked(
     trainings: dict[int, Training],
 ) -> Generator[list[tuple[int, TrainingUpdate | DivergedError]]]:
-    """The updates of each validation. One that is over leaves `trainings`; remove any other to stop it."""
+    """Yields at each validation. One that is over leaves `trainings`; remove any to stop it."""
     stack = None
     for training in trainings.values():
         training.begin()

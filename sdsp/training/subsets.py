@@ -9,10 +9,11 @@ from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
 from sdsp.data.sampler import steps_for
 from sdsp.models.trainable import Weights
-
-Subset = frozenset[int]
 from sdsp.training.loop import Training
 from sdsp.training.schedule import Budget
+
+Subset = frozenset[int]
+ENDLESS = {"training.max_epochs": 10**6, "training.patience": 10**6}
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,3 @@ class SubsetTrainings:
     def pausing_every(self, epochs: float) -> Training:
         """On all the domains, with no end in sight."""
         return self.on(self.everyone, {"training.validation_interval": epochs} | ENDLESS)
-
-
-ENDLESS = {"training.max_epochs": 10**6, "training.patience": 10**6}

@@ -3,7 +3,7 @@ from sklearn.metrics import roc_auc_score
 from support import tiny_data, train
 
 from sdsp.data.synthetic import PlantedDomain, Synthetic
-from sdsp.serving.model import Model
+from sdsp.serving.model import open_folder
 
 
 def test_only_domains_of_one_world_agree_on_items():
@@ -29,7 +29,7 @@ def test_the_planted_help_and_harm_show_in_training(tmp_path):
         )
         for name, content in last.model.items():
             (tmp_path / name).write_bytes(content)
-        return roc_auc_score(fresh.label, Model(tmp_path).score(fresh))
+        return roc_auc_score(fresh.label, open_folder(tmp_path).score(fresh))
 
     helper = {"helper": (40_000, "a")}
     helped = target_auc(helper)

@@ -13,7 +13,7 @@ import sdsp
 from sdsp.api.export import export
 from sdsp.export import onnx_file
 from sdsp.export.onnx_inputs import onnx_inputs
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.models.layers import Towers
 from sdsp.spec.keys import is_maskable
 
@@ -74,7 +74,7 @@ def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
     assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", sorted(backbones().keys() - {"mmoe", "ple"}))
+@pytest.mark.parametrize("name", sorted(Backbone.registry.keys() - {"mmoe", "ple"}))
 def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
     masked = MASKED if is_maskable(name) else {}
     # At the usual rate, M2M's scores go flat on some processors.

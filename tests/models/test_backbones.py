@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from support import reports_of, train, untimed
+from support import click_config, reports_of, train, untimed
 
-from sdsp.config import SelectionConfig
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.models.backbone import experts_per_domain
 from sdsp.models.network import Network, Shape
-from sdsp.selection.prototypes import Prototypes
+from sdsp.selection.methods.sdsp import Sdsp
 from sdsp.spec.keys import is_maskable
 
 SHAPE, COUNTS, CPU = Shape([7, 5], 1, 3), [3, 4, 2], torch.device("cpu")
@@ -19,7 +18,7 @@ SHAPES = {
     "amazon": Shape([10, 10], 0, 3),
     "douban": Shape([10] * 4, 0, 3),
 }
-every_backbone = pytest.mark.parametrize("name", backbones())
+every_backbone = pytest.mark.parametrize("name", Backbone.registry)
 MASKABLE = ["mmoe", "ple", "sar-net", "m2m", "m3oe"]
 WITHOUT_AGE = {"numbers": False}
 # Besides the embeddings, on MovieLens, Amazon and Douban.
@@ -45,7 +44,7 @@ SIZES = [
 def build(name, seed=0, gate="released", **options):
     torch.manual_seed(seed)
     settings = {"model.backbone": name, "selection.gate": gate}
-    network = Network(settings | {f"model.{k}": v for k, v in options.items()}, SHAPE)
+    network = Network(click_config(settings | {f"model.{k}": v for k, v in options.items()}), SHAPE)
     torch.nn.init.normal_(network.features.table)
     network.mask.select(SELECTED, CPU)
     network(*batch(), COUNTS)  # in training, so that running statistics move
@@ -65,23 +64,23 @@ def size(module):
 def test_parameter_counts_are_the_papers(name, options, expected):
     settings = {"model.backbone": name} | {f"model.{k}": v for k, v in options.items()}
     for shape, count in zip(SHAPES.values(), expected, strict=True):
-        network = Network(settings, shape)
+        network = Network(click_config(settings), shape)
         assert size(network.backbone) == count
         assert size(network.features) == 16 * sum(shape.table_sizes)
 
 
 def test_prototypes_add_what_the_paper_says():
-    assert size(Prototypes(SelectionConfig(), [863, 1619, 1614])) == 86_046
+    assert size(Sdsp().new_measure([863, 1619, 1614], signed=False)) == 86_046
 
 
 def test_these_are_all_the_backbones():
-    assert {name for name, _, _ in SIZES} == set(backbones())
-    assert set(filter(is_maskable, backbones())) == set(MASKABLE)
+    assert {name for name, _, _ in SIZES} == set(Backbone.registry)
+    assert set(filter(is_maskable, Backbone.registry)) == set(MASKABLE)
 
 
 def test_the_wider_amazon_model_has_the_papers_size():
     settings = {"model.backbone": "mmoe", "model.expert_width": 32, "model.tower_width": 16}
-    assert size(Network(settings, SHAPES["amazon"]).backbone) + 86_046 == 91_146
+    assert size(Network(click_config(settings), SHAPES["amazon"]).backbone) + 86_046 == 91_146
 
 
 def test_a_total_is_spread_over_the_domains():

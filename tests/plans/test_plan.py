@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 import torch
 from scripted_plans import scripted, searching
-from support import TINY, untimed
+from support import TINY, click_config, untimed
 
 import sdsp
 from sdsp.config import ResourcesConfig
@@ -70,13 +70,13 @@ def test_running_out_of_gpu_memory_fails_the_trial_with_advice(data, monkeypatch
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     monkeypatch.setattr(Training, "train_steps", too_much)
-    (failure,) = run_trial(Assignment(0, {"model.backbone": "mmoe"}), data, "cpu", EVERY_TIME)
+    (failure,) = run_trial(Assignment(0, click_config()), data, "cpu", EVERY_TIME)
     assert "Raise resources.gpus" in failure.error.splitlines()[0]
     assert not failure.diverged
 
 
 def test_a_gpu_trains_again_after_running_out_of_memory(data, gpu):
-    trial = Assignment(0, {"model.backbone": "mmoe", "training.max_epochs": 2})
+    trial = Assignment(0, click_config({"model.backbone": "mmoe", "training.max_epochs": 2}))
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(1e-7)
     try:

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-from sdsp.selection.selector import RandomSelector
 
-from sdsp.config import SelectionConfig
+from sdsp.protocols.method import Round
 from sdsp.selection.bandit import Bandit
+from sdsp.selection.methods.random import Random
 
 EVERYTHING = np.ones((4, 4), bool)
 DISTANCES = np.tile([0, np.nan, 9, 2], (4, 1))
 
 
-def bandit(**options):
-    return Bandit(SelectionConfig(**options), 4, np.random.default_rng(0))
+def bandit(epsilon=1, epsilon_decay=0.9):
+    return Bandit(4, np.random.default_rng(0), epsilon, epsilon_decay, floor=0.1)
 
 
 def sets_of_first_domain(choose):
@@ -23,11 +23,9 @@ def test_exploring_takes_the_nearest_first_and_the_collapsed_last():
     assert seen == {(0,), (0, 3), (0, 2, 3), (0, 1, 2, 3)}
 
 
-def test_random_takes_any_subset_with_the_domain_itself():
-    selector = RandomSelector(np.random.default_rng(0))
-    seen = sets_of_first_domain(lambda: selector.choose(EVERYTHING, [0.5] * 4))
-    assert len(seen) == 8
-    assert all(0 in chosen for chosen in seen)
+def test_random_takes_any_subset_of_the_others():
+    known = Round(EVERYTHING, [0.5] * 4, [1] * 4, np.random.default_rng(0))
+    assert len(sets_of_first_domain(lambda: Random().choose(known)[:, 1:])) == 8
 
 
 def test_exploiting_returns_each_domain_to_its_best_set():

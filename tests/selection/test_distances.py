@@ -3,11 +3,10 @@ from math import isnan
 import numpy as np
 import pytest
 import torch
-from sdsp.selection.selector import make_selector
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from sdsp.config import SelectionConfig
 from sdsp.selection.distances import nearest_point_distances
+from sdsp.selection.methods.average import Average
 from sdsp.selection.prototypes import Prototypes
 
 
@@ -32,8 +31,7 @@ def test_collapsed_prototypes_have_no_distance():
 
 @pytest.mark.parametrize(("batches", "expected"), [(1, 7), (2, 6), (10, 13 / 3)])
 def test_average_measures_between_means_over_the_last_batches(batches, expected):
-    config = SelectionConfig(method="average", distance_batches=batches)
-    selector = make_selector(config, [2, 1], False, np.random.default_rng(0))
+    selector = Average(distance_batches=batches).selector([2, 1], False, np.random.default_rng(0))
     for gap in (1.0, 5.0, 7.0):
         hidden = [torch.tensor([[0.0, 2], [0, 0]]), torch.tensor([[1 + gap], [0]])]
         selector.remember(selector.summarise(hidden)[0])
@@ -42,17 +40,17 @@ def test_average_measures_between_means_over_the_last_batches(batches, expected)
 
 @pytest.mark.parametrize("detach", [True, False])
 def test_the_reconstruction_loss_by_hand(detach):
-    prototypes = Prototypes(SelectionConfig(gamma=0.5, prototypes=1, detach=detach), [2, 2])
+    prototypes = Prototypes([2, 2], count=1, gamma=0.5, detach=detach)
     for name, parameter in prototypes.named_parameters():
         torch.nn.init.constant_(parameter, "bias" not in name)
     h = torch.tensor([[3.0, 4]], requires_grad=True)
     points, loss = prototypes([h, 2 * h])
     # The prototype is 7, both rows are rebuilt as 7, and the errors (4, 3) have the norm 5.
     assert [point.item() for point in points] == [7, 14]
-    assert loss.item() == pytest.approx(0.5 * (5 + 10))
+    assert prototypes.loss_weight * loss.item() == pytest.approx(0.5 * (5 + 10))
     loss.backward()
     assert (h.grad is None) == detach
 
 
 def test_a_quota_below_the_prototype_count_is_unreliable():
-    assert Prototypes(SelectionConfig(prototypes=10), [9, 10, 500, 1]).unreliable == [0, 3]
+    assert Prototypes([9, 10, 500, 1], 10, 1e-4, True).unreliable == [0, 3]

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from intervals import WORLDS, coverage
 from scipy import stats
-from sdsp.training.metrics import auc, auc_influence
 
 from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.stats.verdicts import verdicts
+from sdsp.tasks.click.metrics.auc import auc, auc_influence
 
 
 def estimates(mean, seed_variance, user_variance=0.0, seeds=5):

@@ -5,10 +5,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from support import reports_of, tiny_data, untimed
+from support import click_config, reports_of, tiny_data, untimed
 
 from sdsp.config import ResourcesConfig
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.models.network import Network, Shape
 from sdsp.operators.compiling import compiled
 from sdsp.selection.prototypes import Prototypes
@@ -27,12 +27,12 @@ def large(monkeypatch):
     monkeypatch.setattr(approximations, "has_bfloat16", lambda: True)
 
 
-@pytest.mark.parametrize("name", backbones())
+@pytest.mark.parametrize("name", Backbone.registry)
 @pytest.mark.parametrize("slots", [(), (2,)])
 def test_a_compiled_step_agrees_with_a_plain_one(name, slots):
     torch.manual_seed(0)
     settings = {"model.backbone": name, "selection.gate": "released"}
-    network = Network(settings, Shape([7, 5, 6], 1, 3, slots))
+    network = Network(click_config(settings), Shape([7, 5, 6], 1, 3, slots))
     torch.nn.init.normal_(network.features.table)
     network.mask.select(np.tri(3, dtype=bool), torch.device("cpu"))
     ids, numbers = torch.randint(5, (90, 3 + len(slots))).int(), torch.rand(90, 1)
@@ -121,7 +121,7 @@ def test_prototypes_skip_batches_only_if_the_network_cannot_tell(
 def trained_table(lazily, rate, l2, steps=600):
     """Rows that are pulled towards targets: the first ones at most steps, the last ones rarely."""
     torch.manual_seed(0)
-    features = Network({"model.backbone": "mmoe"}, Shape([300], 0, 1)).features
+    features = Network(click_config(), Shape([300], 0, 1)).features
     targets, adam = torch.randn(300, 16) * 0.3, Adam([features.table], rate, l2)
     batches = torch.multinomial(1 / torch.arange(1.0, 301), steps * 8, True).int().view(-1, 8, 1)
     lazy = lazy_adam.LazyAdam(features, adam) if lazily else None
@@ -141,7 +141,7 @@ def test_lazy_rows_keep_the_effect_of_l2(rate):
 
 
 def test_an_excerpt_embeds_bags_as_the_whole_table_does():
-    features = Network({"model.backbone": "mmoe"}, Shape([50, 20], 0, 1, [3])).features
+    features = Network(click_config(), Shape([50, 20], 0, 1, [3])).features
     ids = torch.cat([torch.randint(50, (40, 1)), torch.randint(-1, 4, (40, 3))], 1).int()
     whole = features(ids, torch.empty(40, 0))
     with lazy_adam.LazyAdam(features, Adam([features.table], 0.01, 1e-5)).training(), compiled():
@@ -156,7 +156,7 @@ def test_without_l2_lazy_rows_coast_on_their_momentum():
 def test_a_backbone_may_embed_a_batch_twice():
     def table_after(times):
         torch.manual_seed(0)
-        features = Network({"model.backbone": "mmoe"}, Shape([50], 0, 1)).features
+        features = Network(click_config(), Shape([50], 0, 1)).features
         adam = Adam([features.table], 0.01, 1e-5)
         with lazy_adam.LazyAdam(features, adam).training(), compiled():
             for ids in torch.randint(50, (20, 8, 1)).int():

@@ -2,7 +2,6 @@
 
 import gc
 import weakref
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,16 +9,17 @@ import torch
 from logs import COLUMNS, click_log
 from support import TINY
 
-from sdsp.config import ESTIMATOR, Estimator, ResourcesConfig
+from sdsp.config import ResourcesConfig
+from sdsp.config.trial import ESTIMATOR
 from sdsp.data.loading import load_dataset
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.spec.loading import load_spec
 from sdsp.trials.execution import Assignment, run_trials
 from sdsp.trials.run import run_training
 
 BRIEF = {"training.max_epochs": 2, "training.batch_size": 2048, "training.learning_rate": 0.003}
 KINDS = [
-    *({"model.backbone": name, "training.max_epochs": 1} for name in backbones()),
+    *({"model.backbone": name, "training.max_epochs": 1} for name in Backbone.registry),
     {"selection.method": "average", "training.objective": "gauc"},
     {"selection.method": "random", "training.averaging": 0.25},
     {"selection.method": "fixed", "selection.mask": {"small": []}},
@@ -48,9 +48,8 @@ def test_every_kind_of_column_and_graded_targets_train_on_a_gpu(gpu):
     assert there.objective == pytest.approx(here.objective, abs=0.01)
 
 
-@pytest.mark.parametrize("name", get_args(Estimator))
-def test_an_estimator_runs_on_a_gpu(name, gpu):
-    both = outcomes(TINY | BRIEF | {"training.max_epochs": 1}, gpu, {ESTIMATOR: name})
+def test_branches_run_on_a_gpu(gpu):
+    both = outcomes(TINY | BRIEF | {"training.max_epochs": 1}, gpu, {ESTIMATOR: "branches"})
     here, there = (np.array(own.estimate.gains["pairwise"], float) for own in both)
     np.testing.assert_allclose(there, here, rtol=0.1, atol=0.02)
 

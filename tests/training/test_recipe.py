@@ -5,10 +5,10 @@ import pytest
 import safetensors.torch
 import torch
 from logs import BRIEF, COLUMNS, click_log, dataset
-from support import TINY, train
+from support import TINY, click_config, train
 
 import sdsp
-from sdsp.models import backbones
+from sdsp.models import Backbone
 from sdsp.models.network import Network, Shape
 from sdsp.spec.loading import load_spec
 from sdsp.tasks.click.cooccurrence import histories
@@ -86,10 +86,12 @@ def test_the_cross_learns_a_product_that_the_backbone_alone_does_not(data):
     assert crossed > plain + 0.005
 
 
-@pytest.mark.parametrize("name", backbones())
+@pytest.mark.parametrize("name", Backbone.registry)
 def test_layer_scale_widens_every_backbone(name):
     def size(scale):
-        network = Network({"model.backbone": name, "model.layer_scale": scale}, Shape([5], 1, 2))
+        network = Network(
+            click_config({"model.backbone": name, "model.layer_scale": scale}), Shape([5], 1, 2)
+        )
         assert network(torch.ones(4, 1).int(), torch.rand(4, 1), [2, 2]).logits.isfinite().all()
         return sum(parameter.numel() for parameter in network.parameters())
 

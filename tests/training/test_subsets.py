@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sdsp.training.metrics import auc
 from support import TINY, train
 
 import sdsp
+from sdsp.tasks.click.metrics.auc import auc
 
 SHARED = {"selection.method": "none", "training.checkpoint": "per_domain"}
 

@@ -5,7 +5,7 @@ import os
 import pytest
 from commands import run
 from pretend_gpu import NO_KERNEL, pretend_gpu
-from support import RATES, TINY, write_spec
+from support import RATES, TINY, click_config, write_spec
 
 import sdsp
 from sdsp.config import ResourcesConfig
@@ -54,9 +54,7 @@ def test_train_refuses_a_gpu_that_was_asked_for_and_cannot_be_used(tmp_path):
 
 def test_a_trial_that_is_given_one_fails_with_the_cause(data):
     with pretend_gpu(too_old=True):
-        (failure,) = run_trial(
-            Assignment(0, {"model.backbone": "mmoe"}), data, "cuda:0", ResourcesConfig()
-        )
+        (failure,) = run_trial(Assignment(0, click_config()), data, "cuda:0", ResourcesConfig())
     assert f"{NO_KERNEL}. See `sdsp cluster check`" in failure.error
 
 

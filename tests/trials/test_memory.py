@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 import torch
-from support import TINY
+from support import TINY, click_config
 from tastes import ranking_spec, taste_log
 
 import sdsp
@@ -136,7 +136,7 @@ def test_the_estimate_is_near_a_real_trainings_peak(machine, tmp_path):
 
 def test_a_trial_that_the_allocator_refuses_fails_with_advice(data, monkeypatch):
     monkeypatch.setattr(Training, "train_steps", lambda *_: torch.empty(2**60))
-    trial = Assignment(0, {"model.backbone": "mmoe"})
+    trial = Assignment(0, click_config())
     (failure,) = run_trial(trial, data, "cpu", ResourcesConfig())
     assert failure.error.startswith("Out of memory. Lower training.batch_size")
     assert "Traceback" not in failure.error

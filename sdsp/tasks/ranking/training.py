@@ -35,8 +35,8 @@ _TIE = 2e-6  # equal items can be rounded differently in two batches
 
 @dataclass(frozen=True)
 class RankingConfig(TrainingConfig):
-    group_size: int = setting(32, ge=1, le=4096)
-    catalogue_users: int = setting(500, ge=0)
+    group_size: int = setting(32, task="ranking", ge=1, le=4096)
+    catalogue_users: int = setting(500, task="ranking", ge=0)
 
 
 class HeldOutItems:

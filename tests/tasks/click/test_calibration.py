@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from sdsp.training.metrics import log_loss
+from sklearn.metrics import log_loss
 
 from sdsp.data.dataset import Split
 from sdsp.data.encoder import EncodedRows
@@ -77,5 +77,5 @@ def test_whatever_the_logits_it_is_no_worse_than_the_training_rates(seed, counts
     logits = random.normal(random.normal(0, 3), random.uniform(0, 4), sum(counts))
     training = counts_of(random.binomial(2000, rates), [2000] * len(counts))
     slopes, shifts = (own.repeat(counts) for own in fitted(labels, logits, counts, training))
-    plain = log_loss(labels, logit(training.rates).repeat(counts))
-    assert log_loss(labels, slopes * logits + shifts) <= plain + 1e-3
+    plain = log_loss(labels, training.rates.repeat(counts), labels=[0, 1])
+    assert log_loss(labels, expit(slopes * logits + shifts), labels=[0, 1]) <= plain + 1e-3

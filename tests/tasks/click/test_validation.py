@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from support import click_config, click_scores
 
 from sdsp.data.dataset import Split
 from sdsp.data.encoder import EncodedRows
-from sdsp.tasks.click.validation import Judge, scores_of
+from sdsp.tasks.click.validation import Validator
 from sdsp.training.paired_gain import gain_of
 
 
@@ -13,8 +14,14 @@ def test_the_gap_between_two_equal_models_is_as_large_as_its_standard_error_says
     for _ in range(150):
         labels, users = (random.random(3000) < 0.3).astype(float), random.integers(1500, size=3000)
         rows = Split(EncodedRows(nothing, nothing, np.array([3000])), labels, users)
-        judge = Judge(rows, objective, np.array([False]))
+        judge = Validator(rows, click_config({"training.objective": objective}), np.array([False]))
         both = labels + random.normal(size=(2, 3000))
-        gain = gain_of([0], *([judge.validation_scores(scores_of(rows, own), own)] for own in both))
+        gain = gain_of(
+            [0],
+            *(
+                [judge.validation_scores(click_scores(labels, own, [3000], users), own)]
+                for own in both
+            ),
+        )
         gaps.append(gain.mean / gain.error)
     assert np.std(gaps) == pytest.approx(1, abs=0.2)

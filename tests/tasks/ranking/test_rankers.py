@@ -6,25 +6,27 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from sdsp.training.metrics import ranking_scores
 from support import untimed
 from tastes import config_of, data_of, ranking_spec, taste_log, trained
 from torch.nn.functional import cross_entropy
 
-from sdsp.models.rankers import RANKERS
+from sdsp.models.rankers import Ranker
 from sdsp.models.rankers.msdcr import Msdcr, MsdcrConfig
 from sdsp.models.rankers.ranker import RankerShape, Users
 from sdsp.operators.compiling import compiled
 from sdsp.operators.pooling import pool_views
+from sdsp.protocols.metric import ScoredRows
+from sdsp.protocols.task import tasks
 from sdsp.tasks.ranking import scoring
 from sdsp.tasks.ranking.catalogue import Catalogue
 from sdsp.tasks.ranking.scoring import DomainScoring
 from sdsp.training import approximations
 from sdsp.training.loop import Training
+from sdsp.training.results import Scores
 
 ABLATIONS = ("no_specific", "no_invariant", "no_separation", "no_enhancement", "single_target")
 MODELS = [
-    *({"model.backbone": name} for name in RANKERS),
+    *({"model.backbone": name} for name in Ranker.registry),
     *({"model.ablation": name} for name in ABLATIONS),
     {"model.gated_aspects": True, "model.fusion": "tanh", "model.dropout": 0.2},
     {"model.item_ids": False, "data.categorical": ["taste"], "model.adversary": "paper"},
@@ -217,7 +219,8 @@ def test_preferences_are_computed_once_for_each_user(spec, monkeypatch):
 
 
 def test_metrics_by_hand():
-    scores = ranking_scores({"": [np.array([1, 3, 7, 11]), np.array([]), np.array([10])]}, None)
+    rows = ScoredRows(np.ones(5), np.array([1, 3, 7, 11, 10]))
+    scores = Scores.of(tasks()["ranking"].metrics.values(), rows, [4, 0, 1])
     assert scores.by_domain["hr_at_5"] == [0.5, None, 0]
     assert scores.by_domain["ndcg_at_10"][0] == pytest.approx((1 + 1 / 2 + 1 / 3) / 4)
     assert scores.overall["hr_at_10"] == (0.75 + 1) / 2
@@ -313,7 +316,7 @@ def test_a_domain_that_is_left_out_changes_nothing(spec):
     assert first.outcome == second.outcome
 
 
-@pytest.mark.parametrize("backbone", RANKERS)
+@pytest.mark.parametrize("backbone", Ranker.registry)
 def test_rankers_train_on_a_gpu_as_on_a_cpu(spec, backbone, gpu):
     spec = spec | {"model.backbone": backbone, "training.learning_rate": 1e-3}
     losses = [trained(spec, device=device)[-1].validation.train_loss for device in ("cpu", gpu)]

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from sdsp.training.metrics import auc, auc_influence, click_scores, log_loss
 from sklearn import metrics
+from support import click_scores
+
+from sdsp.tasks.click.metrics.auc import auc, auc_influence
 
 
 def test_auc_by_hand():
@@ -17,7 +19,9 @@ def test_metrics_agree_with_scikit_learn(rows):
     labels, logits = np.array([*rows, (0, 1), (1, 0)], np.float32).T
     assert auc(labels, logits) == pytest.approx(metrics.roc_auc_score(labels, logits))
     expected = metrics.log_loss(labels, expit(logits.astype(float)))
-    assert log_loss(labels, logits) == pytest.approx(expected, rel=1e-5)
+    assert click_scores(labels, logits, [len(labels)]).overall["logloss"] == pytest.approx(
+        expected, rel=1e-5
+    )
 
 
 def test_a_domain_with_one_class_or_no_rows_is_undefined():
