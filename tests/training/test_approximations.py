@@ -66,9 +66,7 @@ def test_without_numba_it_trains_in_plain_torch(data, large, monkeypatch):
     ],
 )
 def test_a_trial_records_its_shortcuts(data, large, changes, expected):
-    config = (
-        {"model.backbone": "mmoe", "training.validation_interval": 0.01} | APPROXIMATE | changes
-    )
+    config = click_config({"training.validation_interval": 0.01} | APPROXIMATE | changes)
     with closing(run_trial(Assignment(0, config), data, "cpu", ResourcesConfig())) as messages:
         assert next(messages).worker["shortcuts"] == expected
 
@@ -111,8 +109,8 @@ def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, change
 def test_prototypes_skip_batches_only_if_the_network_cannot_tell(
     data, large, monkeypatch, detach, expected
 ):
-    calls, rebuilt = [], Prototypes.rebuilt
-    monkeypatch.setattr(Prototypes, "rebuilt", lambda *given: calls.append(1) or rebuilt(*given))
+    calls, forward = [], Prototypes.forward
+    monkeypatch.setattr(Prototypes, "forward", lambda *given: calls.append(1) or forward(*given))
     changes = {"training.batch_size": 128, "training.max_epochs": 1, "selection.detach": detach}
     reports_of(data, changes | APPROXIMATE)
     assert len(calls) == expected

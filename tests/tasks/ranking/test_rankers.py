@@ -165,7 +165,7 @@ def test_which_models_train_a_weight_from_two_domains(spec, changes, shares):
     training = training_of(spec | changes)
     weights, moved = list(training.network.parameters()), []
     for batch in training.task.batches(2):
-        loss, _ = training.task.loss(training.network, batch)
+        loss, _ = training.task.loss(batch)
         gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
         moved.append(torch.cat([own.flatten() != 0 for own in gradients]))
     assert (moved[0] & moved[1]).any() == shares
