@@ -6,8 +6,8 @@ plus the covariance that the shared users put between any two seeds.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,17 @@ POWER = 0.8
 # Users are pooled into this many groups, which bounds memory and leaves the variance unbiased.
 GROUPS = 1024
 _MOST_SEEDS = 1000
+_LEAST_P = 1e-12  # a t quantile loses its precision beyond this
+
+
+def t_quantile(count: float | np.ndarray, error_rate: float | np.ndarray = ERROR_RATE) -> Any:
+    """Two-sided, for a variance that was estimated from `count` values."""
+    return stdtrit(count - 1, 1 - error_rate / 2)
+
+
+def gap_between_two(deviation: float, seeds: float) -> float:
+    """Two equal trainings differ by less, 19 times in 20, if one deviates so over these seeds."""
+    return float(t_quantile(seeds) * 2**0.5 * deviation)
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,7 @@ class Estimates:
     least_seed_variance: np.ndarray  # what that must be, given how the seeds' rows differ
     user_variance: np.ndarray  # what no number of seeds removes
     groups: np.ndarray  # of users, that the user variance rests on
-    seeds: int
+    seeds: int | np.ndarray
 
     @classmethod
     def of(cls, by_seed: Iterable[tuple[np.ndarray, np.ndarray]], groups: np.ndarray) -> Self:
@@ -47,17 +58,40 @@ class Estimates:
             least, unbiasing = np.maximum(squares / seeds - shared, 0), groups / (groups - 1)
             return cls(mean, spread, least * unbiasing, shared * unbiasing, groups, seeds)
 
-    def half_width(self, error_rate: float = ERROR_RATE, seeds: float | None = None) -> np.ndarray:
+    @classmethod
+    def stack(cls, each: Sequence[Self]) -> Self:
+        """Single estimates as one family. They may rest on different seeds."""
+        return cls(*np.array(list(map(astuple, each)), float).reshape(-1, 6).T)
+
+    def half_width(
+        self, error_rate: float | np.ndarray = ERROR_RATE, seeds: float | None = None
+    ) -> np.ndarray:
         """Each variance takes its own t quantile (Banerjee).
 
         Satterthwaite's pooled degrees of freedom would be narrower, but miss too often when a
         few seeds happen to agree.
         """
-        seeds, level = seeds or self.seeds, 1 - error_rate / 2
-        few, many = stdtrit(seeds - 1, level) ** 2, stdtrit(self.groups - 1, level) ** 2
+        count = seeds or self.seeds
+        few, many = t_quantile(count, error_rate) ** 2, t_quantile(self.groups, error_rate) ** 2
         # On few rows an AUC takes few values, and seeds can agree exactly by luck.
         of_one_seed = np.maximum(few * self.seed_variance, many * self.least_seed_variance)
-        return np.asarray(np.sqrt(of_one_seed / seeds + many * self.user_variance))
+        return np.asarray(np.sqrt(of_one_seed / count + many * self.user_variance))
+
+    def p_values(self, distance: np.ndarray | None = None) -> np.ndarray:
+        """The error rate at which each interval reaches just that far, by default to zero.
+
+        So a test and its interval always agree. NaN where there is no interval.
+        """
+        from scipy.optimize.elementwise import find_root  # most commands need not wait for it
+
+        def excess(log_rate: np.ndarray, reach: np.ndarray, *fields: np.ndarray) -> np.ndarray:
+            return np.asarray(Estimates(*fields).half_width(np.exp(log_rate)) - reach)
+
+        reach = np.abs(self.mean) if distance is None else distance
+        found = find_root(excess, (np.log(_LEAST_P), 0.0), args=(reach, *astuple(self)))
+        widest = self.half_width(_LEAST_P)
+        cases = [np.isnan(widest + reach), reach <= 0, reach >= widest, ~found.success]
+        return np.select(cases, [np.nan, 1, _LEAST_P, 1], np.exp(found.x))
 
     @property
     def low(self) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Calling each of a family of effects, with the false discovery rate held."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from sdsp.stats.intervals import Estimates
@@ -12,18 +10,28 @@ VERDICTS = ("helps", "hurts", "negligible", "undecided", "undefined")
 def verdicts(effects: Estimates, margin: float, rate: float) -> np.ndarray:
     """An effect that is surely inside the margin is negligible, even if it is surely not zero."""
     size, defined = np.abs(effects.mean), np.isfinite(effects.mean)
-    tests = int(defined.sum())
-    # Two one-sided tests at one level are one interval at twice that level.
-    small = _discoveries(lambda level: size + effects.half_width(2 * level) < margin, tests, rate)
-    real = _discoveries(lambda level: (size > effects.half_width(level)) & ~small, tests, rate)
+    # Of the two one-sided tests, the one against the nearer edge of the margin decides.
+    one_sided = np.where(size < margin, effects.p_values(margin - size) / 2, 1)
+    small = _discoveries(one_sided, defined, rate)
+    real = _discoveries(np.where(small, 1, effects.p_values()), defined, rate)
     cases = [real & (effects.mean > 0), real, small, defined]
     return np.select(cases, VERDICTS[:-1], VERDICTS[-1])
 
 
-def _discoveries(rejected_at: Callable[[float], np.ndarray], tests: int, rate: float) -> np.ndarray:
-    """Benjamini and Hochberg's procedure, for tests that have intervals but no p-values."""
-    count, found = tests, rejected_at(rate)
-    while 0 < found.sum() < count:
-        count = int(found.sum())
-        found = rejected_at(rate * count / tests)
+def _discoveries(p_values: np.ndarray, tested: np.ndarray, rate: float) -> np.ndarray:
+    """By Benjamini and Hochberg's procedure. An effect with no interval counts as a test."""
+    from scipy.stats import false_discovery_control  # a second that most commands need not wait
+
+    found = np.zeros(np.shape(tested), bool)
+    found[tested] = false_discovery_control(np.nan_to_num(p_values[tested], nan=1)) < rate
     return found
+
+
+def holm_p_values(effects: Estimates) -> np.ndarray:
+    """Corrected for the family, for readers who want its error rate held. No verdict uses them."""
+    from statsmodels.stats.multitest import multipletests
+
+    p_values = effects.p_values()
+    if (tested := np.isfinite(p_values)).any():
+        p_values[tested] = multipletests(p_values[tested], method="holm")[1]
+    return p_values

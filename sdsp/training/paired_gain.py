@@ -1,29 +1,11 @@
 """Whether one model beats another on validation rows by more than luck would give."""
 
 from collections.abc import Collection, Sequence
-from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
+from sdsp.stats.gain import Gain
 from sdsp.training.results import ValidationScores
-
-_FALSE_ALARMS = 0.04  # of runs. The noise is only estimated, so this is under the 5% promised
-_LEAST_GAIN = 0.001  # no second model is worth less
-
-
-class Gain(NamedTuple):
-    """NaN where the rows cannot tell."""
-
-    mean: float
-    error: float = np.nan
-    groups: int = 0  # of users, that the standard error rests on
-
-    def is_sure(self, tries: int) -> bool:
-        """As the best of so many comparisons (Bonferroni), by Student's t."""
-        z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(tries, 1))
-        t = z + (z**3 + z) / (4 * max(self.groups - 1, 1))
-        return bool(self.mean - t * self.error > _LEAST_GAIN)
 
 
 def gain_of(
@@ -41,7 +23,4 @@ def gain_of(
         if one.influences and other.influences
         for d in domains
     ]
-    moves = np.mean(each, 0) if each else np.zeros(1)
-    between_seeds = gains.var(ddof=1) / len(gains) if len(gains) > 1 else 0 if each else np.nan
-    error = (between_seeds + np.square(moves).sum()) ** 0.5
-    return Gain(float(gains.mean()), float(error), int(np.count_nonzero(moves)) or len(gains))
+    return Gain.of(gains, each)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,12 +11,12 @@ from scipy import sparse
 
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.plans.influences import Influences
 from sdsp.plans.oracle.design import Design, Run, Sharing
 from sdsp.plans.oracle.next_runs import NextRuns
-from sdsp.protocols.task import RANKING, in_one_domain, objective_of
+from sdsp.protocols.task import in_one_domain, objective_of
 from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.stats.verdicts import verdicts
-from sdsp.training.metrics import RowWeights, auc_influence, mean_influence, ndcg
 from sdsp.training.results import Outcome
 from sdsp.wording import amount
 
@@ -62,9 +61,9 @@ class Evidence:
     def __init__(
         self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
     ) -> None:
-        self._ledger, self.data, self.design = ledger, plan.data, design
+        self.data, self.design = plan.data, design
         self.task, self.chosen_by = plan.task, in_one_domain(objective_of(plan.settings))
-        self._influences: dict[Run, dict[int, np.ndarray]] = {}
+        self._influences = Influences(ledger, plan)
         runs = {Run.of(t.proposal.config, plan.data.domains): t for t in trials if t.record.outcome}
         apart = {run: runs.pop(run) for run in list(runs) if run.role}
         self.trials = {run: t for run, t in runs.items() if ledger.has_logits(t.proposal.trial)}
@@ -122,45 +121,11 @@ class Evidence:
         matrix = sparse.csr_array((weights, np.array(places, int)), (len(contrasts), len(columns)))
         values = matrix @ np.array([self.test_score(seed, *column) for column in columns])
         values[[not terms for terms in contrasts]] = np.nan
-        each = [self._influences_of(Run(seed, sharing))[domain] for sharing, domain in columns]
+        each = [self._influences.of(self.trials[Run(seed, own)], d) for own, d in columns]
         influences = matrix @ np.reshape(each, (-1, GROUPS))
         return values.reshape(shape), influences.reshape(*shape, GROUPS)
 
-    def _influences_of(self, run: Run) -> dict[int, np.ndarray]:
-        if run not in self._influences:
-            trained = list(
-                compress(range(self.design.domains), run.sharing or self.design.baseline)
-            )
-            edges = np.cumsum([self.data.rows["test"][domain] for domain in trained])
-            logits = np.split(self._ledger.logits(self.trials[run].proposal.trial), edges[:-1])
-            self._influences[run] = {
-                domain: self._influence(own, *self._rows[domain])
-                for domain, own in zip(trained, logits, strict=True)
-            }
-        return self._influences[run]
-
-    def _influence(
-        self, saved: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: RowWeights
-    ) -> np.ndarray:
-        """A trial has saved each row's logit, or in ranking its rank."""
-        if self.task is RANKING:
-            return mean_influence(ndcg(saved), groups, GROUPS)
-        return auc_influence(labels, saved, groups, GROUPS, weights)
-
-    @cached_property
-    def _rows(self) -> list[tuple[np.ndarray, np.ndarray, RowWeights]]:
-        """Each domain's test labels, the group of each row's user, and any weights."""
-        labels, users, weights = self._ledger.held_out(self.data.fingerprint)
-        edges = np.cumsum(self.data.rows["test"][:-1])
-        masses = [None] * self.design.domains if weights is None else np.split(weights, edges)
-        parts = np.split(labels, edges), np.split(users % GROUPS, edges), masses
-        return list(zip(*parts, strict=True))
-
     @cached_property
     def groups(self) -> list[int]:
-        """In each domain, those with its rarer label, which is what limits an AUC's precision."""
-        kinds = (1,) if self.task is RANKING else (0, 1)
-        return [
-            min(len(np.unique(groups[labels == label])) for label in kinds)
-            for labels, groups, _ in self._rows
-        ]
+        """Of test users, in each domain."""
+        return [self._influences.groups[d] for d in range(self.design.domains)]
