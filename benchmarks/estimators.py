@@ -34,5 +34,5 @@ for name, (spec, overrides) in CASES.items():
         result = sdsp.oracle(spec, changes, out=out, progress=False)
         scores = result.estimators
         # Against the default five seeds, however many were run. The distance takes a run for each.
-        scores.loc[scores.estimator != "distance", "cost"] *= len(result.evidence.seeds) / 5
+        scores.loc[scores.estimator != "distance", "cost"] *= len(result.contrasts.seeds) / 5
         print(name, scores.round(3).to_string(index=False), sep="\n", flush=True)

@@ -5,7 +5,8 @@ from collections import deque
 
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.records import Proposal, Record, Trial
-from sdsp.plans.oracle.design import Design, chosen_in
+from sdsp.plans.complete_trial import chosen_in
+from sdsp.plans.oracle.design import Design
 from sdsp.plans.oracle.next_runs import NextRuns
 from sdsp.plans.oracle.plan import config_of, oracle_spec
 from sdsp.spec.loading import load_spec
@@ -50,9 +51,9 @@ def splits(seed: int) -> bool:
         }
     spec, trials = oracle_spec(spec, names), {}
     design = Design.of(spec.settings(), len(names))
-    while runs := [run for run in NextRuns(design, trials).wanted() if run not in trials]:
+    while runs := [run for run in NextRuns.of(design, trials).wanted() if run not in trials]:
         trials |= {run: trained(config_of(run, spec, names), data) for run in runs}
-    return bool(NextRuns(design, trials).routes)
+    return bool(NextRuns.of(design, trials).routes)
 
 
 count = 0

@@ -62,7 +62,7 @@ for name, (spec, overrides) in CASES.items():
         f"{best:+.4f}" if len(harmed) else "",
         f"{harmed.method_gain.mean() / best:.0%}" if len(harmed) else "",
         f"{harmed.recommended_gain.mean() / best:.0%}" if len(harmed) else "",
-        result.answer.learned.over_sharing[1].text(),
+        result.tables.learned.over_sharing[1].text(),
         result.recommendation.mean.text(),
         f"{seconds['learned'] / seconds['baseline']:.0f}x",
     ]

@@ -27,6 +27,7 @@ from .errors import InputError as InputError
 from .errors import SdspError as SdspError
 from .plans.oracle.result import OracleResult as OracleResult
 from .plans.paper.result import ExhibitResult as ExhibitResult
+from .plans.result import PlanResult as PlanResult
 from .plans.search.result import Result as Result
 from .serving.model import Model as Model
 from .version import __version__ as __version__

@@ -1,7 +1,7 @@
 """The paper's figures and tables over scripted trials."""
 
 import zlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 from scripted_plans import play, scripted
@@ -60,7 +60,7 @@ def exhibit_here(folder, name, auc, keys=(), trials=None, far=None, script=None,
     if rows:
         data = replace(data, rows=data.rows | {"train": rows})
     with ledger.launch():
-        arms = variants_of(exhibit.models, data.domains)
+        arms = list(map(asdict, variants_of(exhibit.models, data.domains)))
         record = register_plan(ledger, exhibit.name, "reproduce", exhibit.spec, data, arms=arms)
         plan = play(
             ReproductionPlan(ledger, record), script or trial_with(auc, data.domains, far), trials

@@ -86,7 +86,7 @@ def oracling(folder, spec):
 def oracle_here(folder, spec, script=None, trials=None):
     """A whole oracle in this process: real trainings, unless `script(config, data)` stands in."""
     from sdsp.ledger.ledger import Ledger
-    from sdsp.plans.oracle.result import OracleResult
+    from sdsp.plans.oracle.result import read_oracle
     from sdsp.trials.execution import Assignment, run_trial
 
     def really(config, data):
@@ -94,20 +94,21 @@ def oracle_here(folder, spec, script=None, trials=None):
 
     with oracling(folder, spec) as (plan, data):
         play(plan, lambda config: (script or really)(config, data), trials)
-    return OracleResult.read(Ledger(folder), plan.record.name, plan.trained_now)
+    return read_oracle(Ledger(folder), plan.record.name, plan.trained_now)
 
 
 def scripted_skill(skill, learned=None, distances=None):
     """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores."""
     import numpy as np
 
+    from sdsp.ledger.records import Proposal
     from sdsp.plans.oracle.design import Run
     from sdsp.training.metrics import click_scores
     from sdsp.trials.execution import Progress
 
     def script(config, data):
         size = len(data.encoder.domains)
-        seed, sharing, _ = Run.of(config, data.encoder.domains)
+        seed, sharing, _ = Run.of(Proposal(0, "", config, {}), data.encoder.domains)
         sharing = sharing or (learned(seed) if learned else [range(size)] * size)
         random, scores = np.random.default_rng(seed), {}
         for name in ("validation", "test"):

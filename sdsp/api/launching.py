@@ -1,17 +1,18 @@
-"""What `sweep` and `oracle` share: one plan on Ray Tune, with MLflow following the ledger."""
+"""The steps of any launch: finding its plan, and running that on Ray Tune while MLflow follows."""
 
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from sdsp.cluster.slots import fitting, this_machine
 from sdsp.data.dataset import Dataset
-from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import PlanKind, PlanRecord
+from sdsp.ledger.ledger import Ledger, check_plan_name
+from sdsp.ledger.records import PlanRecord
+from sdsp.plans.outdated import Target, target_of
 from sdsp.plans.plan import Plan
 from sdsp.plans.progress import showing_progress
 from sdsp.plans.resume_check import register_plan
@@ -25,11 +26,30 @@ JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point 
 log = logging.getLogger(__name__)
 
 
+def find_target(
+    ledger: Ledger,
+    name: str,
+    kind: str,
+    spec: Spec,
+    tracking_uri: str | None,
+    covers: Callable[[PlanRecord], bool] = lambda plan: True,
+) -> Target:
+    """Call it before loading the data, which today's checks may refuse for an outdated plan.
+
+    A plan that is complete has nothing to launch, so it is written to MLflow here.
+    """
+    check_plan_name(name)
+    target = target_of(ledger, name, kind, spec, covers)
+    if target.is_complete:
+        _finish(WriterProcess(ledger.folder, [name], chosen_store(tracking_uri)))
+    return target
+
+
 @contextmanager
 def launching(
     ledger: Ledger,
     name: str,
-    kind: PlanKind,
+    kind: str,
     spec: Spec,
     data: Dataset,
     tracking_uri: str | None,
@@ -41,11 +61,6 @@ def launching(
         record = register_plan(ledger, name, kind, spec, data.summary, **more)
         afterwards.callback(_finish, WriterProcess(ledger.folder, [name], store))
         yield record
-
-
-def show_in_mlflow(ledger: Ledger, name: str, tracking_uri: str | None) -> None:
-    """For a plan that has nothing to launch."""
-    _finish(WriterProcess(ledger.folder, [name], chosen_store(tracking_uri)))
 
 
 def cluster_address(given: str | None) -> str | None:

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
+from sdsp.api.launching import find_target, launching, local_slots, run_plan
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
-from sdsp.ledger.ledger import Ledger, check_plan_name
+from sdsp.ledger.ledger import Ledger
 from sdsp.plans.oracle.plan import OraclePlan, oracle_spec
-from sdsp.plans.oracle.result import OracleResult
-from sdsp.plans.outdated import course_of
-from sdsp.plans.progress import announce_oracle
+from sdsp.plans.oracle.result import OracleResult, read_oracle
+from sdsp.plans.progress import announce
 from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
@@ -45,11 +44,9 @@ def oracle(
     sweep = finished_sweep(winner_of, winner_plan)
     checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
     name = plan or _default_name(checked, sweep)
-    check_plan_name(name)
-    name, checked, stored = course_of(ledger, name, "oracle", checked)
-    if stored:
-        show_in_mlflow(ledger, name, tracking_uri)
-        return OracleResult.read(ledger, name)
+    name, checked, is_complete = find_target(ledger, name, "oracle", checked, tracking_uri)
+    if is_complete:
+        return read_oracle(ledger, name)
     data = load_dataset(checked.settings())
     check_same_data(sweep, data)
     checked = oracle_spec(checked, data.encoder.domains)
@@ -60,7 +57,7 @@ def oracle(
         if not ledger.has_held_out(data.fingerprint):
             ledger.write_held_out(data.fingerprint, data.held_out)
         run_plan(subsets, checked, data, address, progress)
-    return OracleResult.read(ledger, name, subsets.trained_now).require_answer()
+    return read_oracle(ledger, name, subsets.trained_now).require_whole_seed()
 
 
 def _default_name(spec: Spec, sweep: Result | None) -> str:
@@ -74,4 +71,4 @@ def _announce(
 ) -> None:
     configs, peak = plan.untrained(), sweep.domains.best_epoch.max() if sweep else None
     seconds = DurationModel(data, spec.resources.cpus).seconds(configs, peak)
-    announce_oracle(plan, len(configs), seconds, local_slots(spec, len(configs), address))
+    announce(plan.announcement(len(configs), seconds, local_slots(spec, len(configs), address)))

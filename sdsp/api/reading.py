@@ -9,15 +9,14 @@ from sdsp.config import Settings
 from sdsp.data.loading import read_rows, source_of
 from sdsp.errors import InputError, SdspError
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import PlanKind, PlanRecord, Trial
-from sdsp.plans.model_trial import model_trial
+from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.plans.kind import kind_of
 from sdsp.plugins import load_plugin
 from sdsp.serving.model import Model
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.tasks.ranking.model import open_folder
 from sdsp.training.results import MODEL_FILE
-
-_BY_PREFERENCE: list[PlanKind] = ["search", "train", "oracle", "reproduce"]
+from sdsp.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +41,11 @@ def open_model(
         if (bare / MODEL_FILE).exists():
             return open_folder(bare), {}
     record = ledger.plan(plan) if plan else _preferred_plan(ledger)
-    if record.kind == "reproduce":
+    if not (kind := kind_of(record)).model_priority:
         raise InputError(
             f"The plan {record.name!r} keeps scores and no model. Train one with `sdsp train`."
         )
-    trial = model_trial(record, ledger.trials(record.name))
+    trial = kind.model_trial(ledger.trials(record.name))
     if not (trial and (ledger.model_folder(trial.proposal.trial) / MODEL_FILE).exists()):
         raise SdspError(
             f"The plan {record.name!r} in {ledger.name} has no model yet. Run its command again."
@@ -57,17 +56,18 @@ def open_model(
 
 
 def _preferred_plan(ledger: Ledger) -> PlanRecord:
-    """Never another for a damaged model, which would change the scores without a word."""
-    plans = sorted(ledger.plans(), key=lambda own: (_BY_PREFERENCE.index(own.kind), -own.launched))
+    """A damaged model is chosen all the same: falling back would silently change the scores."""
+    plans = sorted(ledger.plans(), key=lambda own: (-kind_of(own).model_priority, -own.launched))
     if len(plans) < 2:
         return ledger.plan()
     trials = {plan.name: ledger.trials(plan.name) for plan in plans}
-    usable = [plan for plan in plans if model_trial(plan, trials[plan.name])]
+    usable = [plan for plan in plans if kind_of(plan).model_trial(trials[plan.name])]
     settled = [plan for plan in usable if not _is_in_first_launch(plan, trials[plan.name])]
     chosen = (settled or usable or plans)[0]
     if others := [plan.name for plan in usable if plan is not chosen]:
-        listed = ", ".join(others[:5]) + " and more" * (len(others) > 5)
-        log.warning("Using the plan %r. With --plan, you can take %s.", chosen.name, listed)
+        log.warning(
+            "Using the plan %r. With --plan, you can take %s.", chosen.name, listed(others, 5)
+        )
     return chosen
 
 

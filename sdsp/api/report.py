@@ -7,8 +7,10 @@ from typing import Any
 from sdsp.errors import InputError
 from sdsp.files import is_url, write_atomically
 from sdsp.ledger.ledger import Ledger
-from sdsp.plans.reading import AnyResult, read_result
-from sdsp.render.page import figures_of, page
+from sdsp.plans.kind import kind_of
+from sdsp.plans.reading import figures_of, layout_of, read_result
+from sdsp.plans.result import PlanResult
+from sdsp.render.html import Section, html_page
 
 REPORT_FILE = "report.html"
 
@@ -16,7 +18,7 @@ REPORT_FILE = "report.html"
 @dataclass(frozen=True)
 class Report:
     path: Path
-    results: dict[str, AnyResult]  # by plan, in the page's order
+    results: dict[str, PlanResult]  # by plan, in the page's order
 
     @property
     def findings(self) -> list[str]:
@@ -37,18 +39,20 @@ def report(folder: str | Path, *, plan: str | None = None, out: str | Path | Non
         out: the file; by default `report.html` in the folder.
     """
     ledger = Ledger(folder)
-    names = [] if plan else [p.name for p in reversed(ledger.plans()) if p.kind != "train"]
+    names = [] if plan else [p.name for p in reversed(ledger.plans()) if kind_of(p).in_report]
     names = names or [ledger.plan(plan).name]
     return write_report([read_result(ledger, name) for name in names], out)
 
 
-def write_report(results: list[AnyResult], out: str | Path | None = None) -> Report:
+def write_report(results: list[PlanResult], out: str | Path | None = None) -> Report:
     if out and is_url(out):
         raise InputError("The report is written on this machine, so --out takes a path.")
     path = Path(out).expanduser().absolute() if out else results[0].ledger.folder / REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML file, and {out} does not end in .html.")
-    content = page([(result, figures_of(result)) for result in results])
+    content = html_page(
+        [Section(r.plan.name, layout_of(r).blocks(), figures_of(r)) for r in results]
+    )
     try:
         write_atomically(path, content.encode())
     except OSError as error:

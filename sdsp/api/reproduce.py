@@ -1,32 +1,32 @@
 """`reproduce`: the papers' figures and tables, on their data or on any other."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from sdsp.api.launching import launching, local_slots, run_plan, show_in_mlflow
+from sdsp.api.launching import find_target, launching, local_slots, run_plan
 from sdsp.config import Settings
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger, check_plan_name
-from sdsp.ledger.records import Record, count_states, trial_id
+from sdsp.ledger.records import PlanRecord, Record, count_states, trial_id
 from sdsp.ledger.storage import PAPER_FOLDER
-from sdsp.plans.outdated import course_of
 from sdsp.plans.paper import static_measurements
 from sdsp.plans.paper.files import files_of
 from sdsp.plans.paper.plan import ReproductionPlan, still_to_train
 from sdsp.plans.paper.result import ExhibitResult
 from sdsp.plans.paper.spec import ExhibitSpec, default_data, load_exhibits
-from sdsp.plans.paper.variants import Variant, check_budget, variants_of
-from sdsp.plans.progress import announce_exhibits
+from sdsp.plans.paper.variants import Variant, check_budget, variants_in, variants_of
+from sdsp.plans.progress import announce, size_of, work_ahead
 from sdsp.plans.resume_check import plan_record
 from sdsp.spec.loading import Overrides, SpecSource
 from sdsp.spec.spec import Spec
 from sdsp.tracking.location import check_tracking_uri
 from sdsp.trials.duration import DurationModel
+from sdsp.wording import count_of
 
 
 @dataclass(frozen=True)
@@ -85,26 +85,29 @@ def reproduce(
     check_tracking_uri(tracking_uri)
     spec = spec or default_data(name)
     exhibits = {_plan_name(own, plan): own for own in load_exhibits(name, spec, overrides, quick)}
-    ledger, common = Ledger(out), next(iter(exhibits.values())).spec
-    data = load_dataset(common.settings())
-    results, to_train, arms = {}, {}, {}
+    ledger, results, to_train = Ledger(out), {}, {}
     files: dict[str, Path] = {}
     for title, exhibit in exhibits.items():
-        own = variants_of(exhibit.models, data.encoder.domains)
-        check_budget(title, own, exhibit.config.budget)
-        title, _, stored = course_of(ledger, title, "reproduce", exhibit.spec, own)
-        if stored:
-            show_in_mlflow(ledger, title, tracking_uri)
+        covers = partial(_has_models, exhibit)
+        target = find_target(ledger, title, "reproduce", exhibit.spec, tracking_uri, covers)
+        if target.is_complete:
             results[title] = ExhibitResult.read(ledger, title)
             with ledger.launch():
                 files |= _write_files(results[title])
         else:
-            plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)  # may refuse
-            to_train[title], arms[title] = exhibit, own
-    if progress and to_train:
-        _announce(arms, ledger, data, common, address)
+            to_train[target.name] = exhibit
+    if to_train:
+        common = next(iter(to_train.values())).spec
+        data, variants = load_dataset(common.settings()), {}
+        for title, exhibit in to_train.items():  # any refusal comes before the first training
+            variants[title] = variants_of(exhibit.models, data.encoder.domains)
+            check_budget(title, variants[title], exhibit.config.budget)
+            plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)
+        if progress:
+            _announce(variants, ledger, data, common, address)
     for title, exhibit in to_train.items():
-        more = {"arms": arms[title], "facts": _facts(exhibit, arms[title], data)}
+        own = variants[title]
+        more = {"arms": list(map(asdict, own)), "facts": _facts(exhibit, own, data)}
         with launching(
             ledger, title, "reproduce", exhibit.spec, data, tracking_uri, **more
         ) as record:
@@ -117,6 +120,11 @@ def reproduce(
         files,
         f"{ledger.name}/{PAPER_FOLDER}",
     )
+
+
+def _has_models(exhibit: ExhibitSpec, stored: PlanRecord) -> bool:
+    asked = variants_of(exhibit.models, stored.data.domains)
+    return {own.model for own in asked} <= {own.model for own in variants_in(stored)}
 
 
 def _write_files(result: ExhibitResult) -> dict[str, Path]:
@@ -149,18 +157,34 @@ def _facts(exhibit: ExhibitSpec, arms: list[Variant], data: Dataset) -> static_m
 
 
 def _announce(
-    arms: dict[str, list[Variant]], ledger: Ledger, data: Dataset, spec: Spec, address: str | None
+    variants: dict[str, list[Variant]],
+    ledger: Ledger,
+    data: Dataset,
+    spec: Spec,
+    address: str | None,
 ) -> None:
     """A training that several need is counted under the first."""
-    estimator, lines = DurationModel(data, spec.resources.cpus), {}
-    counted: dict[str, Settings] = {}
 
     def record_of(plan: str, config: Settings) -> Record:
         return ledger.record(plan, trial_id(config, data.summary))
 
-    for title, own in arms.items():
+    counted: dict[str, Settings] = {}
+    new = {}
+    for title, own in variants.items():
         missing = still_to_train(own, partial(record_of, title))
-        new = [config for key, config in missing.items() if key not in counted]
+        new[title] = [config for key, config in missing.items() if key not in counted]
         counted |= missing
-        lines[title] = len(still_to_train(own, lambda _: None)), len(new), estimator.seconds(new)
-    announce_exhibits(data.summary, lines, local_slots(spec, len(counted), address))
+    model, slots = (
+        DurationModel(data, spec.resources.cpus),
+        local_slots(spec, len(counted), address),
+    )
+    seconds = {title: model.seconds(configs) for title, configs in new.items()}
+    announce(size_of(data.summary))
+    for title, own in variants.items():
+        if total := len(still_to_train(own, lambda _: None)):
+            ahead = work_ahead(len(new[title]), seconds[title], slots)
+            announce(f"{title} takes {count_of(total, 'training')}; {ahead}.")
+        else:
+            announce(f"{title} trains nothing.")
+    if len(variants) > 1 and counted:
+        announce(f"In all, {work_ahead(len(counted), sum(seconds.values()), slots)}.")

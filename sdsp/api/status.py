@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from sdsp.ledger.ledger import Ledger
-from sdsp.plans.reading import AnyResult, read_result
+from sdsp.plans.reading import read_result
+from sdsp.plans.result import PlanResult
 
 
-def status(folder: str | Path, *, plan: str | None = None) -> AnyResult:
+def status(folder: str | Path, *, plan: str | None = None) -> PlanResult:
     """The results so far of `plan`, or of the plan launched last."""
     return read_result(Ledger(folder), plan)

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from sdsp.api.launching import launching, run_plan, show_in_mlflow
+from sdsp.api.launching import find_target, launching, run_plan
 from sdsp.data.loading import load_dataset
-from sdsp.ledger.ledger import Ledger, check_plan_name
-from sdsp.plans.outdated import course_of
+from sdsp.ledger.ledger import Ledger
+from sdsp.plans.progress import announce, size_of
 from sdsp.plans.search.plan import SearchPlan
 from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
@@ -37,16 +37,16 @@ def sweep(
             `out/mlflow.db`.
         progress: whether to show progress on standard error.
     """
-    check_plan_name(plan)
     checked, ledger = load_spec(spec, overrides), Ledger(out)
-    plan, checked, stored = course_of(ledger, plan, "search", checked)
-    if stored:
-        show_in_mlflow(ledger, plan, tracking_uri)
+    plan, checked, is_complete = find_target(ledger, plan, "search", checked, tracking_uri)
+    if is_complete:
         return Result.read(ledger, plan)
     data = load_dataset(checked.settings())
     checked.check_space(data.encoder.domains)
     with launching(ledger, plan, "search", checked, data, tracking_uri) as record:
         search = SearchPlan(ledger, record, checked)
+        if progress:
+            announce(f"{size_of(record.data)} Trials to run: {search.remaining} of {search.size}.")
         run_plan(search, checked, data, address, progress)
     if not checked.space:
         log.warning("Nothing was searched: the spec has no keys under search.space.")

@@ -1,17 +1,18 @@
 """`train`: one model in this process, with no Ray, Optuna or MLflow."""
 
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import trial_id
-from sdsp.plans.outdated import stored_training
-from sdsp.plans.plan import ListPlan
-from sdsp.plans.progress import showing_progress
+from sdsp.ledger.records import Trial, trial_id
+from sdsp.plans.outdated import complete_equivalent
+from sdsp.plans.progress import announce, size_of
 from sdsp.plans.resume_check import register_plan
-from sdsp.plans.search.result import Result
+from sdsp.plans.search.result import Result, TrainingResult
+from sdsp.plans.search.winner_plan import TrainingPlan
+from sdsp.render.text import score
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
 from sdsp.trials.execution import run_trial
@@ -41,8 +42,8 @@ def train(
     sweep = finished_sweep(winner_of, winner_plan)
     plain = Spec(load_spec(spec, overrides, sweep.config if sweep else None).given, space={})
     device, ledger = device_here(plain.resources.gpus), Ledger(out)
-    if stored := stored_training(ledger, plain):
-        return Result.read(ledger, stored.name)
+    if stored := complete_equivalent(ledger, "train", plain):
+        return TrainingResult.read(ledger, stored.name)
     data = load_dataset(plain.settings())
     check_same_data(sweep, data)
     within_memory(plain, data)
@@ -50,11 +51,19 @@ def train(
     name = f"train-{trial_id(config, data.summary)[:8]}"
     with ledger.launch():
         record = register_plan(ledger, name, "train", Spec(plain.given | config, {}), data.summary)
-        plan = ListPlan(ledger, record, [config])
-        with showing_progress(plan) if progress else nullcontext():
-            while plan.has_work():
-                trial = plan.start()
-                with closing(run_trial(trial, data, device, plain.resources)) as messages:
-                    while plan.receive(trial.number, next(messages)):
-                        pass
-    return Result.read(ledger, name, plan.trained_now).require_winner()
+        plan = TrainingPlan(ledger, record, config)
+        if progress:
+            announce(f"{size_of(record.data)} Trials to run: {plan.remaining} of 1.")
+            plan.on_change = _announce_epoch
+        while plan.has_work():
+            trial = plan.start()
+            with closing(run_trial(trial, data, device, plain.resources)) as messages:
+                while plan.receive(trial.number, next(messages)):
+                    pass
+    return TrainingResult.read(ledger, name, plan.trained_now).require_winner()
+
+
+def _announce_epoch(trial: Trial) -> None:
+    if trial.record.history and not trial.record.error:
+        last = trial.record.history[-1]
+        announce(f"epoch {last.epoch:g}: validation {trial.measure} {score(last.objective)}")

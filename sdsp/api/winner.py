@@ -19,7 +19,7 @@ def finished_sweep(source: WinnerOf, plan: str | None) -> Result | None:
         sweep = source
     elif isinstance(source, str | Path):
         ledger = Ledger(source)
-        sweep = Result.read(ledger, ledger.plan(plan, kinds=("search",)).name)
+        sweep = Result.read(ledger, ledger.plan(plan, kind="search").name)
     else:
         raise InputError(f"winner_of takes a sweep or its folder, not {source!r}.")
     if sweep.counts["running"] or sweep.counts["interrupted"] or not sweep.winner:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import sdsp
 from sdsp.cli.options import DataSpec, Json, Overrides, Spec, TrackingUri, WinnerPlan
-from sdsp.cli.output import finished, show
+from sdsp.cli.output import call, finished, show
 
 job_commands = typer.Typer(help="List, follow and stop submitted jobs.", no_args_is_help=True)
 cluster_commands = typer.Typer(help="Check a Ray cluster.", no_args_is_help=True)
@@ -25,6 +25,7 @@ JobId = Annotated[str, Argument(metavar="ID", help="As `submit` or `job list` pr
 
 
 def submit(
+    context: typer.Context,
     command: Annotated[str, Argument(metavar="COMMAND", help="sweep, oracle or reproduce.")],
     spec: Spec,
     out: Annotated[str, Option(metavar="DIR", help="A bucket's URL, or a whole path on the head.")],
@@ -41,18 +42,7 @@ def submit(
 ) -> None:
     """Start a sweep, an oracle or a reproduction as a Ray job, which outlives this machine."""
     try:
-        job = sdsp.submit(
-            command,
-            spec,
-            overrides or (),
-            out=out,
-            address=address,
-            plan=plan,
-            tracking_uri=tracking_uri,
-            winner_of=winner_of,
-            winner_plan=winner_plan,
-            data_spec=data_spec,
-        )
+        job = call("submit", context.params)
     except KeyboardInterrupt:
         raise sdsp.SdspError(
             "Interrupted. A job that was submitted goes on: see `sdsp job list`."
@@ -117,7 +107,7 @@ def run() -> None:
     if function == "cluster_check":
         print(json.dumps(sdsp.cluster_check(**arguments).to_dict()))
     else:
-        show(lambda: getattr(sdsp, function)(**arguments), arguments["out"], as_json=False)
+        show(function, arguments)
 
 
 @cluster_commands.command()
@@ -139,7 +129,7 @@ def check(
     if as_json:
         print(json.dumps(health.to_dict()))
     else:
-        from sdsp.render.terminal import print_health
+        from sdsp.cli.printing import print_health
 
         print_health(health)
     raise typer.Exit(1 if health.problems else 0)

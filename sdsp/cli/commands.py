@@ -1,11 +1,11 @@
-"""Each command calls the function of the same name in `sdsp`, and prints what it returns."""
+"""Each command calls the function of its name in `sdsp`, and prints the result."""
 
 import sys
 from contextlib import suppress
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sdsp
 from sdsp.cli import cluster, own_data
@@ -23,7 +23,7 @@ from sdsp.cli.options import (
     WinnerOf,
     WinnerPlan,
 )
-from sdsp.cli.output import show, show_report
+from sdsp.cli.output import show
 
 app = typer.Typer(
     help="Train multi-domain recommenders that learn which domains to learn from.",
@@ -60,6 +60,7 @@ app.command()(own_data.init)
 
 @app.command()
 def train(
+    context: Context,
     spec: Spec,
     out: Out,
     overrides: Overrides = None,
@@ -68,17 +69,12 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train one model in this process, without Ray."""
-    show(
-        lambda: sdsp.train(
-            spec, overrides or (), out=out, winner_of=winner_of, winner_plan=winner_plan
-        ),
-        out,
-        as_json,
-    )
+    show("train", context.params)
 
 
 @app.command()
 def sweep(
+    context: Context,
     spec: Spec,
     out: Out,
     overrides: Overrides = None,
@@ -88,17 +84,12 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Search hyperparameters. Run it again to resume or extend."""
-    show(
-        lambda: sdsp.sweep(
-            spec, overrides or (), out=out, plan=plan, address=address, tracking_uri=tracking_uri
-        ),
-        out,
-        as_json,
-    )
+    show("sweep", context.params)
 
 
 @app.command()
 def oracle(
+    context: Context,
     spec: Spec,
     out: Out,
     overrides: Overrides = None,
@@ -112,24 +103,12 @@ def oracle(
     as_json: Json = False,
 ) -> None:
     """Measure which domains help which, and check SDSP against that."""
-    show(
-        lambda: sdsp.oracle(
-            spec,
-            overrides or (),
-            out=out,
-            plan=plan,
-            winner_of=winner_of,
-            winner_plan=winner_plan,
-            address=address,
-            tracking_uri=tracking_uri,
-        ),
-        out,
-        as_json,
-    )
+    show("oracle", context.params)
 
 
 @app.command()
 def reproduce(
+    context: Context,
     name: Annotated[
         str,
         Argument(
@@ -151,24 +130,12 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Make a figure or a table of the SDSP paper or the MSDCR paper."""
-    show(
-        lambda: sdsp.reproduce(
-            name,
-            overrides or (),
-            out=out,
-            spec=spec,
-            quick=quick,
-            plan=plan,
-            address=address,
-            tracking_uri=tracking_uri,
-        ),
-        out,
-        as_json,
-    )
+    show("reproduce", context.params)
 
 
 @app.command()
 def report(
+    context: Context,
     folder: Folder,
     plan: Annotated[
         str | None, Option(metavar="NAME", help="One plan; by default every oracle and sweep.")
@@ -177,13 +144,13 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Print the findings, and write them with their figures to one HTML file."""
-    show_report(lambda: sdsp.report(folder, plan=plan, out=out), folder, as_json)
+    show("report", context.params)
 
 
 @app.command()
-def status(folder: Folder, plan: WhichPlan = None, as_json: Json = False) -> None:
+def status(context: Context, folder: Folder, plan: WhichPlan = None, as_json: Json = False) -> None:
     """Show the trials and the best so far, also during a launch."""
-    show(lambda: sdsp.status(folder, plan=plan), folder, as_json)
+    show("status", context.params)
 
 
 @app.command()
@@ -208,15 +175,14 @@ def ui(
 
 @app.command()
 def demo(
+    context: Context,
     overrides: Overrides = None,
     out: Out = "runs/demo",
     plan: NewPlan = "sweep",
     as_json: Json = False,
 ) -> None:
     """Run a small sweep and an oracle on made-up data. Downloads nothing."""
-    show_report(
-        lambda: sdsp.demo(overrides or (), out=out, plan=plan), out, as_json, _ABOUT_THE_DEMO
-    )
+    show("demo", context.params, _ABOUT_THE_DEMO)
 
 
 app.command()(own_data.predict)

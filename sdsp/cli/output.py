@@ -5,12 +5,9 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 import sdsp
-
-if TYPE_CHECKING:
-    from sdsp.plans.reading import AnyResult
 
 T = TypeVar("T")
 
@@ -23,31 +20,25 @@ def finished(work: Callable[[], T]) -> T:
         raise sdsp.SdspError("Interrupted. Run the same command to resume.") from None
 
 
-def show(work: Callable[[], "AnyResult | sdsp.Reproduction"], folder: str, as_json: bool) -> None:
-    result = finished(work)
-    if as_json:
+def call(function: str, parameters: dict[str, Any]) -> Any:
+    """A command's parameters are named as those of its function in `sdsp`."""
+    given = {k: v for k, v in parameters.items() if v is not None and k != "as_json"}
+    return getattr(sdsp, function)(**given)
+
+
+def show(function: str, parameters: dict[str, Any], *remarks: str) -> None:
+    """For a function that returns results. `remarks` follow a report."""
+    result = finished(lambda: call(function, parameters))
+    if parameters.get("as_json"):
         print(json.dumps(result.to_dict(), allow_nan=False))
+        return
+    from sdsp.cli import printing
+
+    folder = shlex.quote(parameters["folder" if "folder" in parameters else "out"])
+    in_mlflow = f"See it in MLflow: sdsp ui {folder}"
+    if function in ("report", "demo"):
+        printing.print_findings(result.results.values())
+        print(*remarks, in_mlflow, f"Report: {result.path.as_uri()}", sep="\n")
     else:
-        from sdsp.render.terminal import print_exhibits, print_result
-
-        if isinstance(result, sdsp.Reproduction):
-            print_exhibits(result.exhibits.values())
-            print(f"In {result.folder}: {', '.join(result.files)}")
-        else:
-            print_result(result)
-        print(f"On one page: sdsp report {shlex.quote(folder)}")
-        print(f"See it in MLflow: sdsp ui {shlex.quote(folder)}")
-
-
-def show_report(
-    work: Callable[[], "sdsp.Report"], folder: str, as_json: bool, *remarks: str
-) -> None:
-    written = finished(work)
-    if as_json:
-        print(json.dumps(written.to_dict(), allow_nan=False))
-    else:
-        from sdsp.render.terminal import print_findings
-
-        print_findings(written.results.values())
-        print(*remarks, f"See it in MLflow: sdsp ui {shlex.quote(folder)}", sep="\n")
-        print(f"Report: {written.path.as_uri()}")
+        (printing.print_reproduction if function == "reproduce" else printing.print_result)(result)
+        print(f"On one page: sdsp report {folder}", in_mlflow, sep="\n")

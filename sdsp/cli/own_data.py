@@ -68,7 +68,7 @@ def init(
     if as_json:
         print(json.dumps(draft.to_dict()))
     else:
-        from sdsp.render.terminal import print_draft
+        from sdsp.cli.printing import print_draft
 
         print_draft(draft)
         into = shlex.quote(f"runs/{draft.path.stem}")
@@ -129,7 +129,7 @@ def top(
     if as_json:
         print(json.dumps({"items": items.to_dict("records")}))
     else:
-        from sdsp.render.terminal import print_top
+        from sdsp.cli.printing import print_top
 
         print_top(items)
 

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from sdsp.data.dataset import HeldOut
 from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
-from sdsp.ledger.records import FINAL, Checkpoint, PlanKind, PlanRecord, Proposal, Record, Trial
+from sdsp.ledger.records import FINAL, Checkpoint, PlanRecord, Proposal, Record, Trial
 from sdsp.ledger.storage import CHECKPOINTS, Storage
 from sdsp.serving.integrity import is_whole
 from sdsp.training.results import MODEL_FILE, Validation
@@ -43,9 +43,7 @@ def check_plan_name(name: str) -> None:
 
 def _storage_at(folder: str | Path) -> Storage:
     if is_url(folder):
-        from sdsp.ledger.bucket_sync import (
-            SyncedBucket,  # Arrow's file systems take a while to load
-        )
+        from sdsp.ledger.bucket_sync import SyncedBucket  # Arrow is slow to load
 
         return SyncedBucket(str(folder))
     path = Path(folder).expanduser().absolute()
@@ -81,13 +79,13 @@ class Ledger:
         found = (self._read(path, PlanRecord) for path in self.folder.glob("plans/*/plan.json"))
         return sorted(filter(None, found), key=lambda plan: plan.launched)
 
-    def plan(self, name: str | None = None, kinds: tuple[PlanKind, ...] = ()) -> PlanRecord:
-        """The named plan, or the one launched last; of these kinds, if any are given."""
+    def plan(self, name: str | None = None, kind: str = "") -> PlanRecord:
+        """The named plan, or the one launched last; of this kind, if one is given."""
         plans = {plan.name: plan for plan in self.plans()}
         if not plans:
             raise InputError(f"{self.name} holds no sdsp run, or none has started there yet.")
-        wanted = f"{' or '.join(kinds)} plan".strip()
-        plans = {key: plan for key, plan in plans.items() if not kinds or plan.kind in kinds}
+        wanted = f"{kind} plan".strip()
+        plans = {key: plan for key, plan in plans.items() if kind in ("", plan.kind)}
         if not plans:
             raise InputError(f"{self.name} has no {wanted}, which is where a winner comes from.")
         if name is not None and name not in plans:

@@ -6,6 +6,12 @@ from sdsp.ledger.records import Trial
 from sdsp.protocols.task import WITHIN_DOMAINS, objective_of
 from sdsp.training.metrics import weighted_mean
 
+FORMER_DEFAULTS: Settings = {
+    "training.objective": "auc",
+    "training.checkpoint": "overall",
+    "training.max_epochs": 40,
+}
+
 
 def spelled_out(settings: Settings) -> Settings:
     """With the keys whose absence meant something else than today's default."""

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
-from sdsp.plans.paper.variants import Variant
 from sdsp.protocols.task import Task, headline_of, label_of, objective_of, task_of
 from sdsp.spec.space import Space
 from sdsp.training.results import Outcome, Validation
@@ -16,7 +15,6 @@ from sdsp.training.results import Outcome, Validation
 # Raise this when the same config and data would train to another result.
 NUMERICS_VERSION = 2
 
-PlanKind = Literal["train", "search", "oracle", "reproduce"]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
 FINAL: tuple[State, ...] = ("complete", "pruned", "diverged")
 UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch trains these again
@@ -33,15 +31,16 @@ def trial_id(config: Settings, data: DataSummary) -> str:
 class PlanRecord:
     name: str
     id: str
-    kind: PlanKind
+    kind: str
     settings: Settings
     space: Space
     data: DataSummary
     numerics: int
     created: float
     launched: float
-    arms: list[Variant] = field(default_factory=list)  # what a figure or a table compares
-    facts: list[dict[str, Any]] = field(default_factory=list)  # what it measured untrained
+    # The ledger only stores the rest. Each belongs to one kind of plan.
+    arms: list[dict[str, Any]] = field(default_factory=list)  # the variants that a figure compares
+    facts: list[dict[str, Any]] = field(default_factory=list)  # its static measurements
     recommended: str | None = None  # the trial whose model a data oracle keeps
 
     @property
@@ -57,19 +56,15 @@ class PlanRecord:
         """Its trials cannot be compared with any that are trained now, so it gets no more."""
         return self.numerics != NUMERICS_VERSION
 
-    @property
-    def settled(self) -> str | None:
-        """An outdated oracle keeps the recommendation that it has the model for."""
-        return self.recommended if self.is_outdated else None
-
 
 @dataclass(frozen=True)
 class Proposal:
     number: int
     trial: str
     config: Settings
-    params: Settings  # the values that the plan chose
+    params: Settings  # the searched values
     repeats: int | None = None  # the number of the finalist that it trains with another seed
+    role: str | None = None  # what it is for, in a kind of plan that has trials of several roles
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, pairwise
 from typing import Any
@@ -12,13 +13,25 @@ import pandas as pd
 from sdsp.config import CHOOSING, ROUTING
 from sdsp.data.dataset import FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
 from sdsp.ledger.records import Trial
-from sdsp.plans.oracle.design import chosen_in, names_of
 from sdsp.protocols.task import in_one_domain, label_of, objective_of
+from sdsp.selection.routes import Subset
 from sdsp.tasks.click.doubts import domain_doubts
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 from sdsp.wording import amount, listed
 
 _MOST_NAMED = 3
+
+
+def names_of(subset: Iterable[int], domains: list[str]) -> list[str]:
+    return [domains[domain] for domain in sorted(subset)]
+
+
+def chosen_in(trial: Trial) -> tuple[Subset, ...]:
+    """What each domain was learning from at its best point."""
+    record = trial.record
+    assert record.outcome
+    rows = (record.history[at].selected[d] for d, at in enumerate(record.outcome.best_points))
+    return tuple(frozenset(j for j, selected in enumerate(row) if selected) for row in rows)
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,7 @@ class CompleteTrial:
 
     @property
     def borrowers(self) -> list[str]:
+        """The domains that are too small to be scored without the others' help."""
         if not self.data.positives or len(self.trained) == 1:
             return []
         return [name for name in compress(self.domains, self.data.borrows) if name in self.trained]
@@ -90,6 +104,7 @@ class CompleteTrial:
 
     @property
     def routing(self) -> str:
+        """Which domains left the shared model, and what they gained by it."""
         *shared, last = self.trial.record.history
         moves, metric = [], in_one_domain(objective_of(self.trial.proposal.config))
         for d, name in enumerate(self.domains):
@@ -132,11 +147,7 @@ class CompleteTrial:
                 f"The best checkpoint (epoch {epoch:g}) predates the first selection, so keeping "
                 "every domain there was not a choice. A lower selection.warmup selects sooner."
             )
-        return notes + self.distance_notes
-
-    @property
-    def distance_notes(self) -> list[str]:
-        return self.unreliable_notes + collapse_notes([self])
+        return notes + self.unreliable_notes + collapse_notes([self])
 
     @property
     def unreliable_notes(self) -> list[str]:

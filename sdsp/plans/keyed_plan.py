@@ -19,16 +19,19 @@ class KeyedPlan(Plan, Generic[K]):
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         super().__init__(ledger, record)
-        self._known = {self._key(trial.proposal.config): trial for trial in self.trials}
+        self._known = {self._key(trial.proposal): trial for trial in self.trials}
         self._wanted: set[K] = set()
         self._new: deque[K] = deque()
         self._waiting.clear()  # an earlier launch may have asked for other trainings
 
     @abstractmethod
-    def _key(self, config: Settings) -> K: ...
+    def _key(self, proposal: Proposal) -> K: ...
 
     @abstractmethod
     def _config(self, key: K) -> Settings: ...
+
+    def _role(self, key: K) -> str | None:
+        return None
 
     @property
     def size(self) -> int:
@@ -54,5 +57,5 @@ class KeyedPlan(Plan, Generic[K]):
 
     def _take(self, key: K) -> Trial:
         self._new.remove(key)
-        self._known[key] = self._add(self._config(key), {})
+        self._known[key] = self._add(self._config(key), {}, role=self._role(key))
         return self._known[key]

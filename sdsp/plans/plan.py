@@ -4,7 +4,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import ClassVar
 
 from sdsp.config import Settings
@@ -19,8 +19,7 @@ from sdsp.ledger.records import (
     Trial,
     trial_id,
 )
-from sdsp.plans.model_trial import model_trial
-from sdsp.plans.search.finalists import leaders, winner_of
+from sdsp.plans.kind import kind_of
 from sdsp.spec.spec import plugins_of
 from sdsp.training.loop import TrainingUpdate
 from sdsp.training.stack import can_stack, same_shape
@@ -37,7 +36,7 @@ class Plan(ABC):
     keeps: ClassVar[str]  # what it stores beside the records
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
-        self.record = record
+        self.record, self.kind = record, kind_of(record)
         self.trials = ledger.trials(record.name)
         self.on_change: Callable[[Trial], None] = lambda trial: None
         self._ledger = ledger
@@ -83,6 +82,18 @@ class Plan(ABC):
 
     def _on_end(self, trial: Trial) -> None:  # noqa: B027
         """A trial has reached its final state, by training or because its record was there."""
+
+    def describe(self, trial: Trial) -> str:
+        """A running trial, for the progress display."""
+        return self.kind.label(trial).name
+
+    def describe_ending(self, trial: Trial) -> str:
+        error = trial.record.error
+        return f"{self.describe(trial)}: {error.splitlines()[0] if error else trial.record.state}"
+
+    def describe_standing(self) -> list[str]:
+        """Lines about what it has found so far."""
+        return []
 
     @property
     def trained_now(self) -> int:
@@ -184,9 +195,15 @@ class Plan(ABC):
         del self._running[trial.number]
         self._waiting.appendleft(trial)
 
-    def _add(self, config: Settings, params: Settings, repeats: int | None = None) -> Trial:
+    def _add(
+        self,
+        config: Settings,
+        params: Settings,
+        repeats: int | None = None,
+        role: str | None = None,
+    ) -> Trial:
         name = trial_id(config, self.record.data)
-        proposal = Proposal(len(self.trials), name, config, params, repeats)
+        proposal = Proposal(len(self.trials), name, config, params, repeats, role)
         self._ledger.write_proposal(self.record.name, proposal)
         self._proposed.add(proposal.trial)
         self.trials.append(Trial(proposal, self._ledger.record(self.record.name, proposal.trial)))
@@ -217,48 +234,3 @@ class Plan(ABC):
             trial.record = record
             self._ledger.write_record(self.record.name, trial.proposal.trial, record)
             self.on_change(trial)
-
-
-class PlanWithWinner(Plan):
-    """A plan with a winner, which keeps the weights of only those that may yet win."""
-
-    keeps = "weights"
-
-    def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
-        super().__init__(ledger, record)
-        others = (plan for plan in ledger.plans() if plan.name != record.name)
-        kept = (model_trial(plan, ledger.trials(plan.name)) for plan in others)
-        self._other_winners = {trial.proposal.trial for trial in kept if trial}
-        self._with_models = ledger.with_models()
-        self._beaten: set[str] = set()
-
-    def _keep_files(self, trial: Trial, report: TrainingUpdate) -> None:
-        contenders = {own.proposal.trial for own in leaders(self.record, self.trials)}
-        if report.model and trial.proposal.trial in contenders:
-            self._ledger.write_model(trial.proposal.trial, report.model)
-            self._beaten = (self._with_models & self._proposed) - self._other_winners - contenders
-            self._with_models = self._with_models - self._beaten | {trial.proposal.trial}
-
-    def _drop_files(self) -> None:
-        while self._beaten:
-            self._ledger.delete_model(self._beaten.pop())
-
-    def _lacking_files(self) -> list[Trial]:
-        winner = winner_of(self.record, self.trials)
-        return [winner] if winner and not self._ledger.has_model(winner.proposal.trial) else []
-
-
-class ListPlan(PlanWithWinner):
-    """Trains the given distinct configs, and prunes none."""
-
-    def __init__(self, ledger: Ledger, record: PlanRecord, configs: Sequence[Settings]) -> None:
-        super().__init__(ledger, record)
-        self._new = deque(config for config in configs if self._is_new(config))
-        self._size = len(self.trials) + len(self._new)
-
-    @property
-    def size(self) -> int:
-        return self._size
-
-    def _propose(self) -> Trial:
-        return self._add(self._new.popleft(), {})

@@ -1,14 +1,21 @@
-"""A plan's result, whatever its kind."""
+"""A plan's result and its layout, whatever its kind."""
+
+from typing import Any
 
 from sdsp.ledger.ledger import Ledger
-from sdsp.plans.oracle.result import OracleResult
-from sdsp.plans.paper.result import ExhibitResult
-from sdsp.plans.search.result import Result
-
-AnyResult = Result | OracleResult | ExhibitResult
-_RESULTS: dict[str, type[AnyResult]] = {"oracle": OracleResult, "reproduce": ExhibitResult}
+from sdsp.plans.kind import kind_of
+from sdsp.plans.layout import Layout
+from sdsp.plans.result import PlanResult
 
 
-def read_result(ledger: Ledger, plan: str | None) -> AnyResult:
+def read_result(ledger: Ledger, plan: str | None, trained_now: int = 0) -> PlanResult:
     record = ledger.plan(plan)
-    return _RESULTS.get(record.kind, Result).read(ledger, record.name)
+    return kind_of(record).result_class().read(ledger, record.name, trained_now)
+
+
+def layout_of(result: PlanResult) -> Layout[Any]:
+    return kind_of(result.plan).layout_class()(result)
+
+
+def figures_of(result: PlanResult) -> dict[str, bytes]:
+    return layout_of(result).figures()

@@ -1,6 +1,6 @@
 """What any plan has in the ledger."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sdsp.ledger.ledger import Ledger
@@ -9,7 +9,7 @@ from sdsp.ledger.records import PlanRecord, Trial, count_states
 
 
 @dataclass(frozen=True, repr=False)
-class PlanState:
+class PlanResult:
     ledger: Ledger
     plan: PlanRecord
     records: list[Trial]
@@ -20,6 +20,12 @@ class PlanState:
         record = ledger.plan(plan)
         return cls(ledger, record, ledger.trials(record.name), trained_now)
 
+    def refreshed(self) -> "PlanResult":
+        """As the ledger has it now. Trials that had ended are not read again."""
+        name = self.plan.name
+        records = self.ledger.trials(name, known=self.records)
+        return replace(self, plan=self.ledger.plan(name), records=records)
+
     def __post_init__(self) -> None:
         if self.plan.is_outdated:
             add_auc_within_domains(self.records, self.plan.data)
@@ -28,6 +34,15 @@ class PlanState:
     def doubts(self) -> list[str]:
         """Reasons not to believe it. Its findings begin with them."""
         return []
+
+    @property
+    def findings(self) -> list[str]:
+        return self.doubts
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before trusting the findings."""
+        return self.plan.data.caveats
 
     @property
     def counts(self) -> dict[str, int]:
@@ -47,6 +62,9 @@ class PlanState:
             "trials": self.counts,
             "trained_now": self.trained_now,
             "doubts": self.doubts,
+            "findings": self.findings,
+            "notes": self.notes,
+            "best": None,
         }
 
     def __repr__(self) -> str:

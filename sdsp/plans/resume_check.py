@@ -13,14 +13,15 @@ from sdsp.data.dataset import DataSummary
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.migrations import spelled_out
-from sdsp.ledger.records import NUMERICS_VERSION, PlanKind, PlanRecord
+from sdsp.ledger.records import NUMERICS_VERSION, PlanRecord
+from sdsp.plans.kind import kind_of
 from sdsp.plugins import BACKBONE_HASH, MEASURE_HASH
 from sdsp.spec.keys import TRIAL_SECTIONS, extras_turned_off
 from sdsp.spec.spec import Spec, plugins_of
 
 
 def register_plan(
-    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary, **more: Any
+    ledger: Ledger, name: str, kind: str, spec: Spec, data: DataSummary, **more: Any
 ) -> PlanRecord:
     """`more` are further fields of the record."""
     plan = replace(plan_record(ledger, name, kind, spec, data), **more)
@@ -29,9 +30,7 @@ def register_plan(
     return plan
 
 
-def plan_record(
-    ledger: Ledger, name: str, kind: PlanKind, spec: Spec, data: DataSummary
-) -> PlanRecord:
+def plan_record(ledger: Ledger, name: str, kind: str, spec: Spec, data: DataSummary) -> PlanRecord:
     """Refuses a name that the folder has for another plan."""
     plan = new_record(name, kind, spec, data)
     if earlier := next((other for other in ledger.plans() if other.name == name), None):
@@ -47,7 +46,7 @@ def plan_record(
     return plan
 
 
-def new_record(name: str, kind: PlanKind, spec: Spec, data: DataSummary) -> PlanRecord:
+def new_record(name: str, kind: str, spec: Spec, data: DataSummary) -> PlanRecord:
     settings: dict[str, Any] = {}
     hashes: defaultdict[str, set[str]] = defaultdict(set)
     for in_use in map(spec.settings, spec.branches()):
@@ -91,7 +90,6 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
     plain = {key: value for key, value in plan.settings.items() if key.startswith(TRIAL_SECTIONS)}
     if plain.get("model.experts", 0) is None:
         plain["model.experts"] = len(plan.data.domains)
-    if plan.kind == "oracle":
-        plain["oracle.kind"] = plan.settings["oracle.kind"]
-    unsaid = extras_turned_off() | {"training.domains": None}
-    return spelled_out(unsaid | plain) | plan.space
+    plain |= {key: plan.settings[key] for key in kind_of(plan).fixed_keys}
+    implied = extras_turned_off() | {"training.domains": None}
+    return spelled_out(implied | plain) | plan.space

@@ -1,18 +1,27 @@
-"""Markdown for descriptions of runs and for tables, in which users' text stays text."""
+"""Blocks as Markdown, in which users' text stays text."""
 
 import re
+from collections.abc import Iterable
 
-from sdsp.plans.tables import TextTable
+from sdsp.render.blocks import Block, Findings, Table, Text, TextTable
 from sdsp.render.text import printable
 
-_LONGEST_DESCRIPTION = 8000
 
-
-def fit(blocks: list[str]) -> str:
-    """MLflow cuts a long description anywhere. Leave out the longest blocks whole instead."""
-    while len(text := "\n\n".join(blocks)) > _LONGEST_DESCRIPTION:
-        blocks[blocks.index(max(blocks, key=len))] = "(Too long for this page: see Artifacts.)"
-    return text
+def markdown_paragraphs(blocks: Iterable[Block]) -> list[str]:
+    """MLflow shows only the top of a description, so doubts go there and notes go last."""
+    doubts, body, notes = [], [], []
+    for block in (block for block in blocks if not block.page_only):
+        match block:
+            case Findings():
+                doubts += [f"**{escape(doubt)}**" for doubt in block.doubts]
+                body.append("\n".join(f"- {escape(finding)}" for finding in block.others))
+            case Table() if block.rows:
+                body.append(markdown_table(block.shortened))
+            case Text(text, "note"):
+                notes.append(escape(text))
+            case Text(text, style):
+                body.append(f"**{escape(text)}**" if style == "title" else escape(text))
+    return list(filter(None, doubts + body + notes))
 
 
 def markdown_table(table: TextTable, gap: str = "&emsp;") -> str:

@@ -6,24 +6,22 @@ import re
 from importlib.metadata import version
 from itertools import permutations
 
-from sdsp.config import CHOOSING, Settings
+from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.plans.result import PlanState
-from sdsp.plans.tables import (
-    domain_table,
-    tables_at_a_glance,
-    winner_line,
-)
-from sdsp.render.markdown import escape, fit, markdown_table
+from sdsp.plans.kind import kind_of
+from sdsp.plans.layout import MOST_DOMAINS_AS_SERIES
+from sdsp.plans.result import PlanResult
+from sdsp.plans.trial_layout import trial_blocks
+from sdsp.render.blocks import Block, Findings, Text
+from sdsp.render.markdown import escape, markdown_paragraphs
 from sdsp.render.text import score
 from sdsp.tasks.click.doubts import doubts_about
 from sdsp.training.results import Scores, Validation
 
-MOST_DOMAINS_AS_SERIES = 8
 STEP_METRIC = "validations"
-_LONGEST_KEY_PART = 60
+_LONGEST_KEY_PART, _LONGEST_DESCRIPTION = 60, 8000
 _FIRST_PICTURED, _BEST_PICTURED = 200, 20
 
 
@@ -93,13 +91,9 @@ def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
     return {}
 
 
-def worth_a_picture(result: PlanState) -> set[int]:
+def worth_a_picture(result: PlanResult) -> set[int]:
     """Drawing one costs more than all the rest of a run."""
-    trials = result.records
-    if result.plan.kind == "reproduce":
-        return set()
-    if result.plan.kind == "oracle":
-        return {t.number for t in trials if t.proposal.config["selection.method"] in CHOOSING}
+    trials = list(filter(kind_of(result.plan).is_pictured, result.records))
     complete = (trial for trial in trials if trial.record.outcome)
     best = heapq.nlargest(_BEST_PICTURED, complete, key=lambda trial: trial.objective or 0)
     return {trial.number for trial in [*trials[:_FIRST_PICTURED], *best]}
@@ -117,9 +111,14 @@ def matrices_file(trial: Trial, domains: list[str]) -> bytes:
 def trial_description(trial: Trial, data: DataSummary) -> str:
     record = trial.record
     if record.outcome:
-        return fit([*map(escape, doubts_about(trial, data)), *findings(CompleteTrial(trial, data))])
+        complete = CompleteTrial(trial, data)
+        blocks: list[Block] = [Findings(doubts_about(trial, data), []), *trial_blocks(complete)]
+        blocks += [Text(note, "note") for note in complete.notes]
+        return description(markdown_paragraphs(blocks))
     if record.error:
-        return fit([escape(record.error.splitlines()[0]), "The details are in `error.txt`."])
+        return description(
+            [escape(record.error.splitlines()[0]), "The details are in `error.txt`."]
+        )
     if record.state == "pruned":
         return (
             f"Pruned at epoch {record.history[-1].epoch:g}: its best validation {trial.measure}, "
@@ -128,7 +127,9 @@ def trial_description(trial: Trial, data: DataSummary) -> str:
     return record.state.capitalize()
 
 
-def findings(trial: CompleteTrial) -> list[str]:
-    blocks = [markdown_table(domain_table(trial)), escape(f"{winner_line(trial)}.")]
-    blocks[-1] += "".join(f" {escape(note)}" for note in trial.notes)
-    return [*blocks, *map(markdown_table, tables_at_a_glance(trial))]
+def description(paragraphs: list[str]) -> str:
+    """MLflow cuts a long one anywhere. Leave out the longest paragraphs whole instead."""
+    while len(text := "\n\n".join(paragraphs)) > _LONGEST_DESCRIPTION:
+        longest = paragraphs.index(max(paragraphs, key=len))
+        paragraphs[longest] = "(Too long for this page: see Artifacts.)"
+    return text

@@ -7,13 +7,13 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Run
 
 from sdsp.ledger.records import FINAL, PlanRecord, Trial
-from sdsp.plans.oracle.design import Run as OracleRun
-from sdsp.plans.paper.plan import labels_of, name_of
-from sdsp.plans.reading import AnyResult
-from sdsp.plans.selection_figure import selection_figure
-from sdsp.render.page import figures_of, page
+from sdsp.plans.kind import kind_of
+from sdsp.plans.reading import figures_of, layout_of
+from sdsp.plans.result import PlanResult
+from sdsp.render.html import Section, html_page
+from sdsp.render.markdown import markdown_paragraphs
+from sdsp.render.selection_figure import selection_figure
 from sdsp.tracking import content, pages
-from sdsp.tracking.parent import parent_of
 from sdsp.tracking.runs import Runs, milliseconds
 
 _RUN_STATUS = {
@@ -34,7 +34,7 @@ class PlanView:
     """A parent run for the plan, and a child run for each trial."""
 
     def __init__(self, client: MlflowClient, plan: PlanRecord, experiment: str) -> None:
-        self._client, self._plan = client, plan
+        self._client, self._plan, self._kind = client, plan, kind_of(plan)
         self._figures: dict[str, bytes] = {}
         self._names = content.key_names(plan.data.domains)
         self.runs = Runs(client, plan, experiment)
@@ -42,10 +42,10 @@ class PlanView:
             self.runs.create(_PARENT, plan.name, plan.created, {})
             self.runs.discard_twins()  # before any child names one of them
         parent = self.parent.info.run_id
-        client.set_experiment_tag(experiment, *pages.trials_view(plan, parent, self._names))
+        client.set_experiment_tag(experiment, *pages.trials_view(self._kind, parent, self._names))
         self.links = {
             "Summary and plots": pages.summary_link(experiment, parent),
-            f"All {pages.view_name(plan)}": pages.trials_link(experiment, plan),
+            f"All {pages.view_name(self._kind)}": pages.trials_link(experiment, plan),
         }
 
     @property
@@ -61,34 +61,15 @@ class PlanView:
         if (shown := self.runs.get(number)) and _is_lost(shown, trial):
             self.runs.forget(number)
         identity = {"mlflow.parentRunId": self.parent.info.run_id, "trial": trial.proposal.trial}
-        name, labels = f"trial-{trial.number:03}", {}
-        if self._plan.kind == "oracle":
-            domains = self._plan.data.domains
-            part = OracleRun.of(trial.proposal.config, domains)
-            name, labels = part.name(domains), part.labels(domains)
-        elif self._plan.kind == "reproduce":
-            name = name_of(trial.proposal.config, self._plan.arms)
-            labels = labels_of(trial.proposal.config, self._plan.arms)
-        elif trial.proposal.repeats is not None:
-            name = (
-                f"trial-{trial.proposal.repeats:03}, seed {trial.proposal.config['training.seed']}"
-            )
+        name, labels = self._kind.label(trial)
         run = self.runs.get(number) or self.runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:
             self._client.log_batch(run.info.run_id, batch)
-        tags = (
-            content.provenance(self._plan, trial)
-            | labels
-            | {
-                # MLflow draws a pruned run and a failed one with the same icon.
-                "mlflow.runName": name
-                if record.state == "complete"
-                else f"{name} ({record.state})",
-                "state": record.state,
-                _DESCRIPTION_TAG: content.trial_description(trial, self._plan.data),
-            }
-        )
+        tags = content.provenance(self._plan, trial) | labels | {"state": record.state}
+        # MLflow draws a pruned run and a failed one with the same icon.
+        tags["mlflow.runName"] = name if record.state == "complete" else f"{name} ({record.state})"
+        tags[_DESCRIPTION_TAG] = content.trial_description(trial, self._plan.data)
         self.runs.log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
             self.runs.upload(number, lambda: self._trial_files(trial, pictured))
@@ -98,31 +79,37 @@ class PlanView:
         self.runs.conclude(number, _RUN_STATUS[record.state], last_sign, revision)
         return True
 
-    def write_plan(self, result: AnyResult, running: bool, figures: bool) -> None:
+    def write_plan(self, result: PlanResult, running: bool, figures: bool) -> None:
         states = [(trial.record.state, trial.record.finished) for trial in result.records]
         # Seed noise can come from other plans, and an oracle's settings can change its verdicts.
         launches = [plan.launched for plan in result.ledger.plans()]
         revision = _digest(states, running, figures, launches)
         if self.runs.is_current(_PARENT, revision):
             return
-        parent = parent_of(result, self.links)
+        layout = layout_of(result)
+        blocks, parent = layout.blocks(), layout.parent_run(self._names)
         ends = [trial.record.finished for trial in result.records if trial.record.finished]
         ended = max(ends, default=self._plan.created)
         if figures or not self._figures:
             self._figures = figures_of(result)
             parent.files |= self._figures
-        parent.files[pages.SUMMARY_FILE] = page([(result, self._figures)]).encode()
-        tags = parent.tags | {_DESCRIPTION_TAG: parent.description}
-        self.runs.log(self.parent, self._changed(parent.metrics, ended), parent.params, tags)
-        self.runs.upload(_PARENT, lambda: parent.files)
-        ending = "FINISHED" if parent.answered else "FAILED"
+        page = html_page([Section(self._plan.name, blocks, self._figures)])
+        menu = " · ".join(f"[{label}]({link})" for label, link in self.links.items())
+        tags = content.provenance(result.plan, parent.winner) | content.as_params(parent.tags)
+        tags[_DESCRIPTION_TAG] = content.description([menu, *markdown_paragraphs(blocks)])
+        if parent.winner:
+            parent.metrics |= content.best_metrics(parent.winner, self._names)
+        metrics = self._changed(parent.metrics, ended)
+        self.runs.log(self.parent, metrics, content.as_params(parent.params), tags)
+        self.runs.upload(_PARENT, lambda: parent.files | {pages.SUMMARY_FILE: page.encode()})
+        ending = "FINISHED" if parent.succeeded else "FAILED"
         ending = "KILLED" if result.counts["interrupted"] else ending
         self.runs.conclude(_PARENT, "RUNNING" if running else ending, ended, revision)
 
-    def tidy(self, result: AnyResult) -> None:
+    def tidy(self, result: PlanResult) -> None:
         """Remove the runs of trials that only an earlier launch asked for, and any twins."""
         wanted = {trial.number for trial in result.records}
-        # Not whatever else is there: a head that has taken over knows of later trials.
+        # Only those in this ledger: another head may have taken over, and added later trials.
         for trial in result.ledger.trials(self._plan.name):
             run = self.runs.get(str(trial.number))
             if run and trial.number not in wanted and run.info.lifecycle_stage != "deleted":

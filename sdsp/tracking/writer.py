@@ -14,7 +14,6 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,7 +22,9 @@ from mlflow import MlflowClient
 from sdsp.errors import without_passwords
 from sdsp.files import write_atomically
 from sdsp.ledger.ledger import Ledger
-from sdsp.plans.reading import AnyResult, read_result
+from sdsp.plans.kind import kind_of
+from sdsp.plans.reading import read_result
+from sdsp.plans.result import PlanResult
 from sdsp.tracking.content import worth_a_picture
 from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (
@@ -45,7 +46,7 @@ class Writer:
     def __init__(self, ledger: Ledger, plan: str, uri: str | None) -> None:
         self._ledger, self._plan, self._uri = ledger, plan, uri
         self._view: PlanView | None = None
-        self._result: AnyResult | None = None
+        self._result: PlanResult | None = None
         self._identity = uuid.uuid4().hex
         self._curves_due: dict[int, float] = {}
         self.answered = 0.0  # when the store last took something
@@ -57,7 +58,10 @@ class Writer:
         """Returns why some runs lack their files, if any do."""
         # `sdsp ui`, or the writer of a killed launch, can be at work on the same store.
         with FileLock(self._ledger.folder / "mlflow.lock"):
-            result = self._result = self._read()
+            result = (
+                self._result.refreshed() if self._result else read_result(self._ledger, self._plan)
+            )
+            self._result = result
             view, self._view = self._view, None  # after an error, start afresh
             if self._take_turn() or view is None:
                 view = self._open(result)
@@ -67,13 +71,6 @@ class Writer:
         _answer(links=view.links)
         return view.runs.upload_error
 
-    def _read(self) -> AnyResult:
-        # An oracle's result leaves trials out, so its records are not the ledger's first ones.
-        if self._result is None or self._result.plan.kind == "oracle":
-            return read_result(self._ledger, self._plan)
-        records = self._ledger.trials(self._plan, known=self._result.records)
-        return replace(self._result, plan=self._ledger.plan(self._plan), records=records)
-
     def _take_turn(self) -> bool:
         """Whether another writer came between, and may have made runs unknown to this one."""
         turn = self._ledger.folder / "mlflow.writer"
@@ -82,7 +79,7 @@ class Writer:
             turn.write_text(self._identity)
         return interrupted
 
-    def _write(self, view: PlanView, result: AnyResult, final: bool) -> None:
+    def _write(self, view: PlanView, result: PlanResult, final: bool) -> None:
         """While trials train, the costly parts are paced so as not to take their cores."""
         now, pictured = time.time(), worth_a_picture(result)
         figures = final or now >= self._figures_due
@@ -104,14 +101,13 @@ class Writer:
         if figures:
             view.write_plan(result, running, figures)
             self._figures_due = now + _LIVE_FIGURE_SECONDS
-        # The summaries of other plans analyse every trial, so they wait for the figures.
-        elif result.plan.kind in ("search", "train") and now >= self._summary_due:
+        elif kind_of(result.plan).has_cheap_summary and now >= self._summary_due:
             view.write_plan(result, running, figures)
             self._summary_due = min(
                 began + _REST_PER_SUMMARY * (time.time() - began), self._figures_due
             )
 
-    def _open(self, result: AnyResult) -> PlanView:
+    def _open(self, result: PlanResult) -> PlanView:
         if self._uri:
             client = MlflowClient(self._uri)
             experiment = experiment_for(client, result.plan, artifacts=None)

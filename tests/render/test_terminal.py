@@ -3,7 +3,7 @@ from scripted_plans import play, searching
 from support import RATES, SWEEP, TINY
 
 import sdsp
-from sdsp.render.terminal import print_result
+from sdsp.cli.printing import print_result
 
 
 @pytest.mark.parametrize("spec", [TINY | RATES, SWEEP], ids=["narrow table", "wide table"])

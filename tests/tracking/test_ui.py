@@ -35,7 +35,7 @@ def test_the_printed_links_show_the_winner_first(swept, page):
 def test_domain_names_stay_text(tmp_path, page, capsys):
     from playwright.sync_api import expect
 
-    from sdsp.render.terminal import print_result
+    from sdsp.cli.printing import print_result
 
     names = ["<b>bold</b> | [/red]", "![x](y.png) $a^$", "a/b", "a_b"]
     domains = {name: {"rows": 500, "world": "a"} for name in names}

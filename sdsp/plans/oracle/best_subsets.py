@@ -7,20 +7,20 @@ from statistics import fmean
 
 import numpy as np
 
-from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.plans.oracle.contrasts import Effects, Evidence, gain
-from sdsp.plans.oracle.design import Run, Sharing, chosen_in
+from sdsp.plans.complete_trial import CompleteTrial, chosen_in
+from sdsp.plans.oracle.contrasts import Contrasts, Effects, gain
+from sdsp.plans.oracle.design import Run, Sharing
 from sdsp.protocols.task import RANKING
 from sdsp.selection.routes import Subset
 from sdsp.stats.agreement import is_prefix
 from sdsp.training.results import merit
 
 
-class Best:
+class BestSubsets:
     """Chosen on validation rows, and only then scored on test rows. A tie goes to the larger."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, design = evidence, evidence.design
+    def __init__(self, contrasts: Contrasts) -> None:
+        self._contrasts, design = contrasts, contrasts.design
         domains = range(design.domains)
         if design.config.subsets == "joint":
             self.sets: Sharing = max(product(*map(design.candidates, domains)), key=self._overall)
@@ -28,36 +28,36 @@ class Best:
             self.sets = tuple(map(self._best_for, domains))
         self.runs = design.measuring(self.sets)
         gains = [gain(d, run, design.baseline) for d, run in enumerate(self.runs)]
-        self.over_sharing = evidence.effects(lambda seed: gains, design.domains)
+        self.over_sharing = contrasts.effects(lambda seed: gains, design.domains)
 
     def _overall(self, sharing: Sharing) -> float:
-        return fmean(self._evidence.outcome(s, sharing).objective for s in self._evidence.seeds)
+        return fmean(self._contrasts.outcome(s, sharing).objective for s in self._contrasts.seeds)
 
     def _best_for(self, domain: int) -> Subset:
-        design = self._evidence.design
+        design = self._contrasts.design
 
         def value(subset: Subset) -> float:
-            return validation_merit(self._evidence, design.sharing(domain, subset), domain)
+            return _validation_score(self._contrasts, design.sharing(domain, subset), domain)
 
         return max(design.candidates(domain), key=value)
 
 
-def validation_merit(evidence: Evidence, sharing: Sharing, domain: int) -> float:
-    each = (evidence.outcome(seed, sharing).validation.by_domain for seed in evidence.seeds)
-    if evidence.task is RANKING:
+def _validation_score(contrasts: Contrasts, sharing: Sharing, domain: int) -> float:
+    each = (contrasts.outcome(seed, sharing).validation.by_domain for seed in contrasts.seeds)
+    if contrasts.task is RANKING:
         return fmean(own[RANKING.metric][domain] or 0 for own in each)
     return fmean(
-        merit(own[evidence.chosen_by][domain], own["logloss"][domain]) or 0 for own in each
+        merit(own[contrasts.chosen_by][domain], own["logloss"][domain]) or 0 for own in each
     )
 
 
-class Learned:
+class LearnedSubsets:
     """Each seed's choice is measured by that seed's own oracle runs."""
 
-    def __init__(self, evidence: Evidence, best: Best) -> None:
-        self._evidence, self._best, self._design = evidence, best, evidence.design
-        trials = {seed: evidence.trials[Run(seed, None)] for seed in evidence.seeds}
-        self.trials = [CompleteTrial(trial, evidence.data) for trial in trials.values()]
+    def __init__(self, contrasts: Contrasts, best: BestSubsets) -> None:
+        self._contrasts, self._best, self._design = contrasts, best, contrasts.design
+        trials = {seed: contrasts.trials[Run(seed, None)] for seed in contrasts.seeds}
+        self.trials = [CompleteTrial(trial, contrasts.data) for trial in trials.values()]
         self.choices = [chosen_in(trial) for trial in trials.values()]
         self.runs = dict(zip(trials, map(self._design.measuring, self.choices), strict=True))
         commonest = [Counter(own).most_common(1)[0] for own in zip(*self.choices, strict=True)]
@@ -82,11 +82,11 @@ class Learned:
 
     @cached_property
     def regret(self) -> tuple[Effects, Effects]:
-        return self._evidence.each_and_mean(
+        return self._contrasts.each_and_mean(
             lambda seed, d: gain(d, self._best.runs[d], self.runs[seed][d])
         )
 
     @cached_property
     def over_sharing(self) -> tuple[Effects, Effects]:
         """Of the method's own runs, whose masks change as they train."""
-        return self._evidence.each_and_mean(lambda seed, d: gain(d, None, self._design.baseline))
+        return self._contrasts.each_and_mean(lambda seed, d: gain(d, None, self._design.baseline))

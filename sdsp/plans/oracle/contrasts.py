@@ -56,7 +56,7 @@ class Effects:
         return self.estimates.half_width()
 
 
-class Evidence:
+class Contrasts:
     """Only whole seeds count, so that every comparison is paired over the same ones."""
 
     def __init__(
@@ -65,11 +65,11 @@ class Evidence:
         self._ledger, self.data, self.design = ledger, plan.data, design
         self.task, self.chosen_by = plan.task, in_one_domain(objective_of(plan.settings))
         self._influences: dict[Run, dict[int, np.ndarray]] = {}
-        runs = {Run.of(t.proposal.config, plan.data.domains): t for t in trials if t.record.outcome}
-        apart = {run: runs.pop(run) for run in list(runs) if run.role}
+        runs = {Run.of(t.proposal, plan.data.domains): t for t in trials if t.record.outcome}
+        unmeasured = {run: runs.pop(run) for run in list(runs) if run.purpose}
         self.trials = {run: t for run, t in runs.items() if ledger.has_logits(t.proposal.trial)}
-        self.agenda = NextRuns(design, self.trials | apart, plan.settled)
-        self.seeds = self.agenda.whole_seeds
+        self.next_runs = NextRuns.of(design, self.trials | unmeasured, plan)
+        self.seeds = self.next_runs.whole_seeds
 
     def outcome(self, seed: int, sharing: Sharing | None) -> Outcome:
         outcome = self.trials[Run(seed, sharing)].record.outcome

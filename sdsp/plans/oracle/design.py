@@ -9,36 +9,51 @@ from typing import NamedTuple, Self
 
 from sdsp.config import ESTIMATOR, LEARNING, Settings, section
 from sdsp.errors import InputError
-from sdsp.ledger.records import Trial
+from sdsp.ledger.records import Proposal, Trial
+from sdsp.plans.complete_trial import chosen_in, names_of
 from sdsp.selection.routes import Subset
 from sdsp.spec.keys import OracleConfig, Subsets
+from sdsp.wording import count_of
 
 _LONGEST_NAME = 200
-RECOMMENDED = "recommended"
+# A trial's role is one of these, or the name of the estimator that it runs.
+SUBSET, LEARNED, RECOMMENDED = "subset", "learned", "recommended"
+BRANCHES = "branches"  # the estimator of the fast oracle
 Sharing = tuple[Subset, ...]
 """Whom each domain learns from; no one, if it is not trained at all."""
 
 
-def names_of(subset: Iterable[int], domains: list[str]) -> list[str]:
-    return [domains[domain] for domain in sorted(subset)]
+def role_of(proposal: Proposal) -> str:
+    """Proposals of earlier releases store none, and their keys tell."""
+    config = proposal.config
+    if stored := proposal.role or config.get(ESTIMATOR):
+        return stored
+    if config["selection.method"] in LEARNING:
+        return LEARNED
+    return RECOMMENDED if config.get("selection.routes") else SUBSET
 
 
 class Run(NamedTuple):
     seed: int
     sharing: Sharing | None  # None where the selection method chooses
-    role: str = ""  # an estimator's name or RECOMMENDED, for a trial that is no measurement
+    purpose: str = ""  # the role of a trial that measures nothing
+
+    @property
+    def role(self) -> str:
+        return self.purpose or (LEARNED if self.sharing is None else SUBSET)
 
     @classmethod
-    def of(cls, config: Settings, domains: list[str]) -> Self:
-        seed = config["training.seed"]
-        if ESTIMATOR in config or config["selection.method"] in LEARNING:
-            return cls(seed, None, config.get(ESTIMATOR, ""))
-        trained, routes = config.get("training.domains", domains), config.get("selection.routes")
-        mask = routes or config.get("selection.mask", {})
+    def of(cls, proposal: Proposal, domains: list[str]) -> Self:
+        config, role = proposal.config, role_of(proposal)
+        seed, purpose = config["training.seed"], "" if role in (SUBSET, LEARNED) else role
+        if role not in (SUBSET, RECOMMENDED):
+            return cls(seed, None, purpose)
+        trained = config.get("training.domains", domains)
+        mask = config.get("selection.routes") or config.get("selection.mask", {})
         numbers = {name: number for number, name in enumerate(domains)}
         sets = (mask.get(own, trained) if own in trained else () for own in domains)
         sharing = tuple(frozenset(map(numbers.__getitem__, own)) for own in sets)
-        return cls(seed, sharing, RECOMMENDED if routes else "")
+        return cls(seed, sharing, purpose)
 
     def labels(self, domains: list[str]) -> dict[str, str]:
         """Its kind, its subset and its seed, for people."""
@@ -47,13 +62,13 @@ class Run(NamedTuple):
             return ", ".join(names_of(subset, domains))
 
         if self.sharing is None:
-            kind = "estimate" if self.role else "learned"
-            subset = f"({self.role or 'chosen while training'})"
+            kind = "estimate" if self.purpose else "learned"
+            subset = f"({self.purpose or 'chosen while training'})"
         elif not all(self.sharing):
             kind, subset = "data", names(max(self.sharing, key=len))
         else:
             masked = {d: own for d, own in enumerate(self.sharing) if len(own) < len(domains)}
-            kind = self.role or ("mask" if masked else "baseline")
+            kind = self.purpose or ("mask" if masked else "baseline")
             subset = (
                 "; ".join(f"{domains[d]}: {names(own)}" for d, own in masked.items()) or "(all)"
             )
@@ -66,14 +81,6 @@ class Run(NamedTuple):
         return f"{kind}{shown}, seed {seed}"
 
 
-def chosen_in(trial: Trial) -> Sharing:
-    """What each domain was learning from at its best point."""
-    record = trial.record
-    assert record.outcome
-    rows = (record.history[at].selected[d] for d, at in enumerate(record.outcome.best_points))
-    return tuple(frozenset(j for j, selected in enumerate(row) if selected) for row in rows)
-
-
 @dataclass(frozen=True)
 class Design:
     config: OracleConfig
@@ -82,15 +89,21 @@ class Design:
     learns: bool  # whether there is a selection method to compare with
 
     @classmethod
-    def of(cls, settings: Settings, domains: int) -> Self:
+    def of(cls, settings: Settings, domains: int) -> "Design":
         config = OracleConfig(**section(settings, "oracle"))
-        learns = settings["selection.method"] in LEARNING and config.subsets != "estimated"
-        return cls(config, domains, settings["training.seed"], learns)
+        learns = settings["selection.method"] in LEARNING
+        return cls(config, domains, settings["training.seed"], learns).with_subsets(config.subsets)
 
-    @property
-    def is_fast(self) -> bool:
-        """It estimates the gains, and trains only the subsets that seem to pay."""
-        return self.config.subsets == "estimated"
+    def with_subsets(self, subsets: Subsets) -> "Design":
+        config = replace(self.config, subsets=subsets)
+        if subsets == "estimated":
+            return FastDesign(config, self.domains, self.first_seed, learns=False)
+        return Design(config, self.domains, self.first_seed, self.learns)
+
+    def describe(self, trainings: int) -> str:
+        """What it takes, for the start of a launch."""
+        estimates = f", and {count_of(len(self.estimates), 'estimate')}" * bool(self.estimates)
+        return f"{trainings:,} trainings over {count_of(self.config.seeds, 'seed')}{estimates}"
 
     @property
     def recommends(self) -> bool:
@@ -98,10 +111,9 @@ class Design:
 
     @property
     def estimates(self) -> list[Run]:
-        """They are of the data's effect, and two domains leave nothing to rank."""
+        """Only in a data oracle, and only if a domain has two sources to rank."""
         scored = self.config.estimators if self.config.kind == "data" and self.domains > 2 else []
-        names = dict.fromkeys(["branches"] if self.is_fast else scored)
-        return [Run(self.first_seed, None, name) for name in names]
+        return [Run(self.first_seed, None, name) for name in dict.fromkeys(scored)]
 
     @property
     def seeds(self) -> list[int]:
@@ -195,8 +207,6 @@ class Design:
     def most_trainings(self) -> int:
         """By arithmetic, since there can be too many to list. Exact for an exhaustive oracle."""
         n, by_data, subsets = self.domains, self.config.kind == "data", self.config.subsets
-        if self.is_fast:
-            return self.config.seeds * (self.config.max_models + 1)
         each = 2 ** (n - 1)
         count = each**n if subsets == "joint" else 2**n - 1 if by_data else n * (each - 1) + 1
         if not self.exhaustive:
@@ -212,8 +222,6 @@ class Design:
         config = self.config
         if config.subsets == "joint" and config.kind != "mask":
             raise InputError("oracle.subsets=joint is for oracle.kind=mask.")
-        if self.is_fast and config.kind != "data":
-            raise InputError("oracle.subsets=estimated is for oracle.kind=data.")
         if self.most_trainings <= config.budget:
             return
         lines = [
@@ -222,13 +230,33 @@ class Design:
             "Raise the budget or lower oracle.seeds"
         ]
         for subsets, gives in _ALTERNATIVES:
-            count = replace(self, config=replace(config, subsets=subsets)).most_trainings
+            count = self.with_subsets(subsets).most_trainings
             if count < self.most_trainings and (subsets != "estimated" or config.kind == "data"):
                 over = " (also over the budget)" * (count > config.budget)
                 lines.append(
                     f"  oracle.subsets={subsets}: at most {_amount(count)}{over}, for {gives}"
                 )
         raise InputError(lines[0] + (", or use:\n" if lines[1:] else ".") + "\n".join(lines[1:]))
+
+
+class FastDesign(Design):
+    """It estimates the gains, and trains only the subsets that seem to pay."""
+
+    @property
+    def estimates(self) -> list[Run]:
+        return [Run(self.first_seed, None, BRANCHES)]
+
+    @property
+    def most_trainings(self) -> int:
+        return self.config.seeds * (self.config.max_models + 1)
+
+    def describe(self, trainings: int) -> str:
+        return "one estimate, the shared model and any subsets that seem to pay"
+
+    def check(self) -> None:
+        if self.config.kind != "data":
+            raise InputError("oracle.subsets=estimated is for oracle.kind=data.")
+        super().check()
 
 
 _ALTERNATIVES: list[tuple[Subsets, str]] = [

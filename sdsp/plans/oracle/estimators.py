@@ -8,7 +8,7 @@ import pandas as pd
 
 from sdsp.ledger.records import Trial
 from sdsp.plans.oracle.design import Run
-from sdsp.plans.oracle.tables import Answer
+from sdsp.plans.oracle.tables import OracleTables
 from sdsp.wording import estimator_name, measure_name
 
 _DECIDED = ("helps", "hurts", "negligible")
@@ -16,19 +16,19 @@ _FEWEST_TO_SCORE, _FEWEST_TO_TRUST = 3, 10
 _MEASURES = ("leave_one_out", "pairwise")
 
 
-class _Guess(NamedTuple):
+class _Estimate(NamedTuple):
     name: str
     gains: dict[str, np.ndarray]
     seconds: float
 
 
-def estimator_scores(answer: Answer) -> pd.DataFrame:
+def estimator_scores(tables: OracleTables) -> pd.DataFrame:
     """A row per estimator and measure. `cost` is a share of the time that measuring took."""
-    measuring = _measuring_seconds(answer)
+    measuring = _measuring_seconds(tables)
     rows = []
-    for name, gains, seconds in _guesses(answer):
-        for measure in filter(answer.matrices.__contains__, gains):
-            measured = answer.matrices[measure]
+    for name, gains, seconds in _estimates(tables):
+        for measure in filter(tables.matrices.__contains__, gains):
+            measured = tables.matrices[measure]
             decided = np.isin(measured.verdicts, _DECIDED)
             agreement = spearman(gains[measure][decided], measured.estimates.mean[decided])
             rows.append((name, measure, agreement, decided.sum(), seconds, seconds / measuring))
@@ -37,9 +37,9 @@ def estimator_scores(answer: Answer) -> pd.DataFrame:
     )
 
 
-def spearman(guessed: np.ndarray, measured: np.ndarray) -> float:
+def spearman(estimated: np.ndarray, measured: np.ndarray) -> float:
     """An undefined guess ranks lowest, as an undefined distance does when SDSP chooses."""
-    ranks = pd.DataFrame([guessed, measured]).T.rank(na_option="top")
+    ranks = pd.DataFrame([estimated, measured]).T.rank(na_option="top")
     return float(ranks.corr(min_periods=_FEWEST_TO_SCORE).iloc[0, 1])
 
 
@@ -69,28 +69,28 @@ def estimator_notes(scores: pd.DataFrame) -> list[str]:
     ]
 
 
-def _guesses(answer: Answer) -> Iterator[_Guess]:
-    evidence = answer.evidence
-    for name, estimate in evidence.agenda.estimates.items():
+def _estimates(tables: OracleTables) -> Iterator[_Estimate]:
+    contrasts = tables.contrasts
+    for name, estimate in contrasts.next_runs.estimates.items():
         gains = {measure: np.array(own, float) for measure, own in estimate.gains.items()}
-        yield _Guess(name, gains, estimate.seconds)
-    if answer.distances is not None:
-        seconds = sum(_seconds(evidence.trials[Run(seed, None)]) for seed in evidence.seeds)
-        yield _Guess("distance", dict.fromkeys(_MEASURES, -answer.distances), seconds)
-    rows = np.array(evidence.data.rows["train"])
-    yield _Guess("size", dict.fromkeys(_MEASURES, rows / rows[:, None]), 0)
+        yield _Estimate(name, gains, estimate.seconds)
+    if tables.distances is not None:
+        seconds = sum(_seconds(contrasts.trials[Run(seed, None)]) for seed in contrasts.seeds)
+        yield _Estimate("distance", dict.fromkeys(_MEASURES, -tables.distances), seconds)
+    rows = np.array(contrasts.data.rows["train"])
+    yield _Estimate("size", dict.fromkeys(_MEASURES, rows / rows[:, None]), 0)
 
 
-def _measuring_seconds(answer: Answer) -> float:
+def _measuring_seconds(tables: OracleTables) -> float:
     """Of the trainings behind the leave-one-out and pairwise gains."""
-    design, evidence = answer.design, answer.evidence
+    design, contrasts = tables.design, tables.contrasts
     sharings = {
         design.sharing(domain, subset)
         for domain in design.everyone
         for subset in design.candidates(domain)
         if not 2 < len(subset) < design.domains - 1
     }
-    return sum(_seconds(evidence.trials[Run(s, own)]) for s in evidence.seeds for own in sharings)
+    return sum(_seconds(contrasts.trials[Run(s, own)]) for s in contrasts.seeds for own in sharings)
 
 
 def _seconds(trial: Trial) -> float:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from sdsp.plans.oracle.design import Sharing
-from sdsp.plans.oracle.tables import Answer
+from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.protocols.task import CLICK
 from sdsp.render.drawing import house_style, png
@@ -20,20 +20,22 @@ _LEAST_SCALE = 0.001
 
 
 @house_style()
-def oracle_figures(answer: Answer) -> dict[str, bytes]:
+def oracle_figures(tables: OracleTables) -> dict[str, bytes]:
     """PNG files by name."""
-    gains = {measure: partial(_gains, answer, measure) for measure in answer.matrices}
-    distance = [] if answer.distances is None else [partial(_distances, answer)]
-    distance += [] if answer.gates is None else [partial(_gates, answer)]
-    best = partial(_mask, answer, [answer.best.sets], "Best mask, by the oracle")
-    learned = answer.learned and partial(_mask, answer, answer.learned.choices, "Learned mask")
+    gains = {measure: partial(_gains, tables, measure) for measure in tables.matrices}
+    distance = (
+        [] if tables.distances is None else [partial(_distances, tables.names, tables.distances)]
+    )
+    distance += [] if tables.gates is None else [partial(_gates, tables.names, tables.gates)]
+    best = partial(_mask, tables, [tables.best.sets], "Best mask, by the oracle")
+    learned = tables.learned and partial(_mask, tables, tables.learned.choices, "Learned mask")
     rows: dict[str, list[Callable[[Axes], None]]] = {
         "distance_and_transfer.png": [*distance, gains.pop(HEADLINE)],
         "masks.png": [learned, best] if learned else [best],
         "other_measures.png": list(gains.values()),
     }
     return {
-        name: png(side_by_side(panels, answer.names)) for name, panels in rows.items() if panels
+        name: png(side_by_side(panels, tables.names)) for name, panels in rows.items() if panels
     }
 
 
@@ -43,54 +45,58 @@ def estimate_figure(gains: dict[str, pd.DataFrame]) -> bytes:
     return png(side_by_side(panels, list(gains[HEADLINE])))
 
 
+def _matrix(
+    axes: Axes,
+    names: list[str],
+    values: np.ndarray,
+    colours: str,
+    norm: Normalize,
+    text: Callable[[int, int], str],
+) -> bool:
+    """Returns whether the cells had room for text. Without it, there is a colour bar."""
+    mesh = heatmap(axes, names, values, colours, norm)
+    if not (has_text := annotate(axes, mesh, text)):
+        axes.figure.colorbar(mesh, shrink=0.8)
+    return has_text
+
+
 def _estimated(table: pd.DataFrame, measure: str, axes: Axes) -> None:
     gains = table.to_numpy()
     limit = np.nanmax([*np.abs(gains).flat, _LEAST_SCALE])
-    mesh = heatmap(axes, list(table), gains, "RdBu", Normalize(-limit, limit))
-    if not annotate(axes, mesh, lambda d, j: amount(gains[d, j], signed=True)):
-        axes.figure.colorbar(mesh, shrink=0.8)
+    norm = Normalize(-limit, limit)
+    _matrix(axes, list(table), gains, "RdBu", norm, lambda d, j: amount(gains[d, j], signed=True))
     axes.set_title(f"Branches: estimated {measure_name(measure)} gain (blue helps)")
 
 
-def _distances(answer: Answer, axes: Axes) -> None:
-    values = answer.distances
-    assert values is not None
-
+def _distances(names: list[str], values: np.ndarray, axes: Axes) -> None:
     def text(d: int, j: int) -> str:
         return "collapsed" if np.isnan(values[d, j]) else f"{values[d, j]:.3g}"
 
-    mesh = heatmap(axes, answer.names, values, "Blues_r", Normalize())
-    if not annotate(axes, mesh, text):
-        axes.figure.colorbar(mesh, shrink=0.8)
+    _matrix(axes, names, values, "Blues_r", Normalize(), text)
     axes.set_title("Learned distance, mean of seeds (darker is nearer)")
 
 
-def _gates(answer: Answer, axes: Axes) -> None:
-    gates = answer.gates
-    assert gates is not None
-    mesh = heatmap(axes, answer.names, gates, "Blues", Normalize(0, 1))
-    if not annotate(
-        axes, mesh, lambda d, j: "none" if np.isnan(gates[d, j]) else f"{gates[d, j]:.3f}"
-    ):
-        axes.figure.colorbar(mesh, shrink=0.8)
+def _gates(names: list[str], values: np.ndarray, axes: Axes) -> None:
+    def text(d: int, j: int) -> str:
+        return "none" if np.isnan(values[d, j]) else f"{values[d, j]:.3f}"
+
+    _matrix(axes, names, values, "Blues", Normalize(0, 1), text)
     axes.set_title("Learned gate, mean of seeds (darker is more open)")
 
 
-def _gains(answer: Answer, measure: str, axes: Axes) -> None:
-    effects = answer.matrices[measure]
+def _gains(tables: OracleTables, measure: str, axes: Axes) -> None:
+    effects = tables.matrices[measure]
     mean = effects.estimates.mean
 
     def text(d: int, j: int) -> str:
         size, verdict = effects.text((d, j)).replace(" ± ", "\n±"), effects.verdicts[d, j]
         return size if verdict == "undefined" else f"{size}\n{verdict}"
 
-    # No darker than the noise allows, so that a matrix of nothing looks like one.
+    # The scale reaches at least the detectable gain, so that mere noise stays pale.
     noise = effects.estimates.typically_detectable() or 0
     limit = np.nanmax([*np.abs(mean).flat, noise, _LEAST_SCALE])
-    mesh = heatmap(axes, answer.names, mean, "RdBu", Normalize(-limit, limit))
-    key, score = "blue helps", "test AUC" if answer.task is CLICK else answer.task.label
-    if not annotate(axes, mesh, text):
-        axes.figure.colorbar(mesh, shrink=0.8)
+    key, score = "blue helps", "test AUC" if tables.task is CLICK else tables.task.label
+    if not _matrix(axes, tables.names, mean, "RdBu", Normalize(-limit, limit), text):
         key += "; a dot is sure"
         rows, columns = np.nonzero(np.isin(effects.verdicts, ["helps", "hurts"]))
         axes.scatter(
@@ -99,12 +105,12 @@ def _gains(answer: Answer, measure: str, axes: Axes) -> None:
     axes.set_title(f"Oracle: {measure_name(measure)} gain in {score} ({key})")
 
 
-def _mask(answer: Answer, choices: list[Sharing], title: str, axes: Axes) -> None:
-    domains, seeds = range(len(answer.names)), len(choices)
+def _mask(tables: OracleTables, choices: list[Sharing], title: str, axes: Axes) -> None:
+    domains, seeds = range(len(tables.names)), len(choices)
     counts = np.array([[sum(j in sets[d] for sets in choices) for j in domains] for d in domains])
 
     def text(d: int, j: int) -> str:
         return f"{counts[d, j]}/{seeds}" if seeds > 1 else "uses" if counts[d, j] else "drops"
 
-    annotate(axes, heatmap(axes, answer.names, counts, "Blues", Normalize(0, 1.3 * seeds)), text)
+    annotate(axes, heatmap(axes, tables.names, counts, "Blues", Normalize(0, 1.3 * seeds)), text)
     axes.set_title(f"{title} ({'seeds that use the source' if seeds > 1 else 'blue is used'})")

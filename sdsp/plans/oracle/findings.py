@@ -1,4 +1,4 @@
-"""An oracle's answer in plain sentences."""
+"""What an oracle measured, in plain sentences."""
 
 from collections import Counter
 from math import ceil
@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 
 from sdsp.config import Settings
-from sdsp.plans.oracle.best_subsets import Learned
-from sdsp.plans.oracle.tables import Answer
+from sdsp.plans.oracle.best_subsets import LearnedSubsets
+from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.protocols.task import RANKING
 from sdsp.stats.agreement import can_beat_chance
@@ -21,91 +21,91 @@ _COUNTED = {"helps": "helpful", "hurts": "harmful"}
 _ANY_NUMBER_OF_SEEDS = 10**6
 
 
-def oracle_findings(answer: Answer, settings: Settings) -> list[str]:
-    found: list[str | None] = [*_about_domains(answer), _verdict_counts(answer)]
-    if answer.learned:
+def oracle_findings(tables: OracleTables, settings: Settings) -> list[str]:
+    found: list[str | None] = [*_about_domains(tables), _verdict_counts(tables)]
+    if tables.learned:
         method = method_name(settings["selection.method"])
         found += [
-            _method_against_sharing(answer.learned, method),
-            _choices(answer, answer.learned, method),
+            _method_against_sharing(tables.learned, method),
+            _choices(tables, tables.learned, method),
         ]
     return [
         sentence
-        for sentence in (*found, _agreement(answer), _gates(answer), _power(answer))
+        for sentence in (*found, _agreement(tables), _gates(tables), _power(tables))
         if sentence
     ]
 
 
-def _about_domains(answer: Answer) -> list[str]:
+def _about_domains(tables: OracleTables) -> list[str]:
     """With many domains, only those that have the most to gain."""
-    shown = list(range(len(answer.names)))
+    shown = list(range(len(tables.names)))
     if len(shown) > _MOST_DOMAINS_NAMED:
-        gains = answer.best.over_sharing
+        gains = tables.best.over_sharing
         shown.sort(
             key=lambda d: (gains.verdicts[d] != "helps", -np.nan_to_num(gains.estimates.mean[d]))
         )
-    sentences = [_about_domain(answer, domain) for domain in shown[:_MOST_DOMAINS_NAMED]]
+    sentences = [_about_domain(tables, domain) for domain in shown[:_MOST_DOMAINS_NAMED]]
     rest = len(shown) - len(sentences)
     return sentences + [f"The tables cover {count_of(rest, 'more domain')}."] * bool(rest)
 
 
-def _about_domain(answer: Answer, domain: int) -> str:
-    name = answer.names[domain]
-    if domain not in answer.evidence.defined:
-        validated = answer.evidence.data.rows["validation"][domain]
+def _about_domain(tables: OracleTables, domain: int) -> str:
+    name = tables.names[domain]
+    if domain not in tables.contrasts.defined:
+        validated = tables.contrasts.data.rows["validation"][domain]
         lack = (
             "it has no test rows"
-            if answer.task is RANKING
+            if tables.task is RANKING
             else "its test rows lack one of the labels"
         )
         why = lack if validated else "it has no validation rows"
-        label = answer.task.label
+        label = tables.task.label
         return f"{name} has an undefined {label}, since {why}; it is left out of every average."
     clauses = [
         f"{verb} {sources}"
         for verdict, verb, link in (("helps", "gains", "from"), ("hurts", "loses", "to"))
-        if (sources := _sources(answer, domain, verdict, link))
+        if (sources := _sources(tables, domain, verdict, link))
     ]
     if not clauses:
-        unsure = "undecided" in answer.transfer.verdicts[domain]
+        unsure = "undecided" in tables.transfer.verdicts[domain]
         effect = "no clear effect" if unsure else "only negligible effects"
-        clauses = [f"shows {effect} of {_removing(answer)} any one domain"]
-    return f"{name} {', but '.join(clauses)}; {_advice(answer, domain)}."
+        clauses = [f"shows {effect} of {_removing(tables)} any one domain"]
+    return f"{name} {', but '.join(clauses)}; {_advice(tables, domain)}."
 
 
-def _sources(answer: Answer, domain: int, verdict: str, link: str) -> str:
+def _sources(tables: OracleTables, domain: int, verdict: str, link: str) -> str:
     """Those with one verdict, the strongest first."""
-    effects = answer.transfer
+    effects = tables.transfer
     sources = np.flatnonzero(effects.verdicts[domain] == verdict).tolist()
     sources.sort(key=lambda source: -abs(effects.estimates.mean[domain, source]))
-    whose = "" if answer.design.config.kind == "data" else "the experts of "
+    whose = "" if tables.design.config.kind == "data" else "the experts of "
     parts: list[str] = []
     for source in sources[:_MOST_SOURCES_NAMED]:
         size = effects.text((domain, source), signed=False) + (
-            "" if parts else f" {answer.task.label}"
+            "" if parts else f" {tables.task.label}"
         )
-        parts.append(f"{size} {link} {whose}{answer.names[source]}")
+        parts.append(f"{size} {link} {whose}{tables.names[source]}")
     if more := len(sources) - len(parts):
         parts.append(f"less {link} {count_of(more, 'other')}")
     return listed(parts)
 
 
-def _removing(answer: Answer) -> str:
-    return "dropping" if answer.design.config.kind == "data" else "masking"
+def _removing(tables: OracleTables) -> str:
+    return "dropping" if tables.design.config.kind == "data" else "masking"
 
 
-def _advice(answer: Answer, domain: int) -> str:
+def _advice(tables: OracleTables, domain: int) -> str:
     best, gains, calls = (
-        answer.best.sets[domain],
-        answer.best.over_sharing,
-        answer.transfer.verdicts[domain],
+        tables.best.sets[domain],
+        tables.best.over_sharing,
+        tables.transfer.verdicts[domain],
     )
-    if answer.best.runs[domain] == answer.design.baseline:
+    if tables.best.runs[domain] == tables.design.baseline:
         supported = "helps" in calls or "undecided" not in calls
         return "keep sharing everything" if supported else "no subset beat sharing on validation"
-    dropped = listed(answer.named(answer.design.everyone - best), _MOST_SOURCES_NAMED)
-    joint = answer.design.config.subsets == "joint"
-    change = "the best joint mask" if joint else f"{_removing(answer)} {dropped}"
+    dropped = listed(tables.named(tables.design.everyone - best), _MOST_SOURCES_NAMED)
+    joint = tables.design.config.subsets == "joint"
+    change = "the best joint mask" if joint else f"{_removing(tables)} {dropped}"
     if gains.verdicts[domain] == "helps":
         return f"{change} beats sharing everything by {gains.text(domain, signed=False)}"
     on_test = {
@@ -116,9 +116,9 @@ def _advice(answer: Answer, domain: int) -> str:
     return f"{change} wins on validation, but {on_test.format(gains.text(domain))}"
 
 
-def _verdict_counts(answer: Answer) -> str:
+def _verdict_counts(tables: OracleTables) -> str:
     parts = []
-    for measure, table in answer.effects.groupby("measure", sort=False):
+    for measure, table in tables.effects.groupby("measure", sort=False):
         counts = Counter(table.verdict)
         calls = ", ".join(
             f"{counts[call]} {_COUNTED.get(call, call)}" for call in VERDICTS if counts[call]
@@ -127,7 +127,7 @@ def _verdict_counts(answer: Answer) -> str:
     return f"The {len(table)} gains of each measure: {listed(parts)}."
 
 
-def _method_against_sharing(learned: Learned, method: str) -> str | None:
+def _method_against_sharing(learned: LearnedSubsets, method: str) -> str | None:
     gain = learned.over_sharing[1]
     outcome = {
         "helps": "beats",
@@ -140,18 +140,18 @@ def _method_against_sharing(learned: Learned, method: str) -> str | None:
     return f"{method} {outcome} sharing everything: {gain.text()} AUC, averaged over domains."
 
 
-def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
-    defined, seeds = answer.evidence.defined, len(learned.choices)
+def _choices(tables: OracleTables, learned: LearnedSubsets, method: str) -> str | None:
+    defined, seeds = tables.contrasts.defined, len(learned.choices)
     if not defined:
         return None
     total = seeds * len(defined)
-    right = sum(choice[d] == answer.best.sets[d] for choice in learned.choices for d in defined)
+    right = sum(choice[d] == tables.best.sets[d] for choice in learned.choices for d in defined)
     text = (
         f"{method} chose the best subset in {right} of {total} cases (one for each domain and "
         f"seed), for a mean regret of {learned.regret[1].text()} AUC."
     )
     # Sharing everything is within reach of any distance.
-    partial = [d for d in defined if answer.best.sets[d] != answer.design.everyone]
+    partial = [d for d in defined if tables.best.sets[d] != tables.design.everyone]
     if learned.reachable and partial:
         text += (
             f" Where the best subset leaves a domain out, its distances allowed that choice in "
@@ -163,10 +163,10 @@ def _choices(answer: Answer, learned: Learned, method: str) -> str | None:
     return text
 
 
-def _agreement(answer: Answer) -> str | None:
-    table = answer.agreement.set_index(["measure", "ranked_by"])
+def _agreement(tables: OracleTables) -> str | None:
+    table = tables.agreement.set_index(["measure", "ranked_by"])
     if (HEADLINE, "distance") not in table.index:
-        too_few = len(answer.names) == 2 and answer.distances is not None
+        too_few = len(tables.names) == 2 and tables.distances is not None
         return "With two domains there is no ranking to compare." if too_few else None
 
     def share(measure: str, ranker: str) -> str:
@@ -184,7 +184,7 @@ def _agreement(answer: Answer) -> str | None:
         f"gains do (the mean distance of all runs, {share(HEADLINE, 'mean_distance')}), against "
         f'50% by chance and {share(HEADLINE, "size")} by the rule "the larger domain helps more".'
     )
-    if not can_beat_chance(len(answer.names)):
+    if not can_beat_chance(len(tables.names)):
         return f"Three domains are too few to tell if the learned distance is right: {facts}"
     text = f"The learned distance agrees with the oracle {verdict(HEADLINE)}: {facts}"
     if ("pairwise", "distance") in table.index:
@@ -195,12 +195,12 @@ def _agreement(answer: Answer) -> str | None:
     return text
 
 
-def _gates(answer: Answer) -> str | None:
-    if answer.gates is None:
+def _gates(tables: OracleTables) -> str | None:
+    if tables.gates is None:
         return None
-    low, high = np.nanmin(answer.gates), np.nanmax(answer.gates)
+    low, high = np.nanmin(tables.gates), np.nanmax(tables.gates)
     text = f"The mean learned gates run from {low:.2f} to {high:.2f}; they begin near 0.50."
-    table = answer.agreement.set_index(["measure", "ranked_by"])
+    table = tables.agreement.set_index(["measure", "ranked_by"])
     if (HEADLINE, "gate") in table.index:
         text += (
             f" They order {table.agreement[HEADLINE, 'gate']:.0%} of pairs of sources as their "
@@ -209,8 +209,8 @@ def _gates(answer: Answer) -> str | None:
     return text
 
 
-def _power(answer: Answer) -> str | None:
-    estimates = answer.transfer.estimates
+def _power(tables: OracleTables) -> str | None:
+    estimates = tables.transfer.estimates
     if not (now := estimates.typically_detectable()):
         return None
     floor = estimates.typically_detectable(_ANY_NUMBER_OF_SEEDS) or 0

@@ -1,24 +1,19 @@
-"""An oracle's answer as tables of text. The first row is the header."""
+"""An oracle as blocks."""
 
-from functools import partial
+from collections.abc import Iterator
 
-import pandas as pd
-
-from sdsp.plans.oracle.contrasts import Effects
-from sdsp.plans.oracle.recommendation import Recommendation
+from sdsp.plans.layout import Layout, ParentRun
+from sdsp.plans.oracle import text_tables
+from sdsp.plans.oracle.design import BRANCHES
+from sdsp.plans.oracle.parent_run import parent_run
 from sdsp.plans.oracle.result import OracleResult
-from sdsp.plans.oracle.tables import Answer
-from sdsp.plans.tables import TextTable
-from sdsp.render.text import printable, score, settings_line
-from sdsp.stats.agreement import can_beat_chance
-from sdsp.wording import amount, estimator_name, measure_name
+from sdsp.plans.oracle.tables import OracleTables
+from sdsp.plans.oracle.transfer import HEADLINE
+from sdsp.plans.trial_layout import gate_table
+from sdsp.render.blocks import Block, Figure, Table, aside, heading
+from sdsp.render.text import settings_line
+from sdsp.wording import count_of
 
-_RANKERS = {
-    "distance": "a run's distance",
-    "mean_distance": "the mean distance of all runs",
-    "gate": "the mean gate",
-    "size": "the larger domain helps more",
-}
 _SHOWN_SETTINGS = (
     "model.backbone",
     "model.experts",
@@ -29,115 +24,114 @@ _SHOWN_SETTINGS = (
     "training.learning_rate",
     "training.batch_size",
 )
+_MOST_DOMAINS_ACROSS, _MOST_ESTIMATES_ACROSS = 4, 10  # in a terminal
+_MOST_DOMAINS_IN_A_TABLE = 20
+_ABOUT_REGRET = (
+    "Learned AUC is the oracle's measure of each seed's learned set, and regret is oracle AUC "
+    "minus learned AUC. A set is reachable if it is a domain and its nearest neighbours."
+)
+_ABOUT_MEASURES = (
+    "Leave-one-out is what a source adds to all the others, pairwise is what it adds to the domain "
+    "alone, and Shapley is the mean over every order of joining."
+)
+_ABOUT_VERDICTS = (
+    "Each ± is a 95% interval over seeds and test users. Verdicts hold the false discovery rate in "
+    "each matrix to {rate:g}, so an interval can exclude zero and still be undecided. Negligible "
+    "means surely inside ±{margin:g}."
+)
+_ABOUT_ESTIMATORS = (
+    "Each correlation is with the measured gains that are called helpful, harmful or negligible, "
+    "and means little under ten of them. Cost is a share of the time that the leave-one-out and "
+    "pairwise trainings took. The size rule ranks by the source's rows over the domain's."
+)
+_WHAT_IS_LEFT_OUT = {
+    "data": "To leave a source out, its rows are removed and the model is trained anew.",
+    "mask": "To leave a source out, its experts are masked from the first step; its rows still "
+    "train the shared embeddings.",
+}
 
 
-def oracle_settings(result: OracleResult) -> str:
-    settings = result.plan.settings
-    return settings_line({k: settings[k] for k in _SHOWN_SETTINGS if settings.get(k) is not None})
-
-
-def choice_table(answer: Answer) -> TextTable:
-    """The learned set beside the oracle's, with the test score that was measured for each."""
-
-    subset = partial(_subset, answer.names)
-    seeds = len(answer.evidence.seeds)
-    rows = []
-    for d, (name, row) in enumerate(answer.domains.iterrows()):
-        cells = {"domain": printable(name)}
-        if answer.learned:
-            cells["learned set"] = (
-                f"{subset(row.selected, name)} ({row.seeds_agreeing}/{seeds} seeds)"
-            )
-        cells["oracle set"] = subset(row.best_subset, name)
-        if answer.learned:
-            cells["learned AUC"] = score(row.selected_auc)
-        cells[f"oracle {answer.task.label}"] = score(row[f"best_{answer.task.metric}"])
-        if answer.learned:
-            cells["regret"] = answer.learned.regret[0].text(d)
-        if answer.learned and answer.learned.reachable:
-            cells["reachable"] = f"{row.seeds_reachable}/{seeds}"
-        rows.append(cells)
-    return _table(rows)
-
-
-def baseline_table(answer: Answer) -> TextTable:
-    rows = []
-    for d, (name, value) in enumerate(answer.domains[f"sharing_{answer.task.metric}"].items()):
-        same = answer.best.runs[d] == answer.design.baseline
-        cells = {
-            "domain": printable(name),
-            "sharing everything": score(value),
-            "gain of the oracle set": "(the same)" if same else _cell(answer.best.over_sharing, d),
-        }
-        if answer.learned:
-            cells["gain of the method's own runs"] = _cell(answer.learned.over_sharing[0], d)
-        rows.append(cells)
-    return _table(rows)
-
-
-def transfer_table(answer: Answer, measure: str) -> TextTable:
-    effects, names = answer.matrices[measure], list(map(printable, answer.names))
-    return [[f"{measure_name(measure)} gain from:", *names]] + [
-        [name, *("" if d == j else _cell(effects, (d, j)) for j in range(len(names)))]
-        for d, name in enumerate(names)
-    ]
-
-
-def agreement_table(answer: Answer) -> TextTable:
-    rows: dict[str, dict[str, str]] = {}
-    for measure, ranker, share, p_value in answer.agreement.itertuples(index=False):
-        cells = rows.setdefault(measure, {"gain": measure_name(measure), "chance": "50%"})
-        tested = f" (p = {p_value:.2g})" if can_beat_chance(len(answer.names)) else ""
-        cells[_RANKERS[ranker]] = f"{share:.0%}{tested}"
-    return _table(list(rows.values()))
-
-
-def recommendation_table(recommendation: Recommendation) -> TextTable:
-    names, task, rows = recommendation.names, recommendation.evidence.task, []
-    for d, (name, row) in enumerate(recommendation.table.iterrows()):
-        shares = row.trained_on == names
-        rows.append(
-            {
-                "domain": printable(name),
-                "recommended model's rows": _subset(names, row.trained_on, name),
-                f"test {task.label}": score(row[task.metric]),
-                "gain over sharing": "(the same)" if shares else _cell(recommendation.by_domain, d),
-            }
+class OracleLayout(Layout[OracleResult]):
+    def title(self) -> str:
+        result = self.result
+        return (
+            f"{self._adjective()} oracle on {result.plan.data.name}: {result.design.domains} "
+            f"domains, {count_of(len(result.contrasts.seeds), 'seed')}"
         )
-    return _table(rows)
+
+    def _adjective(self) -> str:
+        config = self.result.design.config
+        return "Joint mask" if config.subsets == "joint" else config.kind.capitalize()
+
+    def body(self) -> Iterator[Block]:
+        result, settings = self.result, self.result.plan.settings
+        if recommendation := result.recommendation:
+            is_shared = not result.contrasts.next_runs.routes  # which its finding says
+            yield heading("The recommended model")
+            yield Table(text_tables.recommendation_table(recommendation), page_only=is_shared)
+        if result.tables:
+            yield from _choices(result.tables)
+            yield from _transfer(result.tables)
+        if result.estimates:
+            yield heading("Cheap estimates of transfer")
+            yield from self._estimates()
+        shown = {key: settings[key] for key in _SHOWN_SETTINGS if settings.get(key) is not None}
+        yield aside(f"Settings: {settings_line(shown)}.")
+
+    def _estimates(self) -> Iterator[Block]:
+        if self.result.tables:
+            scores = self.result.estimators
+            yield Table(text_tables.estimator_table(scores), page_only=scores.spearman.isna().all())
+            yield aside(_ABOUT_ESTIMATORS)
+        yield Figure("estimates.png")
+
+    def figures(self) -> dict[str, bytes]:
+        from sdsp.plans.oracle.figures import estimate_figure, oracle_figures  # slow to import
+
+        tables, branches = self.result.tables, self.result.estimates.get(BRANCHES)
+        measured = oracle_figures(tables) if tables else {}
+        return measured | ({"estimates.png": estimate_figure(branches)} if branches else {})
+
+    def parent_run(self, domain_keys: list[str]) -> ParentRun:
+        return parent_run(self.result, domain_keys)
 
 
-def estimator_table(scores: pd.DataFrame) -> TextTable:
-    rows: dict[str, dict[str, str]] = {}
-    for row in scores.itertuples():
-        cost = f"{row.cost:.1%} ({row.seconds:.0f} s)"
-        cells = rows.setdefault(
-            row.estimator, {"estimator": estimator_name(row.estimator), "cost": cost}
-        )
-        heading = f"Spearman, {row.cells} decided {measure_name(row.measure)}"
-        cells[heading] = "-" if pd.isna(row.spearman) else f"{row.spearman:.2f}"
-    return _table(list(rows.values()))
+class FastOracleLayout(OracleLayout):
+    def _adjective(self) -> str:
+        return "Fast"
+
+    def _estimates(self) -> Iterator[Block]:
+        yield Figure("estimates.png")
+        if (domains := self.result.design.domains) <= _MOST_DOMAINS_IN_A_TABLE:
+            for measure, gains in self.result.estimates[BRANCHES].items():
+                is_detail = measure != HEADLINE or domains > _MOST_ESTIMATES_ACROSS
+                yield Table(text_tables.estimate_table(gains, measure), page_only=is_detail)
 
 
-def estimate_table(gains: pd.DataFrame, measure: str) -> TextTable:
-    return [[f"estimated {measure_name(measure)} gain from:", *map(printable, gains)]] + [
-        [printable(name), *("" if name == j else amount(v, signed=True) for j, v in row.items())]
-        for name, row in gains.iterrows()
-    ]
+def _choices(tables: OracleTables) -> Iterator[Block]:
+    yield Figure("distance_and_transfer.png")
+    yield heading("Learned against oracle" if tables.learned else "The best subsets")
+    yield Table(text_tables.choice_table(tables))
+    yield aside("The oracle set is chosen on validation rows; every score here is on test rows.")
+    if tables.learned:
+        yield aside(_ABOUT_REGRET)
+    yield Figure("masks.png")
+    yield heading("Against sharing everything")
+    yield Table(text_tables.baseline_table(tables), page_only=True)
+    if len(tables.agreement):
+        yield heading("Pairs of sources ranked as the oracle ranks them")
+        yield Table(text_tables.agreement_table(tables), page_only=True)
 
 
-def _subset(everyone: list[str], names: list[str], own: str) -> str:
-    missing = [name for name in everyone if name not in names]
-    if len(missing) < len(names) - 1:
-        return printable(f"all but {', '.join(missing)}") if missing else "(all)"
-    return "(itself)" if names == [own] else printable(", ".join(names))
-
-
-def _cell(effects: Effects, place: int | tuple[int, int]) -> str:
-    verdict = effects.verdicts[place]
-    return verdict if verdict == "undefined" else f"{effects.text(place)} {verdict}"
-
-
-def _table(rows: list[dict[str, str]]) -> TextTable:
-    headings = list(dict.fromkeys(heading for cells in rows for heading in cells))
-    return [headings, *([cells.get(heading, "-") for heading in headings] for cells in rows)]
+def _transfer(tables: OracleTables) -> Iterator[Block]:
+    config, is_wide = tables.design.config, len(tables.names) > _MOST_DOMAINS_ACROSS
+    yield heading("Transfer")
+    yield aside(f"{_ABOUT_MEASURES} {_WHAT_IS_LEFT_OUT[config.kind]}")
+    yield aside(_ABOUT_VERDICTS.format(rate=config.false_discovery_rate, margin=config.margin))
+    yield Figure("other_measures.png")
+    if len(tables.names) <= _MOST_DOMAINS_IN_A_TABLE:
+        for measure in tables.matrices:
+            is_detail = is_wide or measure != HEADLINE
+            yield Table(text_tables.transfer_table(tables, measure), page_only=is_detail)
+        if tables.gates is not None:
+            yield Table(gate_table(tables.gates, tables.names), page_only=is_wide)

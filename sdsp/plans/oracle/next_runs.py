@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from sdsp.config import ESTIMATOR
-from sdsp.ledger.records import Trial
-from sdsp.plans.oracle.design import RECOMMENDED, Design, Run
+from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.plans.oracle.design import BRANCHES, RECOMMENDED, Design, FastDesign, Run
 from sdsp.protocols.task import in_one_domain, objective_of
 from sdsp.selection.routes import (
     WORTH_JOINING,
@@ -21,23 +20,25 @@ from sdsp.training.results import Estimate, ValidationScores
 
 
 class NextRuns:
-    def __init__(
-        self, design: Design, trials: Mapping[Run, Trial], settled: str | None = None
-    ) -> None:
-        """`settled` is the trial to recommend whatever the others tell."""
-        self._design, self._settled = design, settled
+    def __init__(self, design: Design, trials: Mapping[Run, Trial], pinned: str | None) -> None:
+        """`pinned` is the trial to recommend whatever the others tell."""
+        self._design, self._pinned = design, pinned
         self._complete = {run: trial for run, trial in trials.items() if trial.record.outcome}
 
+    @staticmethod
+    def of(
+        design: Design, trials: Mapping[Run, Trial], plan: PlanRecord | None = None
+    ) -> "NextRuns":
+        # An outdated oracle trains no more, so it keeps to the model that it has.
+        pinned = plan.recommended if plan and plan.is_outdated else None
+        return (FastNextRuns if isinstance(design, FastDesign) else NextRuns)(
+            design, trials, pinned
+        )
+
     def needs(self, seed: int) -> list[Run]:
-        """One seed's trainings. In the fast mode, only a group that pays gets further seeds."""
-        design = self._design
-        if design.is_fast:
-            is_first = seed == design.first_seed
-            groups = self._suggested if is_first else self._upheld
-            subsets = [design.everyone, *groups] if is_first or groups else []
-            return [design.run_on(subset, seed) for subset in subsets]
+        """One seed's trainings."""
         learned = self._complete.get(Run(seed, None))
-        return design.runs(seed) + (design.follow_ups(learned) if learned else [])
+        return self._design.runs(seed) + (self._design.follow_ups(learned) if learned else [])
 
     def wanted(self) -> list[Run]:
         """Seed by seed, so that an unfinished oracle already has whole seeds to show."""
@@ -46,12 +47,9 @@ class NextRuns:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        trials = (self._complete[run] for run in self._design.estimates if run in self._complete)
-        return {
-            trial.proposal.config[ESTIMATOR]: outcome.estimate
-            for trial in trials
-            if (outcome := trial.record.outcome) and outcome.estimate
-        }
+        complete = filter(self._complete.__contains__, self._design.estimates)
+        outcomes = {run.role: self._complete[run].record.outcome for run in complete}
+        return {name: own.estimate for name, own in outcomes.items() if own and own.estimate}
 
     @cached_property
     def whole_seeds(self) -> list[int]:
@@ -61,12 +59,11 @@ class NextRuns:
     def routes(self) -> Routes:
         everyone, most = self._design.everyone, self._design.config.max_models
         for run, trial in self._complete.items():
-            if run.sharing and trial.proposal.trial == self._settled:
+            if run.sharing and trial.proposal.trial == self._pinned:
                 return {d: own for d, own in enumerate(run.sharing) if own != everyone}
         if not self.whole_seeds:
             return {}
-        suggesting = self._branches if self._design.is_fast else {}
-        return sure_routes(self._standings(self.whole_seeds), everyone, most, suggesting)
+        return sure_routes(self._scores_by_subset(self.whole_seeds), everyone, most, self._branches)
 
     @property
     def recommended(self) -> Run:
@@ -78,12 +75,41 @@ class NextRuns:
 
     def _is_whole(self, seed: int) -> bool:
         needed = self.needs(seed)
-        is_known = bool(needed) and (bool(self.estimates) or not self._design.is_fast)
-        return is_known and all(run in self._complete for run in needed)
+        return bool(needed) and all(run in self._complete for run in needed)
+
+    @property
+    def _branches(self) -> Standings:
+        """Subsets that were tried only briefly. They too count as comparisons."""
+        return {}
+
+    def _scores_by_subset(self, seeds: list[int]) -> Standings:
+        """Of the subsets that all of these seeds have trained."""
+        design = self._design
+        trained = ({max(r.sharing, key=len) for r in self.needs(s) if r.sharing} for s in seeds)
+        return {
+            subset: [
+                _validation_scores(self._complete[design.run_on(subset, seed)]) for seed in seeds
+            ]
+            for subset in set.intersection(*trained)
+        }
+
+
+class FastNextRuns(NextRuns):
+    """The first seed trains what the estimate suggests, and the others what that seed confirms."""
+
+    def needs(self, seed: int) -> list[Run]:
+        design = self._design
+        is_first = seed == design.first_seed
+        groups = self._suggested if is_first else self._confirmed
+        subsets = [design.everyone, *groups] if is_first or groups else []
+        return [design.run_on(subset, seed) for subset in subsets]
+
+    def _is_whole(self, seed: int) -> bool:
+        return bool(self.estimates) and super()._is_whole(seed)
 
     @cached_property
     def _branches(self) -> Standings:
-        estimate = self.estimates.get("branches")
+        estimate = self.estimates.get(BRANCHES)
         return {frozenset(subset): [own] for subset, own in estimate.branches} if estimate else {}
 
     @cached_property
@@ -91,27 +117,20 @@ class NextRuns:
         return self._likely(self._branches, WORTH_TRAINING)
 
     @cached_property
-    def _upheld(self) -> list[Subset]:
+    def _confirmed(self) -> list[Subset]:
         first = self._design.first_seed
         return (
-            self._likely(self._standings([first]), WORTH_JOINING) if self._is_whole(first) else []
+            self._likely(self._scores_by_subset([first]), WORTH_JOINING)
+            if self._is_whole(first)
+            else []
         )
 
-    def _likely(self, standings: Standings, doubt: float) -> list[Subset]:
+    def _likely(self, scores: Standings, standard_errors: float) -> list[Subset]:
         everyone, most = self._design.everyone, self._design.config.max_models
-        return groups_of(likely_routes(standings, everyone, most, doubt))
-
-    def _standings(self, seeds: list[int]) -> Standings:
-        """Of the subsets that all of these seeds have trained."""
-        design = self._design
-        trained = ({max(r.sharing, key=len) for r in self.needs(s) if r.sharing} for s in seeds)
-        return {
-            subset: [_standing(self._complete[design.run_on(subset, seed)]) for seed in seeds]
-            for subset in set.intersection(*trained)
-        }
+        return groups_of(likely_routes(scores, everyone, most, standard_errors))
 
 
-def _standing(trial: Trial) -> ValidationScores:
+def _validation_scores(trial: Trial) -> ValidationScores:
     outcome, metric = trial.record.outcome, in_one_domain(objective_of(trial.proposal.config))
     assert outcome
     return ValidationScores(outcome.validation.by_domain[metric], outcome.influences)

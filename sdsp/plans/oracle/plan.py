@@ -5,11 +5,13 @@ from dataclasses import replace
 from sdsp.config import ESTIMATOR, Settings
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import PlanRecord, Trial, trial_id
+from sdsp.ledger.records import PlanRecord, Proposal, Trial, trial_id
+from sdsp.plans.complete_trial import names_of
 from sdsp.plans.keyed_plan import KeyedPlan
-from sdsp.plans.model_trial import as_specified, model_trial
-from sdsp.plans.oracle.design import RECOMMENDED, Design, Run, names_of
+from sdsp.plans.oracle.design import LEARNED, RECOMMENDED, Design, Run
+from sdsp.plans.oracle.kind import Oracle, as_specified, plain_spec
 from sdsp.plans.oracle.next_runs import NextRuns
+from sdsp.plans.progress import size_of, work_ahead
 from sdsp.spec.loading import check_pairing
 from sdsp.spec.spec import Spec
 from sdsp.training.loop import TrainingUpdate
@@ -25,7 +27,7 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
         )
     if method == "shield" and spec.oracle.kind == "mask":
         raise InputError("selection.method=shield chooses rows, so it takes oracle.kind=data.")
-    plain = Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
+    plain = plain_spec(spec)
     design = Design.of(plain.settings(), len(domains))
     design.check()
     if design.config.kind == "mask":
@@ -38,7 +40,7 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
 
 def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
     changes: Settings = {"training.seed": run.seed}
-    if run.role and not run.sharing:
+    if run.purpose and not run.sharing:
         plain = spec.trial_config(domains, changes | {"selection.method": "none"})
         return plain | {ESTIMATOR: run.role}
     if run.sharing:
@@ -62,42 +64,50 @@ class OraclePlan(KeyedPlan[Run]):
         self._spec = spec
         self.design = Design.of(record.settings, len(record.data.domains))
         self._shared = Run(self.design.first_seed, self.design.baseline)
-        self._want(NextRuns(self.design, self._known).wanted())
+        self._want(NextRuns.of(self.design, self._known).wanted())
         if self.design.recommends and not record.recommended:
             self._recommend(self._shared)
 
-    @property
-    def wanted(self) -> int:
-        """Trainings that measure."""
-        return sum(not run.role for run in self._wanted)
+    def announcement(self, untrained: int, seconds: float, slots: int | None) -> str:
+        design = self.design
+        takes = design.describe(sum(not run.purpose for run in self._wanted))
+        may_grow = bool(untrained) and design.learns and not design.exhaustive
+        return (
+            f"{size_of(self.record.data)} The {design.config.kind} oracle takes {takes}; "
+            f"{work_ahead(untrained, seconds, slots)}."
+            + " A learned subset that is not among them adds one more."
+            * may_grow
+        )
 
     def untrained(self) -> list[Settings]:
         """What this launch is known to need."""
         configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
         for run in self._new:
             trial = trial_id(config := self._config(run), self.record.data)
-            if not self._ledger.record(self.record.name, trial).outcome or self._lacks_logits(
-                config
-            ):
+            is_complete = self._ledger.record(self.record.name, trial).outcome
+            if not is_complete or self._lacks_logits(run, trial):
                 configs.append(config)
         return configs
 
-    def _key(self, config: Settings) -> Run:
-        return Run.of(config, self.record.data.domains)
+    def _key(self, proposal: Proposal) -> Run:
+        return Run.of(proposal, self.record.data.domains)
+
+    def _role(self, key: Run) -> str:
+        return key.role
 
     def _config(self, key: Run) -> Settings:
         return config_of(key, self._spec, self.record.data.domains)
 
     def _on_end(self, trial: Trial) -> None:
-        run = self._key(trial.proposal.config)
-        if run == Run(run.seed, None) and run in self._wanted and trial.record.outcome:
+        run = self._key(trial.proposal)
+        if run.role == LEARNED and run in self._wanted and trial.record.outcome:
             self._want(self.design.follow_ups(trial), first=True)
 
     def _follow_up(self) -> bool:
-        agenda, before = NextRuns(self.design, self._known), len(self._wanted)
-        self._want(agenda.wanted())
+        next_runs, before = NextRuns.of(self.design, self._known), len(self._wanted)
+        self._want(next_runs.wanted())
         if self.design.recommends and len(self._wanted) == before:
-            self._want([run := agenda.recommended])
+            self._want([run := next_runs.recommended])
             if run in self._known and self._known[run].record.outcome:
                 self._recommend(run)
         return len(self._wanted) > before
@@ -109,23 +119,26 @@ class OraclePlan(KeyedPlan[Run]):
             self._ledger.write_plan(self.record)
 
     def _keep_files(self, trial: Trial, report: TrainingUpdate) -> None:
-        run = self._key(trial.proposal.config)
-        if not run.role:
+        run = self._key(trial.proposal)
+        if not run.purpose:
             assert report.test_logits is not None
             self._ledger.write_logits(trial.proposal.trial, report.test_logits)
         may_recommend = self.design.recommends and (run == self._shared or run.role == RECOMMENDED)
-        # Also in a data oracle, or a mask oracle in its folder would have to train that one again.
+        # A data oracle keeps the spec's own model too, since a mask oracle in its folder needs it.
         if report.model and (may_recommend or as_specified(self.trials) is trial):
             self._ledger.write_model(trial.proposal.trial, report.model)
 
     def _lacking_files(self) -> list[Trial]:
-        wanted = (trial for run, trial in self._known.items() if run in self._wanted)
-        lacking = [t for t in wanted if t.record.outcome and self._lacks_logits(t.proposal.config)]
-        kept = model_trial(self.record, self.trials)
-        if kept and kept not in lacking and not self._ledger.has_model(kept.proposal.trial):
-            lacking.append(kept)
+        lacking = [
+            trial
+            for run, trial in self._known.items()
+            if run in self._wanted and trial.record.outcome
+            if self._lacks_logits(run, trial.proposal.trial)
+        ]
+        served = Oracle(self.record).model_trial(self.trials)
+        if served and served not in lacking and not self._ledger.has_model(served.proposal.trial):
+            lacking.append(served)
         return lacking
 
-    def _lacks_logits(self, config: Settings) -> bool:
-        measures = not self._key(config).role
-        return measures and not self._ledger.has_logits(trial_id(config, self.record.data))
+    def _lacks_logits(self, run: Run, trial: str) -> bool:
+        return not run.purpose and not self._ledger.has_logits(trial)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdsp.plans.oracle.contrasts import Evidence, gain
-from sdsp.plans.oracle.design import names_of
+from sdsp.plans.complete_trial import names_of
+from sdsp.plans.oracle.contrasts import Contrasts, gain
 from sdsp.plans.oracle.tables import effect_columns
 from sdsp.wording import count_of, listed
 
@@ -17,19 +17,19 @@ _MOST_NAMED = 3
 class Recommendation:
     """Chosen on validation rows, and only then scored on test rows. Needs one whole seed."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.names, design = evidence, evidence.data.domains, evidence.design
-        self._routes = evidence.agenda.routes
+    def __init__(self, contrasts: Contrasts) -> None:
+        self.contrasts, self.names, design = contrasts, contrasts.data.domains, contrasts.design
+        self._routes = contrasts.next_runs.routes
         self.sets = [self._routes.get(d, design.everyone) for d in range(design.domains)]
         self._runs = design.measuring(tuple(self.sets))
-        self.by_domain, self.mean = evidence.each_and_mean(
+        self.by_domain, self.mean = contrasts.each_and_mean(
             lambda seed, d: gain(d, self._runs[d], design.baseline)
         )
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        score, metric = self.evidence.mean_score, self.evidence.task.metric
-        baseline = self.evidence.design.baseline
+        score, metric = self.contrasts.mean_score, self.contrasts.task.metric
+        baseline = self.contrasts.design.baseline
         columns = {
             "trained_on": [names_of(subset, self.names) for subset in self.sets],
             f"sharing_{metric}": [score(baseline, d) for d in range(len(self.names))],
@@ -62,7 +62,7 @@ class Recommendation:
         return (
             f"Recommended: {count_of(len(self.groups), 'model')}, which train {'; '.join(apart)}. "
             f"Against one shared model that is {self.mean.text()} test "
-            f"{self.evidence.task.label}, averaged over all domains ({self.mean.verdicts})."
+            f"{self.contrasts.task.label}, averaged over all domains ({self.mean.verdicts})."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""An oracle's answer as tables. `docs/oracle.md` defines every quantity."""
+"""What an oracle measured, as DataFrames. `docs/oracle.md` defines every quantity."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,23 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdsp.plans.oracle.best_subsets import Best, Learned
-from sdsp.plans.oracle.contrasts import Effects, Evidence
-from sdsp.plans.oracle.design import names_of
+from sdsp.plans.complete_trial import names_of
+from sdsp.plans.oracle.best_subsets import BestSubsets, LearnedSubsets
+from sdsp.plans.oracle.contrasts import Contrasts, Effects
 from sdsp.plans.oracle.transfer import HEADLINE, transfer_matrices
 from sdsp.stats.agreement import agreement
 
 
-class Answer:
+class OracleTables:
     """Needs one whole seed."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.design, self.names = evidence, evidence.design, evidence.data.domains
-        self.task = evidence.task
-        self.matrices = transfer_matrices(evidence)
+    def __init__(self, contrasts: Contrasts) -> None:
+        self.contrasts, self.design, self.names = (
+            contrasts,
+            contrasts.design,
+            contrasts.data.domains,
+        )
+        self.task = contrasts.task
+        self.matrices = transfer_matrices(contrasts)
         self.transfer = self.matrices[HEADLINE]
-        self.best = Best(evidence)
-        self.learned = Learned(evidence, self.best) if self.design.learns else None
+        self.best = BestSubsets(contrasts)
+        self.learned = LearnedSubsets(contrasts, self.best) if self.design.learns else None
 
     def named(self, subset: Iterable[int]) -> list[str]:
         return names_of(subset, self.names)
@@ -42,8 +46,10 @@ class Answer:
     @cached_property
     def gates(self) -> np.ndarray | None:
         """Of the ranker on all domains: the mean over validation users, and then over seeds."""
-        evidence = self.evidence
-        each = [evidence.outcome(s, self.design.baseline).validation.gates for s in evidence.seeds]
+        contrasts = self.contrasts
+        each = [
+            contrasts.outcome(s, self.design.baseline).validation.gates for s in contrasts.seeds
+        ]
         return np.array(each, float).mean(0) if each[0] else None
 
     @cached_property
@@ -68,9 +74,11 @@ class Answer:
         design, learned, metric = self.design, self.learned, self.task.metric
         everywhere = range(design.domains)
         columns: dict[str, Any] = {
-            f"sharing_{metric}": [self.evidence.mean_score(design.baseline, d) for d in everywhere],
+            f"sharing_{metric}": [
+                self.contrasts.mean_score(design.baseline, d) for d in everywhere
+            ],
             "best_subset": list(map(self.named, self.best.sets)),
-            f"best_{metric}": [self.evidence.mean_score(self.best.runs[d], d) for d in everywhere],
+            f"best_{metric}": [self.contrasts.mean_score(self.best.runs[d], d) for d in everywhere],
             **effect_columns("best_gain", self.best.over_sharing),
             "selected": list(map(self.named, learned.sets if learned else design.baseline)),
         }
@@ -82,37 +90,31 @@ class Answer:
                 "selected_auc": np.array(columns["best_auc"]) - regret["regret"],
                 **regret,
                 "seeds_reachable": learned.reachable,
-                "method_auc": [self.evidence.mean_score(None, d) for d in everywhere],
+                "method_auc": [self.contrasts.mean_score(None, d) for d in everywhere],
                 **effect_columns("method_gain", learned.over_sharing[0]),
             }
         return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
 
     @cached_property
     def subsets(self) -> pd.DataFrame:
-        evidence, metric = self.evidence, self.task.metric
+        contrasts, metric = self.contrasts, self.task.metric
         rows = []
         for domain, name in enumerate(self.names):
             for subset in self.design.candidates(domain):
                 sharing = self.design.sharing(domain, subset)
-                outcomes = (evidence.outcome(seed, sharing) for seed in evidence.seeds)
+                outcomes = (contrasts.outcome(seed, sharing) for seed in contrasts.seeds)
                 validation = np.array(
                     [o.validation.by_domain[metric][domain] for o in outcomes], float
                 )
-                rows.append(
-                    (
-                        name,
-                        self.named(subset),
-                        validation.mean(),
-                        self.evidence.mean_score(sharing, domain),
-                    )
-                )
+                test = contrasts.mean_score(sharing, domain)
+                rows.append((name, self.named(subset), validation.mean(), test))
         return pd.DataFrame(
             rows, columns=["domain", "learns_from", f"validation_{metric}", f"test_{metric}"]
         )
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        sizes = np.tile(self.evidence.data.rows["train"], (1, len(self.names), 1))
+        sizes = np.tile(self.contrasts.data.rows["train"], (1, len(self.names), 1))
         rankers = {
             "distance": self.learned.distances if self.learned else None,
             "mean_distance": None if self.distances is None else self.distances[None],

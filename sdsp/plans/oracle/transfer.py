@@ -5,7 +5,7 @@ from functools import partial
 from itertools import product
 from math import comb
 
-from sdsp.plans.oracle.contrasts import Contrast, Effects, Evidence, gain, scaled
+from sdsp.plans.oracle.contrasts import Contrast, Contrasts, Effects, gain, scaled
 from sdsp.plans.oracle.design import Design
 
 GainMeasure = Callable[[Design, int, int, int], Contrast]  # design, seed, target, source
@@ -63,15 +63,15 @@ def measures(design: Design) -> dict[str, GainMeasure]:
     return found
 
 
-def transfer_matrices(evidence: Evidence) -> dict[str, Effects]:
+def transfer_matrices(contrasts: Contrasts) -> dict[str, Effects]:
     """Row: the target. Column: the source."""
-    design, size = evidence.design, evidence.design.domains
+    design, size = contrasts.design, contrasts.design.domains
 
     def cells(measure: GainMeasure, seed: int) -> list[Contrast]:
         pairs = product(range(size), repeat=2)
         return [[] if d == j else measure(design, seed, d, j) for d, j in pairs]
 
     return {
-        name: evidence.effects(partial(cells, measure), size, size)
+        name: contrasts.effects(partial(cells, measure), size, size)
         for name, measure in measures(design).items()
     }

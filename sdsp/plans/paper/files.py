@@ -8,7 +8,7 @@ import pandas as pd
 from sdsp.plans.paper.figures import figure_of
 from sdsp.plans.paper.result import ExhibitResult
 from sdsp.plans.paper.tables import STAR, claims_table, table_of
-from sdsp.plans.tables import TextTable
+from sdsp.render.blocks import TextTable
 from sdsp.render.drawing import house_style, png
 from sdsp.render.markdown import escape, markdown_table
 from sdsp.render.spreadsheet import csv_file
@@ -63,7 +63,7 @@ def _latex(table: TextTable, caption: str, label: str) -> str:
     header, *rows = (" & ".join(_latex_text(row)) + r" \\" for row in table)
     lines = [
         r"\begin{table*}",
-        rf"\caption{{{_latex_text([printable(caption)])[0]}}}\label{{{label}}}",
+        rf"\caption{{{_latex_text([caption])[0]}}}\label{{{label}}}",
         r"\centering\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(table[0])}}}",
         *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -74,7 +74,9 @@ def _latex(table: TextTable, caption: str, label: str) -> str:
 
 
 def _latex_text(cells: list[str]) -> list[str]:
-    styled = pd.DataFrame(cells).style.format(escape="latex").hide().hide(axis="columns")
+    styled = (
+        pd.DataFrame(map(printable, cells)).style.format(escape="latex").hide().hide(axis="columns")
+    )
     return [
         cell.translate(str.maketrans(_IN_LATEX)) for cell in styled.to_string().split("\n")[:-1]
     ]

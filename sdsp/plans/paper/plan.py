@@ -1,17 +1,16 @@
-"""A figure or a table as a plan: each arm's rate is chosen on one seed, then the others train."""
+"""A figure or a table as a plan: one seed chooses each variant's rate, then the others train."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import FINAL, PlanRecord, Record, Trial
+from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial
 from sdsp.plans.keyed_plan import KeyedPlan
-from sdsp.plans.paper.variants import RATE, SEED, Variant
+from sdsp.plans.paper.variants import RATE, Variant, variants_in
 from sdsp.training.loop import TrainingUpdate
 
 Lookup = Callable[[Settings], Record | None]
-_LONGEST_NAME = 100
 
 
 def key_of(config: Settings) -> str:
@@ -28,54 +27,39 @@ def _has_ended(config: Settings, lookup: Lookup) -> bool:
     return record is not None and record.state in FINAL
 
 
-def _is_searching(arm: Variant, lookup: Lookup) -> bool:
-    return not all(_has_ended(config, lookup) for config in arm.candidates)
+def _is_searching(variant: Variant, lookup: Lookup) -> bool:
+    return not all(_has_ended(config, lookup) for config in variant.candidates)
 
 
-def chosen_rate(arm: Variant, lookup: Lookup) -> float | None:
+def chosen_rate(variant: Variant, lookup: Lookup) -> float | None:
     """By the validation objective. None until every candidate has ended, or if all diverged."""
-    if not arm.candidates:
-        return float(arm.config[RATE])
-    if _is_searching(arm, lookup):
+    if not variant.candidates:
+        return float(variant.config[RATE])
+    if _is_searching(variant, lookup):
         return None
-    pairs = ((config, lookup(config)) for config in arm.candidates)
-    merits = {c[RATE]: record.outcome.objective for c, record in pairs if record and record.outcome}
-    return max(merits, key=merits.__getitem__, default=None)
+    pairs = ((config, lookup(config)) for config in variant.candidates)
+    objectives = {
+        c[RATE]: record.outcome.objective for c, record in pairs if record and record.outcome
+    }
+    return max(objectives, key=objectives.__getitem__, default=None)
 
 
-def needed(arms: Sequence[Variant], lookup: Lookup) -> dict[str, Settings]:
+def needed(variants: Sequence[Variant], lookup: Lookup) -> dict[str, Settings]:
     """What is known to be needed: rate searches first, then seed by seed."""
-    searches = [config for arm in arms for config in arm.candidates]
-    tuned = [arm.at(rate) for arm in arms if (rate := chosen_rate(arm, lookup))]
+    searches = [config for variant in variants for config in variant.candidates]
+    tuned = [variant.at(rate) for variant in variants if (rate := chosen_rate(variant, lookup))]
     by_seed = [own[n] for n in range(max(map(len, tuned), default=0)) for own in tuned if own[n:]]
     return {key_of(config): config for config in searches + by_seed}
 
 
-def still_to_train(arms: Sequence[Variant], lookup: Lookup) -> dict[str, Settings]:
-    """With those that wait for a rate, which have none."""
-    configs = list(needed(arms, lookup).values())
-    for arm in arms:
-        if _is_searching(arm, lookup):
-            first_is_a_candidate = arm.at(arm.candidates[0][RATE])[0] in arm.candidates
-            configs += arm.at(None)[first_is_a_candidate:]
+def still_to_train(variants: Sequence[Variant], lookup: Lookup) -> dict[str, Settings]:
+    """Those that wait for a rate search are included, with None for a rate."""
+    configs = list(needed(variants, lookup).values())
+    for variant in variants:
+        if _is_searching(variant, lookup):
+            first_is_a_candidate = variant.at(variant.candidates[0][RATE])[0] in variant.candidates
+            configs += variant.at(None)[first_is_a_candidate:]
     return {key_of(c): c for c in configs if not _has_ended(c, lookup)}
-
-
-def labels_of(config: Settings, arms: Sequence[Variant]) -> dict[str, str]:
-    """Its model, and what it changes of that, for people."""
-    plain = config | {RATE: None, SEED: None}
-    for arm in arms:
-        if any(own | {RATE: None, SEED: None} == plain for own in [arm.config, *arm.candidates]):
-            point = [f"{key}={json.dumps(value)}" for key, value in arm.point.items()]
-            subset = config.get("training.domains")
-            return {"model": arm.model, "variant": ", ".join(subset or point)}
-    return {"model": config["model.backbone"], "variant": "(no longer asked for)"}
-
-
-def name_of(config: Settings, arms: Sequence[Variant]) -> str:
-    model, variant = labels_of(config, arms).values()
-    shown = f" {{{variant[:_LONGEST_NAME]}}}" if variant else ""
-    return f"{model[:_LONGEST_NAME]}{shown}, rate {config[RATE]:g}, seed {config[SEED]}"
 
 
 class ReproductionPlan(KeyedPlan[str]):
@@ -85,18 +69,22 @@ class ReproductionPlan(KeyedPlan[str]):
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         super().__init__(ledger, record)
-        self._searches = {key_of(config) for arm in record.arms for config in arm.candidates}
+        self._variants = variants_in(record)
+        self._searches = {key_of(config) for own in self._variants for config in own.candidates}
         self._configs: dict[str, Settings] = {}
         self._want_more()
 
-    def _key(self, config: Settings) -> str:
-        return key_of(config)
+    def describe(self, trial: Trial) -> str:
+        return f"{self.record.name}: {super().describe(trial)}"
+
+    def _key(self, proposal: Proposal) -> str:
+        return key_of(proposal.config)
 
     def _config(self, key: str) -> Settings:
         return self._configs[key]
 
     def _want_more(self) -> None:
-        wanted = needed(self.record.arms, lookup_in(self._known))
+        wanted = needed(self._variants, lookup_in(self._known))
         self._configs |= wanted
         self._want(wanted)
 

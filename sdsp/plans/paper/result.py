@@ -12,21 +12,15 @@ from sdsp.ledger.records import Trial, count_states
 from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.plans.paper.comparisons import figure4, table2, table3
 from sdsp.plans.paper.hyperparameters import figure3
+from sdsp.plans.paper.kind import Exhibit
 from sdsp.plans.paper.msdcr import msdcr_ablation, msdcr_comparison, msdcr_sizes
-from sdsp.plans.paper.plan import (
-    chosen_rate,
-    key_of,
-    labels_of,
-    lookup_in,
-    needed,
-    still_to_train,
-)
+from sdsp.plans.paper.plan import chosen_rate, key_of, lookup_in, needed, still_to_train
 from sdsp.plans.paper.seeds import Claim
 from sdsp.plans.paper.sizes import table1, table4, table6
 from sdsp.plans.paper.subsets import figure1, figure5, figure6
 from sdsp.plans.paper.variant_results import FEWEST_TEST_ROWS, Reading, Results, VariantResult
 from sdsp.plans.paper.variants import RATE, SEED, Variant
-from sdsp.plans.result import PlanState
+from sdsp.plans.result import PlanResult
 from sdsp.protocols.task import CLICK
 from sdsp.wording import count_of, listed
 
@@ -51,7 +45,7 @@ _READERS: dict[str, Callable[[Results], Reading]] = {
 _CHANCE = 0.52  # a validation AUC under this is a model that learned nothing
 
 
-class ExhibitResult(PlanState):
+class ExhibitResult(PlanResult):
     @property
     def shows(self) -> str:
         return str(self.plan.settings["reproduce.shows"])
@@ -69,19 +63,23 @@ class ExhibitResult(PlanState):
         )
 
     @cached_property
+    def _kind(self) -> Exhibit:
+        return Exhibit(self.plan)
+
+    @cached_property
     def _known(self) -> dict[str, Trial]:
         return {key_of(trial.proposal.config): trial for trial in self.records}
 
     @cached_property
     def results(self) -> Results:
-        def result_of(arm: Variant) -> VariantResult:
-            rate = chosen_rate(arm, lookup_in(self._known))
-            found = (self._known.get(key_of(config)) for config in arm.at(rate))
+        def result_of(variant: Variant) -> VariantResult:
+            rate = chosen_rate(variant, lookup_in(self._known))
+            found = (self._known.get(key_of(config)) for config in variant.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
             by_seed = {t.proposal.config[SEED]: CompleteTrial(t, self.plan.data) for t in complete}
-            return VariantResult(arm, rate, by_seed)
+            return VariantResult(variant, rate, by_seed)
 
-        return Results(self.plan, list(map(result_of, self.plan.arms)))
+        return Results(self.plan, list(map(result_of, self._kind.variants)))
 
     @cached_property
     def reading(self) -> Reading:
@@ -102,12 +100,12 @@ class ExhibitResult(PlanState):
     @cached_property
     def wanted(self) -> list[Trial]:
         """Without the trials of models or seeds that only an earlier launch asked for."""
-        keys = needed(self.plan.arms, lookup_in(self._known))
+        keys = needed(self._kind.variants, lookup_in(self._known))
         return [trial for key, trial in self._known.items() if key in keys]
 
     @cached_property
     def untrained(self) -> int:
-        return len(still_to_train(self.plan.arms, lookup_in(self._known)))
+        return len(still_to_train(self._kind.variants, lookup_in(self._known)))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -125,7 +123,7 @@ class ExhibitResult(PlanState):
             config, outcome = trial.proposal.config, trial.record.outcome
             row = {
                 "number": trial.number,
-                **self.labels(trial),
+                **self._kind.label(trial).tags,
                 "seed": config[SEED],
                 "rate": config[RATE],
             }
@@ -138,9 +136,6 @@ class ExhibitResult(PlanState):
                 row |= {f"test_{name}/{domain}": value for domain, value in by_domain}
             rows.append(row)
         return pd.DataFrame(rows or {"number": []}).set_index("number").replace("", None)
-
-    def labels(self, trial: Trial) -> dict[str, str]:
-        return labels_of(trial.proposal.config, self.plan.arms)
 
     @property
     def findings(self) -> list[str]:
@@ -196,9 +191,6 @@ class ExhibitResult(PlanState):
             "shows": self.shows,
             "numbers": self.numbers.astype(object).replace({np.nan: None}).to_dict("records"),
             "claims": self.claims.to_dict("records"),
-            "best": None,
-            "findings": self.findings,
-            "notes": self.notes,
         }
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from sdsp.plans.paper.result import ExhibitResult
-from sdsp.plans.tables import TextTable
 from sdsp.protocols.task import label_of
+from sdsp.render.blocks import TextTable
 from sdsp.render.text import printable
 
 STAR = "∗"  # noqa: RUF001

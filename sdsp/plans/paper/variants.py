@@ -8,6 +8,7 @@ from typing import Any
 
 from sdsp.config import CHOOSING, Settings, section
 from sdsp.errors import InputError
+from sdsp.ledger.records import PlanRecord
 from sdsp.spec.keys import Exhibit, ReproduceConfig
 from sdsp.spec.spec import Spec
 
@@ -38,9 +39,13 @@ class Variant:
         return [self.config | {RATE: rate, SEED: seed} for seed in self.seeds]
 
 
+def variants_in(plan: PlanRecord) -> list[Variant]:
+    return [Variant(**stored) for stored in plan.arms]
+
+
 def variants_of(models: dict[str, Spec], domains: list[str]) -> list[Variant]:
     """A model that is the same as an earlier one, as a control can be, is left out."""
-    arms: list[Variant] = []
+    variants: list[Variant] = []
     seen: list[Settings] = []
     for name, spec in models.items():
         if _has_too_few_experts(spec.given["reproduce.models"][name], len(domains)):
@@ -48,8 +53,8 @@ def variants_of(models: dict[str, Spec], domains: list[str]) -> list[Variant]:
             continue
         if (config := spec.trial_config(domains)) not in seen:
             seen.append(config)
-            arms += _arms_of_model(name, spec, domains)
-    return arms
+            variants += _variants_of_model(name, spec, domains)
+    return variants
 
 
 def _has_too_few_experts(model: Settings, domains: int) -> bool:
@@ -59,8 +64,8 @@ def _has_too_few_experts(model: Settings, domains: int) -> bool:
     )
 
 
-def check_budget(name: str, arms: list[Variant], budget: int) -> None:
-    most = sum(len(arm.seeds) + max(len(arm.candidates) - 1, 0) for arm in arms)
+def check_budget(name: str, variants: list[Variant], budget: int) -> None:
+    most = sum(len(variant.seeds) + max(len(variant.candidates) - 1, 0) for variant in variants)
     if most > budget:
         raise InputError(
             f"{name} takes up to {most:,} trainings on this data, and reproduce.budget is "
@@ -68,10 +73,10 @@ def check_budget(name: str, arms: list[Variant], budget: int) -> None:
         )
 
 
-def _arms_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Variant]:
+def _variants_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Variant]:
     asked = ReproduceConfig(**section(spec.given, "reproduce"))
 
-    def arm(changes: Settings, tuned_as: Settings) -> Variant:
+    def variant(changes: Settings, tuned_as: Settings) -> Variant:
         config = spec.trial_config(domains, changes)
         if asked.shows in _UNTRAINED:
             return Variant(name, config, seeds=[], candidates=[])
@@ -82,16 +87,16 @@ def _arms_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Varian
     selects = spec.settings()["selection.method"] != "none"
     subsets = _subsets(asked.shows, selects, domains)
     if not subsets:
-        yield arm({}, {})
+        yield variant({}, {})
     for subset in subsets:
         # As in an oracle, each domain is scored at its own best point.
         changes = {"training.domains": subset, "training.checkpoint": "per_domain"}
-        yield arm(changes, changes if asked.shows == "figure5" else {})
+        yield variant(changes, changes if asked.shows == "figure5" else {})
     if asked.shows == "msdcr-sizes" or (asked.shows == "figure3" and selects):
         for key, point in _points(asked.vary, len(domains)):
             if key in spec.settings():
                 tuned_as = point if asked.shows == "figure3" else {}
-                yield replace(arm(point, tuned_as), point=point, varied=key)
+                yield replace(variant(point, tuned_as), point=point, varied=key)
 
 
 def _subsets(shows: Exhibit | None, selects: bool, domains: list[str]) -> list[list[str]]:

@@ -1,1 +1,3 @@
-"""A search for the best hyperparameters."""
+"""A search for the best hyperparameters, and a single training, which is a search of one trial."""
+
+from sdsp.plans.search import kind as kind

@@ -132,7 +132,7 @@ def _band(axes: Axes, trials: list[Trial], winner: Trial, noise: SeedNoise | Non
     if not (noise and noise.gap > _THINNEST_BAND):
         return
     top, gap = winner.objective or 0, noise.gap
-    label = f"within seed noise of the winner\n({noise.source})"
+    label = f"within seed noise of the winner\n(measured over {noise.seeds} seeds)"
     axes.axhspan(top - gap, top, color=ORANGE, alpha=0.16, lw=0, zorder=0, label=label)
 
     # Linear near the winner and logarithmic below, or one poor trial would make the band a line.

@@ -11,34 +11,54 @@ from sdsp.wording import amount, count_of, listed
 
 
 def search_findings(
-    plan: PlanRecord, trials: list[Trial], winner: Trial, noise: SeedNoise
+    plan: PlanRecord, trials: list[Trial], winner: Trial, noise: SeedNoise | None
 ) -> list[str]:
-    def behind(trial: Trial) -> float:
-        return (winner.objective or 0) - (trial.objective or 0)
-
     scored = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
-    close = [trial for trial in scored if behind(trial) <= noise.gap]
-    band = f"the band of seed noise ({amount(noise.gap)} {winner.measure}, {noise.source})"
+    found = list(_against_noise(plan, scored, winner, noise)) if noise else []
+    found += _against_plain_values(plan, trials[0], winner, noise)
+    if not noise and len(scored) > 1:
+        found.append(
+            "Seed noise is not measured, so a small gap between trials may be luck. It takes three "
+            "seeds of one trial, as search.finalists trains them when the search has ended."
+        )
+    return found
+
+
+def _gap(winner: Trial, trial: Trial) -> float:
+    return (winner.objective or 0) - (trial.objective or 0)
+
+
+def _against_noise(
+    plan: PlanRecord, trials: list[Trial], winner: Trial, noise: SeedNoise
+) -> Iterator[str]:
+    close = [trial for trial in trials if _gap(winner, trial) <= noise.gap]
+    width = f"{amount(noise.gap)} {winner.measure}, measured over {noise.seeds} seeds"
+    band = f"the band of seed noise ({width})"
     if len(close) == 1:
-        found = [f"The winner is alone in {band}."]
-    else:
-        found = [f"The winner shares {band} with {count_of(len(close) - 1, 'other trial')}."]
-        if spans := list(_open_settings(plan, close)):
-            found.append(f"So the search does not tell these apart: {'; '.join(spans)}.")
-    first = trials[0]
+        yield f"The winner is alone in {band}."
+        return
+    yield f"The winner shares {band} with {count_of(len(close) - 1, 'other trial')}."
+    if spans := list(_open_settings(plan, close)):
+        yield f"So the search does not tell these apart: {'; '.join(spans)}."
+
+
+def _against_plain_values(
+    plan: PlanRecord, first: Trial, winner: Trial, noise: SeedNoise | None
+) -> Iterator[str]:
+    """The first trial has the spec's own values, unless they lie outside the space."""
     own = plan.settings | {
         "model.experts": plan.settings.get("model.experts") or len(plan.data.domains)
     }
-    plain = all(own.get(key) == value for key, value in first.proposal.params.items())
-    if plain and first is winner:
-        found.append("No trial beat the spec's own values.")
-    elif plain and first.record.outcome and behind(first) >= 0:
-        size = "within seed noise" if behind(first) <= noise.gap else "outside that band"
-        found.append(
-            f"The winner's validation {winner.measure} is {amount(behind(first))} above that of "
-            f"the spec's own values, which is {size}."
+    if any(own.get(key) != value for key, value in first.proposal.params.items()):
+        return
+    if first is winner:
+        yield "No trial beat the spec's own values."
+    elif first.record.outcome and (gap := _gap(winner, first)) >= 0:
+        size = noise and ("within seed noise" if gap <= noise.gap else "outside that band")
+        yield (
+            f"The winner's validation {winner.measure} is {amount(gap)} above that of "
+            f"the spec's own values{f', which is {size}' if size else ''}."
         )
-    return found
 
 
 def final_finding(ranked: list[Finalist]) -> str:

@@ -12,8 +12,7 @@ from optuna.trial import TrialState
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Trial
-from sdsp.plans.plan import PlanWithWinner
-from sdsp.plans.search.finalists import finalists, searched
+from sdsp.plans.search.finalists import finalists, searched, winner_of
 from sdsp.plans.search.pruning import Pruner
 from sdsp.plans.search.study import (
     GuidedSampler,
@@ -22,6 +21,8 @@ from sdsp.plans.search.study import (
     optuna_params,
     suggest,
 )
+from sdsp.plans.search.winner_plan import PlanWithWinner
+from sdsp.render.text import score, settings_line
 from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
 from sdsp.training.stack import FREE_KEYS
@@ -52,6 +53,24 @@ class SearchPlan(PlanWithWinner):
     def tried(self) -> int:
         """The distinct configs so far."""
         return len(self.trials) - self._repeats
+
+    def describe(self, trial: Trial) -> str:
+        return settings_line(trial.proposal.params)
+
+    def describe_ending(self, trial: Trial) -> str:
+        record, name = trial.record, f"trial {trial.number}"
+        if (finalist := trial.proposal.repeats) is not None:
+            name = f"finalist {finalist} with seed {trial.proposal.config['training.seed']}"
+        if record.error:
+            how = record.error.splitlines()[0]
+        else:
+            epochs = record.history[-1].epoch
+            how = f"{trial.measure} {score(trial.objective)} after {epochs:g} epochs"
+        return f"{name} {record.state}: {how} | {_best(winner_of(self.record, self.trials))}"
+
+    def describe_standing(self) -> list[str]:
+        best = winner_of(self.record, self.trials)
+        return [f"So far: {_best(best)} {self.describe(best) if best else ''}"]
 
     def _follow_up(self) -> bool:
         before = self._repeats
@@ -136,3 +155,7 @@ class SearchPlan(PlanWithWinner):
             self.study.tell(running, best, ended.state)
         else:
             self.study.add_trial(ended)
+
+
+def _best(winner: Trial | None) -> str:
+    return f"best {score(winner.objective)} (trial {winner.number})" if winner else "no best yet"

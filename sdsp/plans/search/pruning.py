@@ -7,7 +7,7 @@ import numpy as np
 from sdsp.config import USUAL_EPOCHS
 from sdsp.ledger.records import Trial
 
-_MOST_GRACE = 3  # times the epochs that every trial gets
+_MOST_GRACE = 3  # a slow learner gets at most this many times search.prune_after epochs
 
 
 class Pruner:
@@ -15,24 +15,25 @@ class Pruner:
         self._after = after
         self._curves: list[np.ndarray] = []
         self._medians: dict[float, float] = {}
-        self._best, self._leaders_stride = -math.inf, 0.0
+        self._best, self._best_step_size = -math.inf, 0.0
 
     def learn(self, complete: Trial) -> None:
         self._curves.append(curve := _best_so_far(complete))
         self._medians.clear()
         if curve[1, -1] > self._best:
-            self._best, self._leaders_stride = curve[1, -1], _stride(complete)
+            self._best, self._best_step_size = curve[1, -1], _step_size(complete)
 
     def gives_up(self, trial: Trial) -> bool:
         curve = _best_so_far(trial)
         first, now = curve[0, 0], curve[0, -1]
         # Small steps can take epochs to leave the first plateau, and still end highest.
-        grace = min(max(math.sqrt(self._leaders_stride / _stride(trial)), 1), _MOST_GRACE)
+        grace = min(max(math.sqrt(self._best_step_size / _step_size(trial)), 1), _MOST_GRACE)
         if not self._curves or now < self._after * grace:
             return False
         gap, earlier = (self._median(e) - np.interp(e, *curve) for e in (now, max(now / 2, first)))
         last = trial.proposal.config["training.max_epochs"] or USUAL_EPOCHS
         doublings_left = math.log2(last / now)
+        # It goes on if, closing the gap at its recent pace, it would catch up before the end.
         return bool(gap > max(earlier - gap, 0) * max(doublings_left, 0))
 
     def _median(self, epoch: float) -> float:
@@ -47,7 +48,7 @@ def _best_so_far(trial: Trial) -> np.ndarray:
     return np.array([epochs, np.maximum.accumulate(objectives)])
 
 
-def _stride(trial: Trial) -> float:
+def _step_size(trial: Trial) -> float:
     """In proportion to how far Adam can move a weight in an epoch."""
     config = trial.proposal.config
     return float(config["training.learning_rate"] / config["training.batch_size"])

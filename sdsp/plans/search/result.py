@@ -12,7 +12,7 @@ from sdsp.errors import SdspError
 from sdsp.ledger.migrations import spelled_out
 from sdsp.ledger.records import Trial, measure_of
 from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.plans.result import PlanState
+from sdsp.plans.result import PlanResult
 from sdsp.plans.search.finalists import Finalist, finalists, searched, winner_of
 from sdsp.plans.search.findings import final_finding, search_findings
 from sdsp.plans.search.seed_noise import SeedNoise, seed_noise
@@ -20,7 +20,7 @@ from sdsp.protocols.task import label_of
 from sdsp.tasks.click.doubts import doubts_about
 
 
-class Result(PlanState):
+class Result(PlanResult):
     @cached_property
     def winner(self) -> CompleteTrial | None:
         trial = winner_of(self.plan, self.records)
@@ -73,6 +73,7 @@ class Result(PlanState):
 
     @cached_property
     def noise(self) -> SeedNoise | None:
+        """None unless some trial has been trained with three seeds."""
         return seed_noise(self.ledger, self.plan, self.records)
 
     @property
@@ -81,7 +82,7 @@ class Result(PlanState):
 
     @property
     def findings(self) -> list[str]:
-        if not (self.plan.space and self.winner and self.noise):
+        if not (self.plan.space and self.winner):
             return self.doubts
         trials = searched(self.records)
         found = self.doubts + search_findings(self.plan, trials, self.winner.trial, self.noise)
@@ -89,7 +90,7 @@ class Result(PlanState):
 
     @property
     def notes(self) -> list[str]:
-        return self.plan.data.caveats + (self.winner.notes if self.winner else [])
+        return super().notes + (self.winner.notes if self.winner else [])
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -136,9 +137,8 @@ class Result(PlanState):
 
     def to_dict(self) -> dict[str, Any]:
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
-        summary = super().to_dict() | {"best": best, "findings": self.findings, "notes": self.notes}
-        summary["finalists"] = self.finalists.reset_index().to_dict("records")
-        return best | summary if best and self.plan.kind == "train" else summary
+        rows = self.finalists.reset_index().to_dict("records")
+        return super().to_dict() | {"best": best, "finalists": rows}
 
     def require_winner(self) -> Self:
         """For the end of a launch, when no winner means that every trial broke down."""
@@ -152,6 +152,13 @@ class Result(PlanState):
         if not self.winner:
             raise SdspError(f"No trial of {self.plan.name!r} in {self.ledger.name} is complete.")
         return self.winner
+
+
+class TrainingResult(Result):
+    def to_dict(self) -> dict[str, Any]:
+        """The model's scores are also at the top level."""
+        summary = super().to_dict()
+        return (summary["best"] or {}) | summary
 
 
 def _rank(trial: Trial) -> tuple[bool, float]:

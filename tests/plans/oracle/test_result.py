@@ -110,7 +110,7 @@ def test_a_domain_with_one_class_is_undefined_and_left_out(tmp_path, monkeypatch
         printed["transfer_low"][0][2] < printed["transfer"][0][2] < printed["transfer_high"][0][2]
     )
     assert printed["by_domain"]["sure"]["best_auc"] is None
-    mean_gain = result.answer.learned.over_sharing[1].estimates.mean
+    mean_gain = result.tables.learned.over_sharing[1].estimates.mean
     assert mean_gain == pytest.approx(result.domains.method_gain[["a", "b"]].mean())
     page = sdsp.report(tmp_path).path.read_text("utf-8")
     assert "sure has an undefined AUC" in page

@@ -5,8 +5,8 @@ import pytest
 from exhibits import exhibit_here
 from support import ODD_DOMAINS, domains_of
 
+from sdsp.api.report import write_report
 from sdsp.plans.paper.files import files_of
-from sdsp.render.page import figures_of, page
 
 ONE_EACH = {"reproduce.seeds": 2, "reproduce.rates": [0.1, 0.2], "model.backbone": "ple"}
 
@@ -40,7 +40,7 @@ def test_names_stay_text_and_published_values_say_so(tmp_path):
     keys = ONE_EACH | domains_of(ODD_DOMAINS) | {"reproduce.published": "douban"}
     result = exhibit_here(tmp_path, "table2", level, keys | {"reproduce.seeds": 3})
     files = {name.partition(".")[2]: text.decode() for name, text in files_of(result).items()}
-    assert "<b>" not in files["md"] + files["tex"] + page([(result, figures_of(result))])
+    assert "<b>" not in files["md"] + files["tex"] + write_report([result]).path.read_text("utf-8")
     assert "AUC as published (not comparable)" in files["md"]
     assert r"\$a\textasciicircum \$" in files["tex"]
     assert r"a\_b" in files["tex"]

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from support import tiny_data, train
 
 import sdsp
-from sdsp.render.terminal import print_result
+from sdsp.cli.printing import print_result
 
 COLUMNS = {
     "data.source": "table",

@@ -1,0 +1,82 @@
+"""The kind `oracle`."""
+
+from functools import cached_property
+from typing import Any
+
+from sdsp.config import CHOOSING
+from sdsp.ledger.records import FINAL, Trial
+from sdsp.plans.kind import Kind, Label
+from sdsp.plans.layout import Layout
+from sdsp.plans.oracle.design import LEARNED, SUBSET, Design, FastDesign, Run, role_of
+from sdsp.plans.result import PlanResult
+from sdsp.spec.spec import Spec
+
+_MOST_DOMAIN_COLUMNS = 20
+
+
+class Oracle(Kind, name="oracle"):
+    model_priority = 1
+    fixed_keys = ("oracle.kind",)
+    sorted_by = "subset"
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.plan.settings, len(self.plan.data.domains))
+
+    def result_class(self) -> type[PlanResult]:
+        from sdsp.plans.oracle.result import FastOracleResult, OracleResult
+
+        return FastOracleResult if isinstance(self.design, FastDesign) else OracleResult
+
+    def layout_class(self) -> type[Layout[Any]]:
+        from sdsp.plans.oracle.layout import FastOracleLayout, OracleLayout
+
+        return FastOracleLayout if isinstance(self.design, FastDesign) else OracleLayout
+
+    def runs(self, trials: list[Trial]) -> dict[Run, Trial]:
+        return {Run.of(trial.proposal, self.plan.data.domains): trial for trial in trials}
+
+    def label(self, trial: Trial) -> Label:
+        domains = self.plan.data.domains
+        run = Run.of(trial.proposal, domains)
+        return Label(run.name(domains), run.labels(domains))
+
+    def columns(self, domain_keys: list[str]) -> list[str]:
+        scores = [f"metrics.test_{self.plan.task.metric}.{key}" for key in domain_keys]
+        return ["tags.subset", "tags.kind", "tags.seed", *scores[:_MOST_DOMAIN_COLUMNS]]
+
+    def model_trial(self, trials: list[Trial]) -> Trial | None:
+        if not self.plan.recommended:
+            return as_specified(trials)
+        complete = (trial for trial in trials if trial.record.outcome)
+        return next((own for own in complete if own.proposal.trial == self.plan.recommended), None)
+
+    def is_pictured(self, trial: Trial) -> bool:
+        return trial.proposal.config["selection.method"] in CHOOSING
+
+    def satisfies(self, spec: Spec, trials: list[Trial]) -> bool:
+        from sdsp.plans.oracle.next_runs import NextRuns
+
+        runs = self.runs(trials)
+        ended = {run for run, trial in runs.items() if trial.record.state in FINAL}
+        wanted = NextRuns.of(self.design, runs).wanted()
+        return ended.issuperset(wanted) and not self._asks_for_more(spec)
+
+    def former_spec(self, spec: Spec, domains: list[str]) -> Spec:
+        return plain_spec(super().former_spec(spec, domains))
+
+
+def plain_spec(spec: Spec) -> Spec:
+    """An oracle searches nothing, and scores each domain at its own best point."""
+    return Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
+
+
+def as_specified(trials: list[Trial]) -> Trial | None:
+    """The first training on all domains with the spec's own selection method, once complete."""
+    learned = [trial for trial in trials if role_of(trial.proposal) == LEARNED]
+    subsets = (trial for trial in trials if role_of(trial.proposal) == SUBSET)
+    whole = (
+        t for t in subsets if not t.proposal.config.keys() & {"training.domains", "selection.mask"}
+    )
+    first = next(iter(learned or whole), None)
+    return first if first and first.record.state == "complete" else None
