@@ -7,7 +7,7 @@ from pathlib import Path
 from common import amazon_layout
 
 import sdsp
-from sdsp.cli.printing import print_reproduction
+from sdsp.cli.printing import print_exhibits
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("--data", type=Path, required=True, help="holds amazon-2014/ and douban/")
@@ -22,4 +22,4 @@ with tempfile.TemporaryDirectory() as scratch:
     }
     for spec, layout in layouts.items():
         made = sdsp.reproduce("table2", layout, spec=spec, out=arguments.out / spec)
-        print_reproduction(made)
+        print_exhibits(made)

@@ -3,14 +3,13 @@ from .api.demo import demo as demo
 from .api.export import Exported as Exported
 from .api.export import export as export
 from .api.init import init as init
+from .api.load import load as load
 from .api.oracle import oracle as oracle
 from .api.predict import Prediction as Prediction
 from .api.predict import predict as predict
-from .api.reading import load as load
-from .api.reading import read as read
+from .api.read import read as read
 from .api.report import Report as Report
 from .api.report import report as report
-from .api.reproduce import Reproduction as Reproduction
 from .api.reproduce import reproduce as reproduce
 from .api.status import status as status
 from .api.submit import submit as submit
@@ -27,6 +26,7 @@ from .errors import InputError as InputError
 from .errors import SdspError as SdspError
 from .plans.oracle.result import OracleResult as OracleResult
 from .plans.paper.result import ExhibitResult as ExhibitResult
+from .plans.paper.result import Reproduction as Reproduction
 from .plans.result import PlanResult as PlanResult
 from .plans.search.result import Result as Result
 from .serving.model import Model as Model

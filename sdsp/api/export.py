@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sdsp.api.reading import load
+from sdsp.api.load import load
 from sdsp.errors import InputError
 from sdsp.export.destination import replacing
 from sdsp.export.mlflow_model import write_mlflow_model

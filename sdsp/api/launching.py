@@ -12,7 +12,7 @@ from sdsp.cluster.slots import fitting, this_machine
 from sdsp.data.dataset import Dataset
 from sdsp.ledger.ledger import Ledger, check_plan_name
 from sdsp.ledger.records import PlanRecord
-from sdsp.plans.outdated import Target, target_of
+from sdsp.plans.outdated import ResolvedPlan, resolve_plan
 from sdsp.plans.plan import Plan
 from sdsp.plans.progress import showing_progress
 from sdsp.plans.resume_check import register_plan
@@ -26,23 +26,23 @@ JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point 
 log = logging.getLogger(__name__)
 
 
-def find_target(
+def find_plan(
     ledger: Ledger,
     name: str,
     kind: str,
     spec: Spec,
     tracking_uri: str | None,
     covers: Callable[[PlanRecord], bool] = lambda plan: True,
-) -> Target:
-    """Call it before loading the data, which today's checks may refuse for an outdated plan.
+) -> ResolvedPlan:
+    """Call it before loading the data: an outdated plan's data may no longer pass the checks.
 
     A plan that is complete has nothing to launch, so it is written to MLflow here.
     """
     check_plan_name(name)
-    target = target_of(ledger, name, kind, spec, covers)
-    if target.is_complete:
+    resolved = resolve_plan(ledger, name, kind, spec, covers)
+    if resolved.is_complete:
         _finish(WriterProcess(ledger.folder, [name], chosen_store(tracking_uri)))
-    return target
+    return resolved
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sdsp.api.launching import find_target, launching, local_slots, run_plan
+from sdsp.api.launching import find_plan, launching, local_slots, run_plan
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
@@ -44,7 +44,7 @@ def oracle(
     sweep = finished_sweep(winner_of, winner_plan)
     checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
     name = plan or _default_name(checked, sweep)
-    name, checked, is_complete = find_target(ledger, name, "oracle", checked, tracking_uri)
+    name, checked, is_complete = find_plan(ledger, name, "oracle", checked, tracking_uri)
     if is_complete:
         return read_oracle(ledger, name)
     data = load_dataset(checked.settings())

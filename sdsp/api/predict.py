@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from sdsp.api.reading import open_model
+from sdsp.api.load import open_model
 from sdsp.config import Settings
 from sdsp.data.aligning import MisfitError, common_schema, ordered_as, widened_to
 from sdsp.data.cells import table_of

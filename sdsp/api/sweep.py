@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from sdsp.api.launching import find_target, launching, run_plan
+from sdsp.api.launching import find_plan, launching, run_plan
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
 from sdsp.plans.progress import announce, size_of
@@ -38,7 +38,7 @@ def sweep(
         progress: whether to show progress on standard error.
     """
     checked, ledger = load_spec(spec, overrides), Ledger(out)
-    plan, checked, is_complete = find_target(ledger, plan, "search", checked, tracking_uri)
+    plan, checked, is_complete = find_plan(ledger, plan, "search", checked, tracking_uri)
     if is_complete:
         return Result.read(ledger, plan)
     data = load_dataset(checked.settings())

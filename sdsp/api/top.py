@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sdsp.api.reading import load
+from sdsp.api.load import load
 
 
 def top(

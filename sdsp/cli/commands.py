@@ -35,11 +35,6 @@ app = typer.Typer(
 )
 
 
-_ABOUT_THE_DEMO = """\
-In the demo's data, target and helper share their tastes and stranger does not.
-To sharpen the answer: sdsp demo oracle.seeds=8"""
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"sdsp {sdsp.__version__}")
@@ -182,7 +177,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Run a small sweep and an oracle on made-up data. Downloads nothing."""
-    show("demo", context.params, _ABOUT_THE_DEMO)
+    show("demo", context.params)
 
 
 app.command()(own_data.predict)

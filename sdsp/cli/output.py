@@ -1,7 +1,6 @@
 """Running a command's work, and printing what it returns."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -26,19 +25,11 @@ def call(function: str, parameters: dict[str, Any]) -> Any:
     return getattr(sdsp, function)(**given)
 
 
-def show(function: str, parameters: dict[str, Any], *remarks: str) -> None:
-    """For a function that returns results. `remarks` follow a report."""
+def show(function: str, parameters: dict[str, Any]) -> None:
     result = finished(lambda: call(function, parameters))
     if parameters.get("as_json"):
         print(json.dumps(result.to_dict(), allow_nan=False))
-        return
-    from sdsp.cli import printing
-
-    folder = shlex.quote(parameters["folder" if "folder" in parameters else "out"])
-    in_mlflow = f"See it in MLflow: sdsp ui {folder}"
-    if function in ("report", "demo"):
-        printing.print_findings(result.results.values())
-        print(*remarks, in_mlflow, f"Report: {result.path.as_uri()}", sep="\n")
     else:
-        (printing.print_reproduction if function == "reproduce" else printing.print_result)(result)
-        print(f"On one page: sdsp report {folder}", in_mlflow, sep="\n")
+        from sdsp.cli.printing import PRINTERS
+
+        PRINTERS[function](result, parameters)

@@ -1,14 +1,13 @@
 """The commands around a user's own files: `init`, `predict`, `top` and `export`."""
 
 import json
-import shlex
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sdsp
 from sdsp.cli.options import Folder, Json
-from sdsp.cli.output import finished
+from sdsp.cli.output import finished, show
 
 Data = Annotated[
     str,
@@ -29,6 +28,7 @@ HeldOut = Annotated[str | None, Option(metavar="FILE", help="For a split that is
 
 
 def init(
+    context: Context,
     data: Data,
     domain: Annotated[
         str, Option(metavar="COL", help="Its column; `file` or `folder` for a file per domain.")
@@ -51,31 +51,13 @@ def init(
     sides = [side.rpartition(":") for side in join or ()]
     if not all(file and key for file, _, key in sides):
         raise sdsp.InputError("--join takes a file and its key, as in users.csv:user_id.")
-    draft = finished(
-        lambda: sdsp.init(
-            data,
-            overrides or (),
-            domain=domain,
-            label=label,
-            out=out,
-            weight=weight,
-            joins={file: key for file, _, key in sides},
-            validation=validation,
-            test=test,
-            force=force,
-        )
-    )
-    if as_json:
-        print(json.dumps(draft.to_dict()))
-    else:
-        from sdsp.cli.printing import print_draft
-
-        print_draft(draft)
-        into = shlex.quote(f"runs/{draft.path.stem}")
-        print(f"Check the columns in {out}. Then: sdsp sweep {shlex.quote(out)} --out {into}")
+    context.params["joins"] = {file: key for file, _, key in sides}
+    del context.params["join"]
+    show("init", context.params)
 
 
 def predict(
+    context: Context,
     folder: Folder,
     data: Data,
     out: Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet file.")],
@@ -88,32 +70,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write a file's rows, in order, with a score for each."""
-    done = finished(
-        lambda: sdsp.predict(
-            folder, data, overrides or (), out=out, plan=plan, plugin=plugin, top=top
-        )
-    )
-    if as_json:
-        print(json.dumps(done.to_dict()))
-    else:
-        _print_prediction(done, out, top)
-
-
-def _print_prediction(done: "sdsp.Prediction", out: str, top: int | None) -> None:
-    from sdsp.data.encoder import UNKNOWN_DOMAIN, quoted
-    from sdsp.render.text import printable
-    from sdsp.tasks.ranking.model import UNKNOWN
-
-    did = f"Listed the top {top} for" if top else "Scored"
-    whose = f", with the model of the plan {done.plan!r}" if done.plan else ""
-    print(f"{did} {done.rows:,} rows into {out}{whose}.")
-    for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
-        for reason, rows in counts.items():
-            said = f"{'Left' if reason.startswith(UNKNOWN) else verb} {rows:,} {reason}"
-            if reason == UNKNOWN_DOMAIN:
-                outcome = "got the shared fallback's score" if done.has_fallback else "got no score"
-                said = f"{rows:,} {reason} {outcome}: {quoted(done.unknown_domains)}"
-            print(printable(f"  {said}."))
+    show("predict", context.params)
 
 
 def top(
@@ -135,6 +92,7 @@ def top(
 
 
 def export(
+    context: Context,
     folder: Folder,
     out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/export.")] = None,
     plan: WhoseModel = None,
@@ -142,5 +100,4 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the model as a folder of its own, as an MLflow model and as ONNX."""
-    paths = finished(lambda: sdsp.export(folder, out=out, plan=plan, plugin=plugin)).to_dict()
-    print(json.dumps(paths) if as_json else "\n".join(f"{k}: {v}" for k, v in paths.items()))
+    show("export", context.params)

@@ -42,8 +42,8 @@ class SyncedBucket(Storage):
         self._hurried = threading.Event()
         self._displaced = self._warned = False
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._changing_hands = FileLock(self.folder / "mirror.lock")
-        with self._changing_hands:
+        self._takeover_lock = FileLock(self.folder / "mirror.lock")
+        with self._takeover_lock:
             identity = self.folder / "mirror.id"
             if not identity.exists():
                 write_atomically(identity, uuid.uuid4().hex.encode())
@@ -54,7 +54,7 @@ class SyncedBucket(Storage):
     @contextmanager
     def writing(self) -> Iterator[None]:
         with super().writing():
-            with self._changing_hands:
+            with self._takeover_lock:
                 self._take_over()
             try:
                 with _repeating(self._renew, lease.RENEW_SECONDS, threading.Event()):
@@ -132,7 +132,7 @@ class SyncedBucket(Storage):
             held = Lease.of(self._bucket)
             if held and held.holder != self._identity and held.is_being_renewed(self._bucket):
                 raise self._taken()
-            # Pulled first, since a lease in this copy's name says that it lacks nothing.
+            # Pull first: once the lease names this copy, it counts as up to date.
             stored = self._pull(checkpoints=True)
             if Lease(self._identity, time.time()).write_in_place_of(held, self._bucket):
                 break

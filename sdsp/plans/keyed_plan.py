@@ -15,7 +15,7 @@ K = TypeVar("K", bound=Hashable)
 
 
 class KeyedPlan(Plan, Generic[K]):
-    """Each training has a key. It prunes none."""
+    """Each training is known by a key, from which its config follows. None is pruned."""
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         super().__init__(ledger, record)

@@ -21,7 +21,7 @@ from sdsp.plugins import Registry
 from sdsp.spec.spec import Spec
 
 
-class Label(NamedTuple):
+class TrialName(NamedTuple):
     """How progress lines and MLflow call a trial."""
 
     name: str
@@ -52,7 +52,7 @@ class Kind(ABC):
     def layout_class(self) -> type[Layout[Any]]: ...
 
     @abstractmethod
-    def label(self, trial: Trial) -> Label: ...
+    def name_of(self, trial: Trial) -> TrialName: ...
 
     @abstractmethod
     def columns(self, domain_keys: list[str]) -> list[str]:
@@ -66,7 +66,7 @@ class Kind(ABC):
         """The complete trial whose model it scores with."""
         return None
 
-    def is_pictured(self, trial: Trial) -> bool:
+    def has_selection_figure(self, trial: Trial) -> bool:
         """Whether the trial's masks and distances are worth a figure in MLflow."""
         return False
 

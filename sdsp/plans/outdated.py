@@ -25,7 +25,7 @@ _STAYS = (
 log = logging.getLogger(__name__)
 
 
-class Target(NamedTuple):
+class ResolvedPlan(NamedTuple):
     """The plan that a launch goes to."""
 
     name: str
@@ -33,25 +33,25 @@ class Target(NamedTuple):
     is_complete: bool = False  # and outdated, so that nothing is trained
 
 
-def target_of(
+def resolve_plan(
     ledger: Ledger,
     name: str,
     kind: str,
     spec: Spec,
     covers: Callable[[PlanRecord], bool] = lambda plan: True,
-) -> Target:
+) -> ResolvedPlan:
     """`covers` says whether a stored plan has what the launch asks for beyond its spec."""
     earlier = next((plan for plan in _outdated(ledger, kind) if plan.name == name), None)
     if not earlier:
-        return Target(name, spec)
+        return ResolvedPlan(name, spec)
     is_same = _is_same(earlier, spec, _former_data(spec))
     if is_same and covers(earlier) and _is_complete(ledger, earlier, spec):
-        return Target(name, spec, is_complete=True)
+        return ResolvedPlan(name, spec, is_complete=True)
     successor = f"{name[:60]}-v{NUMERICS_VERSION}"
     continued = is_same and kind_of(earlier).continuation(spec, ledger.trials(name))
     spec, how = continued or (spec, "trains all that it needs")
     log.warning(_STAYS + "This launch goes to the new plan %r, which %s.", name, successor, how)
-    return Target(successor, spec)
+    return ResolvedPlan(successor, spec)
 
 
 def complete_equivalent(ledger: Ledger, kind: str, spec: Spec) -> PlanRecord | None:

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 class Plan(ABC):
     """Use one only inside `Ledger.launch`."""
 
-    keeps: ClassVar[str]  # what it stores beside the records
+    keeps: ClassVar[str]  # what it stores beside the records, for a message
 
     def __init__(self, ledger: Ledger, record: PlanRecord) -> None:
         self.record, self.kind = record, kind_of(record)
@@ -85,13 +85,13 @@ class Plan(ABC):
 
     def describe(self, trial: Trial) -> str:
         """A running trial, for the progress display."""
-        return self.kind.label(trial).name
+        return self.kind.name_of(trial).name
 
     def describe_ending(self, trial: Trial) -> str:
         error = trial.record.error
         return f"{self.describe(trial)}: {error.splitlines()[0] if error else trial.record.state}"
 
-    def describe_standing(self) -> list[str]:
+    def describe_best(self) -> list[str]:
         """Lines about what it has found so far."""
         return []
 

@@ -31,8 +31,8 @@ def showing_progress(plan: Plan) -> Iterator[None]:
             print_line(console, f"[{ended}/{plan.size}] {plan.describe_ending(trial)}")
         if console.is_terminal or console.is_jupyter:
             bar.update(task, completed=ended, total=plan.size)
-            standing = map(printable, plan.describe_standing())
-            live.update(Group(rich_table(_running(plan)), *standing, counts_line(counts), bar))
+            best = map(printable, plan.describe_best())
+            live.update(Group(rich_table(_running(plan)), *best, counts_line(counts), bar))
 
     plan.on_change = update
     with live:
@@ -52,8 +52,9 @@ def _running(plan: Plan) -> list[list[str]]:
     ]
 
 
-def announce(line: str) -> None:
-    print_line(plain_console(stderr=True), line)
+def announce(*lines: str) -> None:
+    for line in lines:
+        print_line(plain_console(stderr=True), line)
 
 
 def size_of(data: DataSummary) -> str:

@@ -22,7 +22,7 @@ from sdsp.training.results import Scores, Validation
 
 STEP_METRIC = "validations"
 _LONGEST_KEY_PART, _LONGEST_DESCRIPTION = 60, 8000
-_FIRST_PICTURED, _BEST_PICTURED = 200, 20
+_FIRST_WITH_FIGURES, _BEST_WITH_FIGURES = 200, 20
 
 
 def key_names(domains: list[str]) -> list[str]:
@@ -91,12 +91,12 @@ def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
     return {}
 
 
-def worth_a_picture(result: PlanResult) -> set[int]:
-    """Drawing one costs more than all the rest of a run."""
-    trials = list(filter(kind_of(result.plan).is_pictured, result.records))
+def trials_with_figures(result: PlanResult) -> set[int]:
+    """Their numbers. Drawing a figure costs more than all the rest of a run."""
+    trials = list(filter(kind_of(result.plan).has_selection_figure, result.records))
     complete = (trial for trial in trials if trial.record.outcome)
-    best = heapq.nlargest(_BEST_PICTURED, complete, key=lambda trial: trial.objective or 0)
-    return {trial.number for trial in [*trials[:_FIRST_PICTURED], *best]}
+    best = heapq.nlargest(_BEST_WITH_FIGURES, complete, key=lambda trial: trial.objective or 0)
+    return {trial.number for trial in [*trials[:_FIRST_WITH_FIGURES], *best]}
 
 
 def matrices_file(trial: Trial, domains: list[str]) -> bytes:

@@ -10,9 +10,9 @@ from sdsp.ledger.records import FINAL, PlanRecord, Trial
 from sdsp.plans.kind import kind_of
 from sdsp.plans.reading import figures_of, layout_of
 from sdsp.plans.result import PlanResult
+from sdsp.plans.selection_figure import selection_figure
 from sdsp.render.html import Section, html_page
 from sdsp.render.markdown import markdown_paragraphs
-from sdsp.render.selection_figure import selection_figure
 from sdsp.tracking import content, pages
 from sdsp.tracking.runs import Runs, milliseconds
 
@@ -52,7 +52,7 @@ class PlanView:
     def parent(self) -> Run:
         return self.runs.get(_PARENT)
 
-    def write_trial(self, trial: Trial, pictured: bool) -> bool:
+    def write_trial(self, trial: Trial, with_figure: bool) -> bool:
         """Returns whether there was anything new to write."""
         record, number = trial.record, str(trial.number)
         revision = _digest(record.state, len(record.history), record.started)
@@ -61,18 +61,18 @@ class PlanView:
         if (shown := self.runs.get(number)) and _is_lost(shown, trial):
             self.runs.forget(number)
         identity = {"mlflow.parentRunId": self.parent.info.run_id, "trial": trial.proposal.trial}
-        name, labels = self._kind.label(trial)
+        name, own_tags = self._kind.name_of(trial)
         run = self.runs.get(number) or self.runs.create(number, name, record.started, identity)
         *earlier, metrics = self._new_metrics(run, trial)
         for batch in earlier:
             self._client.log_batch(run.info.run_id, batch)
-        tags = content.provenance(self._plan, trial) | labels | {"state": record.state}
+        tags = content.provenance(self._plan, trial) | own_tags | {"state": record.state}
         # MLflow draws a pruned run and a failed one with the same icon.
         tags["mlflow.runName"] = name if record.state == "complete" else f"{name} ({record.state})"
         tags[_DESCRIPTION_TAG] = content.trial_description(trial, self._plan.data)
         self.runs.log(run, metrics, content.as_params(trial.proposal.config), tags)
         if record.finished:
-            self.runs.upload(number, lambda: self._trial_files(trial, pictured))
+            self.runs.upload(number, lambda: self._trial_files(trial, with_figure))
         last_sign = record.finished or (
             record.history[-1].time if record.history else record.started
         )
@@ -141,9 +141,9 @@ class PlanView:
         step = int(shown.get(_UPDATES_METRIC, 0)) + 1
         return _metrics(values | {_UPDATES_METRIC: step}, time, step)
 
-    def _trial_files(self, trial: Trial, pictured: bool) -> dict[str, bytes]:
+    def _trial_files(self, trial: Trial, with_figure: bool) -> dict[str, bytes]:
         files = {"error.txt": trial.record.error.encode()} if trial.record.error else {}
-        if trial.record.history and pictured:
+        if trial.record.history and with_figure:
             files["selection.png"] = selection_figure(trial.record, self._plan.data.domains)
         if trial.record.history:
             files["selection.json"] = content.matrices_file(trial, self._plan.data.domains)

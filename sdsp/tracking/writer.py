@@ -25,7 +25,7 @@ from sdsp.ledger.ledger import Ledger
 from sdsp.plans.kind import kind_of
 from sdsp.plans.reading import read_result
 from sdsp.plans.result import PlanResult
-from sdsp.tracking.content import worth_a_picture
+from sdsp.tracking.content import trials_with_figures
 from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (
     ARTIFACT_FOLDER,
@@ -81,14 +81,14 @@ class Writer:
 
     def _write(self, view: PlanView, result: PlanResult, final: bool) -> None:
         """While trials train, the costly parts are paced so as not to take their cores."""
-        now, pictured = time.time(), worth_a_picture(result)
+        now, with_figures = time.time(), trials_with_figures(result)
         figures = final or now >= self._figures_due
         if figures:
             view.runs.retry_uploads()
         for trial in result.records:
             due = self._curves_due.get(trial.number, trial.record.started + _LIVE_CURVE_SECONDS)
             wanted = final or trial.record.state != "running" or now >= due
-            if wanted and view.write_trial(trial, trial.number in pictured):
+            if wanted and view.write_trial(trial, trial.number in with_figures):
                 self._curves_due[trial.number] = now + _LIVE_CURVE_SECONDS
                 _answer(written=trial.number)
                 # A run that lacks its files is written again and again, which is no progress.

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from support import ORACLE
 
 import sdsp
-from sdsp.cli import own_data
+from sdsp.cli.commands import app
 from sdsp.data import reading
 from sdsp.data.encoder import UNKNOWN_DOMAIN
 
@@ -81,7 +81,8 @@ def test_rows_of_an_unknown_domain_get_the_fallback_and_are_counted(trained, tmp
     fallback = model.score(NEW.assign(tab="other"))
     assert done.scores.score[:3].tolist() == pytest.approx(fallback[:3], abs=1e-6)
     assert fallback.mean() == pytest.approx(LOG.click.mean(), abs=0.05)
-    own_data.predict(trained[0], str(tmp_path / "new.csv"), str(tmp_path / "scores.csv"))
+    arguments = [trained[0], tmp_path / "new.csv", "--out", tmp_path / "scores.csv"]
+    app(["predict", *map(str, arguments)], standalone_mode=False)
     said = capsys.readouterr().out
     assert f"3 {UNKNOWN_DOMAIN} got the shared fallback's score: 'live', ''." in said
     assert f"the plan {trained[1].plan.name!r}" in said

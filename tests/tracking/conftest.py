@@ -17,4 +17,4 @@ def searched(tmp_path):
 def no_drawing(monkeypatch):
     """It takes most of a writer's time, and has tests of its own."""
     monkeypatch.setattr("sdsp.tracking.view.figures_of", lambda result: {})
-    monkeypatch.setattr("sdsp.tracking.writer.worth_a_picture", lambda result: set())
+    monkeypatch.setattr("sdsp.tracking.writer.trials_with_figures", lambda result: set())

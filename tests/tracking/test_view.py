@@ -151,8 +151,8 @@ def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, 
 
 @pytest.mark.slow
 def test_one_column_finds_the_winner_of_many_peaked_trials(tmp_path, write, monkeypatch):
-    monkeypatch.setattr(content, "_FIRST_PICTURED", 2)
-    monkeypatch.setattr(content, "_BEST_PICTURED", 3)
+    monkeypatch.setattr(content, "_FIRST_WITH_FIGURES", 2)
+    monkeypatch.setattr(content, "_BEST_WITH_FIGURES", 3)
     spec = TINY | RATES | {"search.trials": 40, "search.random_trials": 40}
     with searching(tmp_path, spec) as plan:
         peaks = [max(peaked_curve(trial.proposal.config)) for trial in play(plan).trials]

@@ -55,7 +55,7 @@ class Run(NamedTuple):
         sharing = tuple(frozenset(map(numbers.__getitem__, own)) for own in sets)
         return cls(seed, sharing, purpose)
 
-    def labels(self, domains: list[str]) -> dict[str, str]:
+    def tags(self, domains: list[str]) -> dict[str, str]:
         """Its kind, its subset and its seed, for people."""
 
         def names(subset: Subset) -> str:
@@ -75,7 +75,7 @@ class Run(NamedTuple):
         return {"kind": kind, "subset": subset, "seed": str(self.seed)}
 
     def name(self, domains: list[str]) -> str:
-        kind, subset, seed = self.labels(domains).values()
+        kind, subset, seed = self.tags(domains).values()
         shown = f" {{{subset[:_LONGEST_NAME]}}}" if kind in ("data", "mask") else ""
         shown += f" {subset}" * (kind == "estimate")
         return f"{kind}{shown}, seed {seed}"

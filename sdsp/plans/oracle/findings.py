@@ -81,10 +81,9 @@ def _sources(tables: OracleTables, domain: int, verdict: str, link: str) -> str:
     whose = "" if tables.design.config.kind == "data" else "the experts of "
     parts: list[str] = []
     for source in sources[:_MOST_SOURCES_NAMED]:
-        size = effects.text((domain, source), signed=False) + (
-            "" if parts else f" {tables.task.label}"
-        )
-        parts.append(f"{size} {link} {whose}{tables.names[source]}")
+        size = effects.text((domain, source), signed=False)
+        unit = "" if parts else f" {tables.task.label}"
+        parts.append(f"{size}{unit} {link} {whose}{tables.names[source]}")
     if more := len(sources) - len(parts):
         parts.append(f"less {link} {count_of(more, 'other')}")
     return listed(parts)
@@ -95,11 +94,8 @@ def _removing(tables: OracleTables) -> str:
 
 
 def _advice(tables: OracleTables, domain: int) -> str:
-    best, gains, calls = (
-        tables.best.sets[domain],
-        tables.best.over_sharing,
-        tables.transfer.verdicts[domain],
-    )
+    best, gains = tables.best.sets[domain], tables.best.over_sharing
+    calls = tables.transfer.verdicts[domain]
     if tables.best.runs[domain] == tables.design.baseline:
         supported = "helps" in calls or "undecided" not in calls
         return "keep sharing everything" if supported else "no subset beat sharing on validation"

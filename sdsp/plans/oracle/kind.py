@@ -5,7 +5,7 @@ from typing import Any
 
 from sdsp.config import CHOOSING
 from sdsp.ledger.records import FINAL, Trial
-from sdsp.plans.kind import Kind, Label
+from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
 from sdsp.plans.oracle.design import LEARNED, SUBSET, Design, FastDesign, Run, role_of
 from sdsp.plans.result import PlanResult
@@ -36,10 +36,10 @@ class Oracle(Kind, name="oracle"):
     def runs(self, trials: list[Trial]) -> dict[Run, Trial]:
         return {Run.of(trial.proposal, self.plan.data.domains): trial for trial in trials}
 
-    def label(self, trial: Trial) -> Label:
+    def name_of(self, trial: Trial) -> TrialName:
         domains = self.plan.data.domains
         run = Run.of(trial.proposal, domains)
-        return Label(run.name(domains), run.labels(domains))
+        return TrialName(run.name(domains), run.tags(domains))
 
     def columns(self, domain_keys: list[str]) -> list[str]:
         scores = [f"metrics.test_{self.plan.task.metric}.{key}" for key in domain_keys]
@@ -51,7 +51,7 @@ class Oracle(Kind, name="oracle"):
         complete = (trial for trial in trials if trial.record.outcome)
         return next((own for own in complete if own.proposal.trial == self.plan.recommended), None)
 
-    def is_pictured(self, trial: Trial) -> bool:
+    def has_selection_figure(self, trial: Trial) -> bool:
         return trial.proposal.config["selection.method"] in CHOOSING
 
     def satisfies(self, spec: Spec, trials: list[Trial]) -> bool:

@@ -31,9 +31,8 @@ class NextRuns:
     ) -> "NextRuns":
         # An outdated oracle trains no more, so it keeps to the model that it has.
         pinned = plan.recommended if plan and plan.is_outdated else None
-        return (FastNextRuns if isinstance(design, FastDesign) else NextRuns)(
-            design, trials, pinned
-        )
+        fitting = FastNextRuns if isinstance(design, FastDesign) else NextRuns
+        return fitting(design, trials, pinned)
 
     def needs(self, seed: int) -> list[Run]:
         """One seed's trainings."""
@@ -119,11 +118,9 @@ class FastNextRuns(NextRuns):
     @cached_property
     def _confirmed(self) -> list[Subset]:
         first = self._design.first_seed
-        return (
-            self._likely(self._scores_by_subset([first]), WORTH_JOINING)
-            if self._is_whole(first)
-            else []
-        )
+        if not self._is_whole(first):
+            return []
+        return self._likely(self._scores_by_subset([first]), WORTH_JOINING)
 
     def _likely(self, scores: Standings, standard_errors: float) -> list[Subset]:
         everyone, most = self._design.everyone, self._design.config.max_models

@@ -72,11 +72,10 @@ class OraclePlan(KeyedPlan[Run]):
         design = self.design
         takes = design.describe(sum(not run.purpose for run in self._wanted))
         may_grow = bool(untrained) and design.learns and not design.exhaustive
+        more = " A learned subset that is not among them adds one more." if may_grow else ""
         return (
             f"{size_of(self.record.data)} The {design.config.kind} oracle takes {takes}; "
-            f"{work_ahead(untrained, seconds, slots)}."
-            + " A learned subset that is not among them adds one more."
-            * may_grow
+            f"{work_ahead(untrained, seconds, slots)}.{more}"
         )
 
     def untrained(self) -> list[Settings]:

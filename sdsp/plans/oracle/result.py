@@ -136,9 +136,9 @@ class OracleResult(PlanResult):
 
     @property
     def trials(self) -> pd.DataFrame:
-        label = Oracle(self.plan).label
+        name_of = Oracle(self.plan).name_of
         rows = [
-            (trial.number, *label(trial).tags.values(), trial.record.state, trial.proposal.trial)
+            (trial.number, *name_of(trial).tags.values(), trial.record.state, trial.proposal.trial)
             for trial in self.records
         ]
         columns = ["number", "kind", "subset", "seed", "state", "trial"]

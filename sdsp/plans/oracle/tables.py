@@ -19,12 +19,8 @@ class OracleTables:
     """Needs one whole seed."""
 
     def __init__(self, contrasts: Contrasts) -> None:
-        self.contrasts, self.design, self.names = (
-            contrasts,
-            contrasts.design,
-            contrasts.data.domains,
-        )
-        self.task = contrasts.task
+        self.contrasts, self.design = contrasts, contrasts.design
+        self.names, self.task = contrasts.data.domains, contrasts.task
         self.matrices = transfer_matrices(contrasts)
         self.transfer = self.matrices[HEADLINE]
         self.best = BestSubsets(contrasts)

@@ -22,7 +22,6 @@ _RANKERS = {
 
 def choice_table(tables: OracleTables) -> TextTable:
     """The learned set beside the oracle's, with the test score that was measured for each."""
-
     subset = partial(_subset, tables.names)
     seeds = len(tables.contrasts.seeds)
     rows = []

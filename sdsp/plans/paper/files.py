@@ -1,10 +1,12 @@
 """The files of one figure or table, each named after its plan."""
 
 import io
+from pathlib import Path
 
 import matplotlib
 import pandas as pd
 
+from sdsp.ledger.storage import PAPER_FOLDER
 from sdsp.plans.paper.figures import figure_of
 from sdsp.plans.paper.result import ExhibitResult
 from sdsp.plans.paper.tables import STAR, claims_table, table_of
@@ -56,6 +58,14 @@ def files_of(result: ExhibitResult) -> dict[str, bytes]:
     if result.wanted:
         files[f"{name}-trials.csv"] = csv_file(result.trials)
     return files
+
+
+def write_files(result: ExhibitResult) -> dict[str, Path]:
+    paths = {}
+    for file, content in files_of(result).items():
+        paths[file] = result.ledger.folder / PAPER_FOLDER / file
+        result.ledger.storage.write(paths[file], content)
+    return paths
 
 
 def _latex(table: TextTable, caption: str, label: str) -> str:

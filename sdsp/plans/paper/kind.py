@@ -6,7 +6,7 @@ from typing import Any
 
 from sdsp.config import Settings
 from sdsp.ledger.records import Trial
-from sdsp.plans.kind import Kind, Label
+from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
 from sdsp.plans.paper.plan import key_of, lookup_in, still_to_train
 from sdsp.plans.paper.variants import RATE, SEED, Variant, variants_in
@@ -16,7 +16,7 @@ from sdsp.spec.spec import Spec
 _LONGEST_NAME = 100
 
 
-class Exhibit(Kind, name="reproduce"):
+class Reproduce(Kind, name="reproduce"):
     sorted_by = "model"
 
     @cached_property
@@ -33,12 +33,12 @@ class Exhibit(Kind, name="reproduce"):
 
         return ExhibitLayout
 
-    def label(self, trial: Trial) -> Label:
+    def name_of(self, trial: Trial) -> TrialName:
         config = trial.proposal.config
         model, change = self._model_and_change(config)
         shown = f" {{{change[:_LONGEST_NAME]}}}" if change else ""
         name = f"{model[:_LONGEST_NAME]}{shown}, rate {config[RATE]:g}, seed {config[SEED]}"
-        return Label(name, {"model": model, "variant": change})
+        return TrialName(name, {"model": model, "variant": change})
 
     def _model_and_change(self, config: Settings) -> tuple[str, str]:
         blank = {RATE: None, SEED: None}

@@ -1,14 +1,18 @@
 """A figure or a table as a plan: one seed chooses each variant's rate, then the others train."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from sdsp.config import Settings
+from sdsp.data.dataset import DataSummary
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial
+from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial, trial_id
 from sdsp.plans.keyed_plan import KeyedPlan
 from sdsp.plans.paper.variants import RATE, Variant, variants_in
+from sdsp.plans.progress import size_of, work_ahead
 from sdsp.training.loop import TrainingUpdate
+from sdsp.wording import count_of
 
 Lookup = Callable[[Settings], Record | None]
 
@@ -100,3 +104,32 @@ class ReproductionPlan(KeyedPlan[str]):
 
     def _lacking_files(self) -> list[Trial]:
         return []
+
+
+def announcement(
+    plans: Mapping[str, list[Variant]],
+    ledger: Ledger,
+    data: DataSummary,
+    seconds_for: Callable[[list[Settings]], float],
+    slots_for: Callable[[int], int | None],
+) -> Iterator[str]:
+    """A line for each plan. A training that several need is counted under the first."""
+
+    def record_of(plan: str, config: Settings) -> Record:
+        return ledger.record(plan, trial_id(config, data))
+
+    counted: dict[str, Settings] = {}
+    new = {}
+    for name, variants in plans.items():
+        missing = still_to_train(variants, partial(record_of, name))
+        new[name] = [config for key, config in missing.items() if key not in counted]
+        counted |= missing
+    slots, seconds = slots_for(len(counted)), {name: seconds_for(new[name]) for name in plans}
+    yield size_of(data)
+    for name, variants in plans.items():
+        total = len(still_to_train(variants, lambda _: None))
+        ahead = work_ahead(len(new[name]), seconds[name], slots)
+        takes = f"takes {count_of(total, 'training')}; {ahead}" if total else "trains nothing"
+        yield f"{name} {takes}."
+    if len(plans) > 1 and counted:
+        yield f"In all, {work_ahead(len(counted), sum(seconds.values()), slots)}."

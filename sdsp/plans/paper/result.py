@@ -1,7 +1,9 @@
 """What one figure or table shows so far. `reproduce` returns these, as does `status` for one."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from sdsp.ledger.records import Trial, count_states
 from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.plans.paper.comparisons import figure4, table2, table3
 from sdsp.plans.paper.hyperparameters import figure3
-from sdsp.plans.paper.kind import Exhibit
+from sdsp.plans.paper.kind import Reproduce
 from sdsp.plans.paper.msdcr import msdcr_ablation, msdcr_comparison, msdcr_sizes
 from sdsp.plans.paper.plan import chosen_rate, key_of, lookup_in, needed, still_to_train
 from sdsp.plans.paper.seeds import Claim
@@ -63,8 +65,8 @@ class ExhibitResult(PlanResult):
         )
 
     @cached_property
-    def _kind(self) -> Exhibit:
-        return Exhibit(self.plan)
+    def _kind(self) -> Reproduce:
+        return Reproduce(self.plan)
 
     @cached_property
     def _known(self) -> dict[str, Trial]:
@@ -123,7 +125,7 @@ class ExhibitResult(PlanResult):
             config, outcome = trial.proposal.config, trial.record.outcome
             row = {
                 "number": trial.number,
-                **self._kind.label(trial).tags,
+                **self._kind.name_of(trial).tags,
                 "seed": config[SEED],
                 "rate": config[RATE],
             }
@@ -191,6 +193,33 @@ class ExhibitResult(PlanResult):
             "shows": self.shows,
             "numbers": self.numbers.astype(object).replace({np.nan: None}).to_dict("records"),
             "claims": self.claims.to_dict("records"),
+        }
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    exhibits: dict[str, ExhibitResult]  # by plan
+    files: dict[str, Path]  # by name; for a bucket, in the local copy of it
+    folder: str  # that holds the files
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """A row per claim of the paper, with its verdict on this data."""
+        each = {name: result.claims for name, result in self.exhibits.items()}
+        return pd.concat(each, names=["exhibit", None]).droplevel(1)
+
+    @property
+    def trained_now(self) -> int:
+        return sum(result.trained_now for result in self.exhibits.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        trials = {t.proposal.trial: t for result in self.exhibits.values() for t in result.wanted}
+        return {
+            "trials": count_states(list(trials.values())),
+            "trained_now": self.trained_now,
+            "files": [str(path) for path in self.files.values()],
+            "exhibits": {name: result.to_dict() for name, result in self.exhibits.items()},
         }
 
 

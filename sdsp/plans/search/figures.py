@@ -50,7 +50,7 @@ def _history(trials: list[Trial], winner: Trial, noise: SeedNoise | None) -> Fig
     axes.step(numbers, [*best, best[-1]], where="post", color=BLUE, lw=1, label="best so far")
     _scatter(axes, trials, winner, lambda trial: trial.number)
     _band(axes, trials, winner, noise)
-    axes.set(title="Search history", xlabel="trial", ylabel=_auc_label(axes, trials))
+    axes.set(title="Search history", xlabel="trial", ylabel=_score_label(axes, trials))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return figure
@@ -88,7 +88,7 @@ def _by_setting(
         _setting_panel(cells[index], trials, winner, key, dimension)
         _band(cells[index], trials, winner, noise)
         if index % _COLUMNS == 0:
-            cells[index].set_ylabel(_auc_label(cells[index], trials))
+            cells[index].set_ylabel(_score_label(cells[index], trials))
     for spare in cells[len(space) :]:
         spare.set_axis_off()
     cells[len(space)].legend(*cells[0].get_legend_handles_labels(), loc="center")
@@ -121,7 +121,7 @@ def _setting_panel(
         axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _auc_label(axes: Axes, trials: list[Trial]) -> str:
+def _score_label(axes: Axes, trials: list[Trial]) -> str:
     return f"best validation {measure_of(trials)}" + (
         "" if axes.get_yscale() == "linear" else " (uneven scale)"
     )
@@ -152,13 +152,9 @@ def _band(axes: Axes, trials: list[Trial], winner: Trial, noise: SeedNoise | Non
 def _scatter(
     axes: Axes, trials: list[Trial], winner: Trial, position: Callable[[Trial], float]
 ) -> None:
+    pruned = [trial for trial in trials if trial.record.state == "pruned"]
     groups = {
-        "pruned (best before it was stopped)": (
-            GREY,
-            "x",
-            24,
-            [t for t in trials if t.record.state == "pruned"],
-        ),
+        "pruned (best before it was stopped)": (GREY, "x", 24, pruned),
         "complete": (BLUE, "o", 24, [t for t in trials if t.record.state == "complete"]),
         "winner": (ORANGE, "*", 160, [t for t in trials if t is winner]),
     }

@@ -18,8 +18,8 @@ def search_findings(
     found += _against_plain_values(plan, trials[0], winner, noise)
     if not noise and len(scored) > 1:
         found.append(
-            "Seed noise is not measured, so a small gap between trials may be luck. It takes three "
-            "seeds of one trial, as search.finalists trains them when the search has ended."
+            "Seed noise is not measured, so a small gap between trials may be luck. Measuring it "
+            "takes three seeds of one trial, which by default the finalists get at the end."
         )
     return found
 
@@ -64,13 +64,12 @@ def _against_plain_values(
 def final_finding(ranked: list[Finalist]) -> str:
     winner, second = ranked[:2]
     luckiest = max(ranked, key=lambda finalist: finalist.objectives[0])
+    upset = f" By one seed, trial {luckiest.trial.number} would have won."
     return (
         f"Of {len(ranked)} finalists with {len(winner.repeats) + 1} seeds each, trial "
         f"{winner.trial.number} wins with a mean validation {winner.trial.measure} of "
         f"{winner.mean:.4f}, against {second.mean:.4f} for trial {second.trial.number}."
-        + f" By one seed, trial {luckiest.trial.number} would have won."
-        * (luckiest is not winner)
-    )
+    ) + ("" if luckiest is winner else upset)
 
 
 def _open_settings(plan: PlanRecord, close: list[Trial]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sdsp.ledger.records import FINAL, Trial
-from sdsp.plans.kind import Kind, Label
+from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
 from sdsp.plans.result import PlanResult
 from sdsp.plans.search.finalists import finalists, searched, winner_of
@@ -28,10 +28,10 @@ class Search(Kind, name="search"):
 
         return SearchLayout
 
-    def label(self, trial: Trial) -> Label:
+    def name_of(self, trial: Trial) -> TrialName:
         if (finalist := trial.proposal.repeats) is None:
-            return Label(f"trial-{trial.number:03}", {})
-        return Label(f"trial-{finalist:03}, seed {trial.proposal.config['training.seed']}", {})
+            return TrialName(f"trial-{trial.number:03}", {})
+        return TrialName(f"trial-{finalist:03}, seed {trial.proposal.config['training.seed']}", {})
 
     def columns(self, domain_keys: list[str]) -> list[str]:
         objective = f"metrics.best_validation_{objective_of(self.plan.settings)}"
@@ -41,7 +41,7 @@ class Search(Kind, name="search"):
     def model_trial(self, trials: list[Trial]) -> Trial | None:
         return winner_of(self.plan, trials)
 
-    def is_pictured(self, trial: Trial) -> bool:
+    def has_selection_figure(self, trial: Trial) -> bool:
         return True
 
     def satisfies(self, spec: Spec, trials: list[Trial]) -> bool:

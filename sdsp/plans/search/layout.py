@@ -37,7 +37,7 @@ class TrainingLayout(Layout[Result]):
         yield Figure(_SELECTION)
 
     def figures(self) -> dict[str, bytes]:
-        from sdsp.render.selection_figure import selection_figure  # the terminal needs none
+        from sdsp.plans.selection_figure import selection_figure  # the terminal needs none
 
         winner = self.result.winner
         return {_SELECTION: selection_figure(winner.trial.record, winner.domains)} if winner else {}
@@ -61,16 +61,16 @@ class SearchLayout(TrainingLayout):
 
     def body(self) -> Iterator[Block]:
         result = self.result
+        if winner := result.winner:
+            params = winner.trial.proposal.params
+            if params:
+                yield Text(" ".join(f"{key}={setting_value(v)}" for key, v in params.items()))
+            yield from trial_blocks(winner)
         yield heading("Ranking")
         yield Table(_ranking_table(result, 10), most=5)
         if result.final:
             yield Table(_finalist_table(result))
-        if winner := result.winner:
-            params = winner.trial.proposal.params
-            yield heading("The winner")
-            if params:
-                yield Text(" ".join(f"{key}={setting_value(v)}" for key, v in params.items()))
-            yield from trial_blocks(winner)
+        if winner:
             by_setting = f"{result.plan.task.metric}_by_setting.png"
             yield heading("Figures")
             yield from map(Figure, ["history.png", "importance.png", by_setting, _SELECTION])

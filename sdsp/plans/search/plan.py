@@ -68,7 +68,7 @@ class SearchPlan(PlanWithWinner):
             how = f"{trial.measure} {score(trial.objective)} after {epochs:g} epochs"
         return f"{name} {record.state}: {how} | {_best(winner_of(self.record, self.trials))}"
 
-    def describe_standing(self) -> list[str]:
+    def describe_best(self) -> list[str]:
         best = winner_of(self.record, self.trials)
         return [f"So far: {_best(best)} {self.describe(best) if best else ''}"]
 

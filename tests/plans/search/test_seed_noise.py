@@ -1,6 +1,5 @@
 from statistics import stdev
 
-import numpy as np
 import pytest
 from scripted_plans import play, scripted, searching
 from support import RATES, TINY
@@ -10,17 +9,28 @@ import sdsp
 NO_PRUNING = TINY | RATES | {"search.trials": 6, "search.prune": False}
 
 
-def test_without_repeats_it_is_estimated_from_the_curves_and_says_so(tmp_path):
-    random = np.random.default_rng(0)
-
-    def wobbling(config):
-        return scripted(list(0.8 - 2e-4 * (np.arange(30) - 15) ** 2 + random.normal(0, 0.002, 30)))
+def test_without_repeats_it_is_unknown_and_the_findings_say_so(tmp_path):
+    def falling_with_the_rate(config):
+        return scripted([0.5, 0.7 - config["training.learning_rate"]])
 
     with searching(tmp_path, NO_PRUNING) as plan:
-        play(plan, wobbling)
+        play(plan, falling_with_the_rate)
     result = sdsp.status(tmp_path)
-    assert result.noise.deviation == pytest.approx(0.002, rel=0.4)
-    assert "a lower bound, from the curves" in result.findings[0]
+    assert result.noise is None
+    gain, caveat = result.findings
+    assert gain.endswith("above that of the spec's own values.")
+    assert caveat.startswith("Seed noise is not measured")
+
+
+def test_finalists_measure_it_and_it_tells_which_settings_stay_open(tmp_path):
+    def by_seed(config):
+        return scripted([0.5, 0.7 + 0.01 * config["training.seed"]])
+
+    with searching(tmp_path, NO_PRUNING | {"search.finalists": 2}) as plan:
+        play(plan, by_seed)
+    result = sdsp.status(tmp_path)
+    assert result.noise.deviation == pytest.approx(0.01)
+    assert "measured over 3 seeds) with 5 other trials" in result.findings[0]
     assert "does not tell these apart: training.learning_rate from" in result.findings[1]
 
 

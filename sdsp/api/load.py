@@ -1,19 +1,15 @@
-"""`load` and `read`: a saved model, and raw rows to score with it."""
+"""`load`: the saved model of a folder."""
 
 import logging
 from pathlib import Path
 
-import pandas as pd
-
 from sdsp.config import Settings
-from sdsp.data.loading import read_rows, source_of
 from sdsp.errors import InputError, SdspError
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.kind import kind_of
 from sdsp.plugins import load_plugin
 from sdsp.serving.model import Model
-from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.tasks.ranking.model import open_folder
 from sdsp.training.results import MODEL_FILE
 from sdsp.wording import listed
@@ -74,8 +70,3 @@ def _preferred_plan(ledger: Ledger) -> PlanRecord:
 def _is_in_first_launch(plan: PlanRecord, trials: list[Trial]) -> bool:
     """Its best so far may be the only trial that has ended."""
     return plan.launched == plan.created and any(t.record.state == "running" for t in trials)
-
-
-def read(spec: SpecSource, overrides: Overrides = ()) -> pd.DataFrame:
-    """The spec's data before encoding: its features, `domain`, `label` and `split`."""
-    return read_rows(source_of(load_spec(spec, overrides).settings()))
