@@ -57,8 +57,9 @@ def run_plugin(plugin: Plugin) -> None:
 class Registry(Mapping[str, T]):
     """Classes by name. Those of sdsp's own are found by importing every module of a package."""
 
-    def __init__(self, package: str | None = None) -> None:
-        self._package = package
+    def __init__(self, package: str | None = None, inside: str | None = None) -> None:
+        """Where each is a package of its own, `inside` is the module there that defines it."""
+        self._package, self._inside = package, f".{inside}" if inside else ""
         self._classes: dict[str, T] = {}
 
     def add(self, name: str, added: T) -> None:
@@ -69,7 +70,8 @@ class Registry(Mapping[str, T]):
     def _found(self) -> dict[str, T]:
         if package := self._package:
             for module in pkgutil.iter_modules(import_module(package).__path__):
-                import_module(f"{package}.{module.name}")
+                if module.ispkg or not self._inside:
+                    import_module(f"{package}.{module.name}{self._inside}")
             self._package = None
         return self._classes
 

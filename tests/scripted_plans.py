@@ -129,3 +129,39 @@ def scripted_skill(skill, learned=None, distances=None):
         yield Progress(TrainingUpdate(point, outcome, {MODEL_FILE: b"{}"}, logits), {})
 
     return script
+
+
+def _trained(folder, spec, trials):
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.plans.resume_check import register_plan
+    from sdsp.plans.search.winner_plan import TrainingPlan
+    from sdsp.spec.loading import load_spec
+
+    checked, ledger = load_spec(spec), Ledger(folder)
+    data = load_dataset(checked.settings()).summary
+    with ledger.launch():
+        record = register_plan(ledger, "train", "train", checked, data)
+        play(TrainingPlan(ledger, record, checked.trial_config(data.domains)), trials=trials)
+
+
+def _searched(folder, spec, trials):
+    space = {"search.space.training.learning_rate": [0.001, 0.003, 0.02], "search.finalists": 2}
+    with searching(folder, spec | space | {"search.prune": False}) as plan:
+        play(plan, trials=trials)
+
+
+def _measured(folder, spec, trials):
+    oracle_here(folder, spec | {"oracle.seeds": 2}, scripted_skill(lambda *_: 1), trials)
+
+
+def _reproduced(folder, spec, trials):
+    from exhibits import exhibit_here
+
+    keys = {"reproduce.seeds": 2, "reproduce.rates": [], "model.backbone": "ple"}
+    exhibit_here(
+        folder, "table2", lambda *_: 0.7, keys | {"data.domains": spec["data.domains"]}, trials
+    )
+
+
+# For each kind of plan, what writes one to a folder and runs that many of its trials, or all.
+BY_KIND = {"train": _trained, "search": _searched, "oracle": _measured, "reproduce": _reproduced}

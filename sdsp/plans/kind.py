@@ -1,6 +1,6 @@
 """What a kind of plan is: all that shared code may ask about a plan in the ledger.
 
-Each kind is a package beside this module, whose `__init__` imports its subclass of `Kind`. Scoring
+Each kind is a package beside this module, with a subclass of `Kind` in its `kind.py`. Scoring
 opens plans too, and must not wait for SciPy, Optuna or matplotlib. So a subclass imports its result
 and its layout inside the methods that return them.
 """
@@ -29,7 +29,7 @@ class TrialName(NamedTuple):
 
 
 class Kind(ABC):
-    registry: ClassVar[Registry[type["Kind"]]] = Registry("sdsp.plans")
+    registry: ClassVar[Registry[type["Kind"]]] = Registry("sdsp.plans", inside="kind")
     name: ClassVar[str]  # as it is stored
     model_priority: ClassVar[int] = 0  # the highest scores by default; 0 if it keeps no model
     in_report: ClassVar[bool] = True  # whether a folder's report has it without being asked

@@ -2,15 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from launches import ALIKE, FIGURE, launches
+from logs import BRIEF, COLUMNS, click_log
 from scripted_plans import play
 from sklearn.metrics import roc_auc_score
 
 import sdsp
 from sdsp.api import launching
+from sdsp.ledger.migrations import FORMER_DEFAULTS
 from sdsp.trials.execution import Assignment, run_trial
 
 RELEASED = Path(__file__).parent / "released"
@@ -52,6 +55,25 @@ def test_an_oracle_keeps_the_models_that_it_recommended_and_they_score(folder):
     rows = sdsp.read(ALIKE).query("split == 'test' and domain == 'a'")
     scores = sdsp.load(folder, plan="oracle-data").score(rows)
     assert roc_auc_score(rows.label, scores) == pytest.approx(result.recommended.auc["a"], abs=1e-4)
+
+
+def test_a_stored_figure_is_returned_though_its_files_would_now_be_refused(folder):
+    log, files = click_log(600), {"path": "train.csv", "validation": "val.csv", "test": "test.csv"}
+    for name, rows in zip(files.values(), (log[:400], log[300:500], log[500:]), strict=True):
+        rows.to_csv(folder / name, index=False)
+    spec = COLUMNS | BRIEF | {f"data.{key}": str(folder / name) for key, name in files.items()}
+    spec |= {"data.split": "files"} | FORMER_DEFAULTS
+    keys, out = FIGURE | {"model.backbone": "mmoe"}, folder / "figure"
+
+    def launch(more):
+        return sdsp.reproduce("table2", keys | more, spec=spec, out=out, progress=False)
+
+    with pytest.raises(sdsp.InputError, match="The files overlap"):
+        launch({})
+    stored = launch({"data.allow_copies": True}).exhibits["table2"]
+    stored.ledger.write_plan(replace(stored.plan, numerics=1))
+    again = launch({})
+    assert (list(again.exhibits), again.trained_now) == (["table2"], 0)
 
 
 def test_its_results_gain_the_auc_within_domains(folder):

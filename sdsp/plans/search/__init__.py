@@ -1,3 +1,1 @@
 """A search for the best hyperparameters, and a single training, which is a search of one trial."""
-
-from sdsp.plans.search import kind as kind

@@ -1,10 +1,13 @@
 """The oracle as a plan on a real ledger, with trainings scripted where numbers do not matter."""
 
+from dataclasses import replace
+
 import pytest
 from scripted_plans import oracle_here, oracling, scripted_skill
 from support import TINY, domains_of
 
 import sdsp
+from sdsp.plans.oracle.design import role_of
 from sdsp.trials.execution import Failure
 
 ANY = scripted_skill(lambda *_: 1)
@@ -120,3 +123,13 @@ def test_an_oracle_takes_other_backbones(tmp_path, backbone, kind):
     assert (
         oracle_here(tmp_path, TINY | keys | {"training.max_epochs": 1}).transfer.count().sum() == 6
     )
+
+
+@pytest.mark.parametrize("kind", ["data", "mask"])
+def test_a_role_is_stored_and_an_older_proposals_keys_tell_the_same(tmp_path, kind):
+    spec = TINY | {"oracle.kind": kind, "oracle.seeds": 1}
+    proposals = [
+        t.proposal for t in oracle_here(tmp_path, spec, scripted_skill(lambda *_: 1)).records
+    ]
+    assert {proposal.role for proposal in proposals} == {"learned", "subset"}
+    assert all(role_of(replace(own, role=None)) == own.role for own in proposals)
