@@ -71,7 +71,8 @@ class Registry(Mapping[str, T]):
     def _found(self) -> dict[str, T]:
         if package := self._package:
             for module in pkgutil.iter_modules(import_module(package).__path__):
-                import_module(f"{package}.{module.name}{self._inside}")
+                if module.ispkg or not self._inside:
+                    import_module(f"{package}.{module.name}{self._inside}")
             self._package = None
         return self._classes
 

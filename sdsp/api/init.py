@@ -54,8 +54,8 @@ def init(
     place = saved_frame(data, path.parent) if isinstance(data, pd.DataFrame) else data
     given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
     given |= ({"data.weight": weight} if weight else {}) | as_mapping(overrides)
-    if task_of(given) is RANKING:
-        raise InputError("init drafts specs for clicks. docs/ranking.md has one for ranking.")
+    if not (task := task_of(given)).can_draft:
+        raise InputError(f"init drafts specs for clicks. docs/{task.name}.md has one for {task.name}.")
     beside = (
         None
         if is_url(place)

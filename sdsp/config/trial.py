@@ -99,8 +99,15 @@ class TrialConfig(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._values)
 
+    @cached_property
+    def _text(self) -> str:
+        return json.dumps(self._values, sort_keys=True)
+
     def __hash__(self) -> int:
-        return hash(json.dumps(self._values, sort_keys=True))
+        return hash(self._text)
+
+    def __eq__(self, other: object) -> bool:
+        return self._text == other._text if isinstance(other, TrialConfig) else self._values == other
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TrialConfig, (self.task, self._values)

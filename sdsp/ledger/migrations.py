@@ -3,19 +3,14 @@
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.records import Trial
-from sdsp.protocols.task import WITHIN_DOMAINS, objective_of
-from sdsp.training.metrics import weighted_mean
+from sdsp.protocols.metric import weighted_mean
 
 FORMER_DEFAULTS: Settings = {
     "training.objective": "auc",
     "training.checkpoint": "overall",
     "training.max_epochs": 40,
+    "training.patience_steps": 0,
 }
-
-
-def spelled_out(settings: Settings) -> Settings:
-    """With the keys whose absence meant something else than today's default."""
-    return {"training.exact": True, "training.objective": objective_of(settings)} | settings
 
 
 def add_auc_within_domains(trials: list[Trial], data: DataSummary) -> None:
@@ -26,4 +21,5 @@ def add_auc_within_domains(trials: list[Trial], data: DataSummary) -> None:
             each += [("validation", outcome.validation), ("test", outcome.test)]
         for split, scores in each:
             if aucs := scores.by_domain.get("auc"):
-                scores.overall.setdefault(WITHIN_DOMAINS, weighted_mean(aucs, data.rows[split]))
+                mean = weighted_mean(aucs, data.rows[split])
+                scores.overall.setdefault("auc_within_domains", mean)

@@ -4,27 +4,22 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
-from sdsp.protocols.task import Task, headline_of, label_of, objective_of, task_of
+from sdsp.protocols.task import Task, task_of
+from sdsp.protocols.metric import Metric
+from sdsp.config.identity import NUMERICS_VERSION, read_config, stored_form, with_former_defaults
+from pydantic import PlainSerializer, PlainValidator
 from sdsp.spec.space import Space
 from sdsp.training.results import Outcome, Validation
 
-# Raise this when the same config and data would train to another result.
-NUMERICS_VERSION = 2
-
+StoredConfig = Annotated[TrialConfig, PlainValidator(read_config), PlainSerializer(stored_form)]
 State = Literal["complete", "pruned", "diverged", "failed", "running", "interrupted"]
 FINAL: tuple[State, ...] = ("complete", "pruned", "diverged")
 UNFINISHED: tuple[State, ...] = ("interrupted", "failed")  # the next launch trains these again
-
-
-def trial_id(config: Settings, data: DataSummary) -> str:
-    """A trial is named by what it computes."""
-    ratings = [data.ratings] if "training.grading" in config else []
-    content = json.dumps([config, data.fingerprint, NUMERICS_VERSION, *ratings], sort_keys=True)
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -48,8 +43,12 @@ class PlanRecord:
         return task_of(self.settings)
 
     @property
+    def objective(self) -> Metric:
+        return self.task.metrics[with_former_defaults(self.settings)["training.objective"]]
+
+    @property
     def headline(self) -> str:
-        return headline_of(self.settings)
+        return self.objective.headline
 
     @property
     def is_outdated(self) -> bool:
@@ -61,7 +60,7 @@ class PlanRecord:
 class Proposal:
     number: int
     trial: str
-    config: Settings
+    config: StoredConfig
     params: Settings  # the searched values
     repeats: int | None = None  # the number of the finalist that it trains with another seed
     role: str | None = None  # what it is for, in a kind of plan that has trials of several roles
@@ -107,11 +106,11 @@ class Trial:
     def measure(self) -> str:
         """What its objective is, for people."""
         by_loss = self.record.history and self.record.history[0].objective < 0
-        return "minus log loss" if by_loss else label_of(objective_of(self.proposal.config))
+        return "minus log loss" if by_loss else self.proposal.config.objective.label
 
     @property
     def task(self) -> Task:
-        return task_of(self.proposal.config)
+        return self.proposal.config.task
 
     def validation_score(self, metric: str) -> float | None:
         """At the best point so far."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from sdsp.config import CHOOSING, ROUTING
 from sdsp.data.dataset import FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
+from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import Trial
 from sdsp.protocols.task import in_one_domain, label_of, objective_of
 from sdsp.selection.routes import Subset
@@ -42,6 +43,14 @@ class CompleteTrial:
     @property
     def domains(self) -> list[str]:
         return self.data.domains
+
+    @property
+    def config(self) -> TrialConfig:
+        return self.trial.proposal.config
+
+    @property
+    def doubts(self) -> list[str]:
+        return self.config.task.doubts(self.outcome, self.trained, self.data)
 
     @property
     def outcome(self) -> Outcome:
@@ -77,7 +86,7 @@ class CompleteTrial:
 
     @property
     def trained(self) -> list[str]:
-        return list(self.trial.proposal.config.get("training.domains", self.domains))
+        return self.config.trained(self.domains)
 
     @property
     def borrowers(self) -> list[str]:
@@ -89,7 +98,7 @@ class CompleteTrial:
     @property
     def masks(self) -> bool:
         """Whether it chooses among experts as it trains."""
-        return self.trial.proposal.config["selection.method"] in CHOOSING
+        return self.config.method.chooses
 
     @property
     def before_selection(self) -> bool:
@@ -98,7 +107,7 @@ class CompleteTrial:
     @property
     def models(self) -> int | None:
         """How many score its domains, if its method can have several."""
-        if self.trial.proposal.config["selection.method"] not in ROUTING:
+        if not self.config.method.routes_domains:
             return None
         return len(set(filter(None, chosen_in(self.trial))))
 
@@ -106,7 +115,7 @@ class CompleteTrial:
     def routing(self) -> str:
         """Which domains left the shared model, and what they gained by it."""
         *shared, last = self.trial.record.history
-        moves, metric = [], in_one_domain(objective_of(self.trial.proposal.config))
+        moves, metric = [], self.config.objective.in_one_domain
         for d, name in enumerate(self.domains):
             if self.outcome.best_points[d] == len(shared):
                 scores = np.array(
@@ -117,7 +126,7 @@ class CompleteTrial:
                 )
                 gain = amount(scores[-1] - scores[:-1].max(), signed=True)
                 moves.append(
-                    f"{name} trains without {without} ({gain} validation {label_of(metric)})"
+                    f"{name} trains without {without} ({gain} validation {self.config.task.label_of(metric)})"
                 )
         done = f"{'; '.join(moves)}." if moves else "No domain left the shared model."
         return f"{done} Epochs past {shared[-1].epoch:g} count the trainings on subsets."
@@ -125,19 +134,13 @@ class CompleteTrial:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the chosen domains and distances."""
-        config, notes = self.trial.proposal.config, []
+        config, notes = self.config, []
         if self.models:
             notes.append(self.routing)
-        notes += domain_doubts(self.trial, self.data)
-        if 0 < len(borrowers := self.borrowers) < len(self.trained):
-            notes.append(
-                "Too small or too new to stand alone, and so scored with the others' help: "
-                f"{listed(borrowers, _MOST_NAMED)}. That is any domain with under {FEWEST_ROWS} "
-                f"validation rows or {FEWEST_TO_TRAIN} training rows of either label."
-            )
+        notes += config.task.domain_notes(self.outcome, self.trained, self.data)
         if self.masks:
             notes.append(
-                f"The chosen domains come from one seed ({config['training.seed']}); "
+                f"The chosen domains come from one seed ({config.training.seed}); "
                 "another seed may choose differently. A domain chooses among experts: all rows "
                 "still train the embeddings."
             )
@@ -155,7 +158,7 @@ class CompleteTrial:
             return []
         return [
             f"Distances to and from {', '.join(self.unreliable)} are unreliable: a batch holds "
-            f"fewer of their rows than the {self.trial.proposal.config['selection.prototypes']} "
+            f"fewer of their rows than the {self.config['selection.prototypes']} "
             "prototypes. Raise training.batch_size or lower selection.prototypes."
         ]
 
@@ -185,7 +188,7 @@ class CompleteTrial:
         return {
             "number": self.trial.number,
             "trial": self.trial.proposal.trial,
-            "config": self.trial.proposal.config,
+            "config": dict(self.config),
             "epochs": _whole_if_possible(history[-1].epoch),
             "best_epoch": _whole_if_possible(max(point.epoch for point in self.best_points)),
             "seconds_per_epoch": statistics.median(pace),

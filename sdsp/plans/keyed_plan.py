@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import UNFINISHED, PlanRecord, Proposal, Trial
@@ -28,7 +29,7 @@ class KeyedPlan(Plan, Generic[K]):
     def _key(self, proposal: Proposal) -> K: ...
 
     @abstractmethod
-    def _config(self, key: K) -> Settings: ...
+    def _config(self, key: K) -> TrialConfig: ...
 
     def _role(self, key: K) -> str | None:
         return None

@@ -1,10 +1,11 @@
 """What a kind of plan is: all that shared code may ask about a plan in the ledger.
 
-Each kind is a package beside this module, whose `__init__` imports its subclass of `Kind`. Scoring
+Each kind is a package beside this module, with a subclass of `Kind` in its `kind.py`. Scoring
 opens plans too, and must not wait for SciPy, Optuna or matplotlib. So a subclass imports its result
 and its layout inside the methods that return them.
 """
 
+import operator
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -13,7 +14,8 @@ from pydantic_core import to_jsonable_python
 
 from sdsp.config import section
 from sdsp.errors import InputError
-from sdsp.ledger.migrations import FORMER_DEFAULTS, spelled_out
+from sdsp.ledger.migrations import FORMER_DEFAULTS
+from sdsp.config.identity import with_former_defaults
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.layout import Layout
 from sdsp.plans.result import PlanResult
@@ -29,7 +31,7 @@ class TrialName(NamedTuple):
 
 
 class Kind(ABC):
-    registry: ClassVar[Registry[type["Kind"]]] = Registry("sdsp.plans")
+    registry: ClassVar[Registry[type["Kind"]]] = Registry("sdsp.plans", inside="kind")
     name: ClassVar[str]  # as it is stored
     model_priority: ClassVar[int] = 0  # the highest scores by default; 0 if it keeps no model
     in_report: ClassVar[bool] = True  # whether a folder's report has it without being asked
@@ -72,7 +74,7 @@ class Kind(ABC):
 
     def former_spec(self, spec: Spec, domains: list[str]) -> Spec:
         """As the release that wrote this outdated plan would have recorded it."""
-        exact = {"training.exact": spelled_out(self.plan.settings)["training.exact"]}
+        exact = {"training.exact": with_former_defaults(self.plan.settings)["training.exact"]}
         return replace(spec, given=FORMER_DEFAULTS | exact | spec.given)
 
     def continuation(self, spec: Spec, trials: list[Trial]) -> tuple[Spec, str] | None:
@@ -80,11 +82,12 @@ class Kind(ABC):
         return None
 
     def _asks_for_more(self, spec: Spec) -> bool:
-        """By the keys of the kind's own section. Fewer seeds or another budget ask for nothing."""
+        """By the keys of the kind's own section. Less of something asks for nothing new."""
         asked = to_jsonable_python(section(spec.settings(), self.name))
         had = section(self.plan.settings, self.name)
-        return any(
-            asked[key] > had[key] if key == "seeds" else asked[key] != had[key]
+        covers = {"seeds": operator.ge, "estimators": lambda a, b: {*a} >= {*b}}
+        return not all(
+            covers.get(key, operator.eq)(had[key], asked[key])
             for key in asked.keys() & had.keys() - {"budget"}
         )
 

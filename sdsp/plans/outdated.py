@@ -12,7 +12,8 @@ from typing import NamedTuple
 from sdsp.data.dataset import DataSummary
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import NUMERICS_VERSION, PlanRecord
+from sdsp.config.identity import NUMERICS_VERSION
+from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of
 from sdsp.plans.resume_check import changes, new_record
 from sdsp.spec.spec import Spec

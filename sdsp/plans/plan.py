@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import ClassVar
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import (
@@ -20,7 +21,6 @@ from sdsp.ledger.records import (
     trial_id,
 )
 from sdsp.plans.kind import kind_of
-from sdsp.spec.spec import plugins_of
 from sdsp.training.loop import TrainingUpdate
 from sdsp.training.stack import can_stack, same_shape
 from sdsp.trials.execution import Assignment, Failure, Message
@@ -133,7 +133,7 @@ class Plan(ABC):
         self._started.add(trial.number)
         self._save(trial)
         config = trial.proposal.config
-        return Assignment(trial.number, config, training, list(plugins_of(config).values()))
+        return Assignment(trial.number, config, training, list(config.plugins().values()))
 
     def start_stack(self, most: int) -> list[Assignment]:
         """The next trial, and others of its shape that can train stacked with it."""
@@ -197,7 +197,7 @@ class Plan(ABC):
 
     def _add(
         self,
-        config: Settings,
+        config: TrialConfig,
         params: Settings,
         repeats: int | None = None,
         role: str | None = None,
@@ -209,7 +209,7 @@ class Plan(ABC):
         self.trials.append(Trial(proposal, self._ledger.record(self.record.name, proposal.trial)))
         return self.trials[-1]
 
-    def _is_new(self, config: Settings) -> bool:
+    def _is_new(self, config: TrialConfig) -> bool:
         return trial_id(config, self.record.data) not in self._proposed
 
     def _end(self, trial: Trial, state: State, last: TrainingUpdate | None = None) -> None:

@@ -12,12 +12,13 @@ from pydantic_core import to_jsonable_python
 from sdsp.data.dataset import DataSummary
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.migrations import spelled_out
-from sdsp.ledger.records import NUMERICS_VERSION, PlanRecord
+from sdsp.config.identity import with_former_defaults
+from sdsp.config.identity import NUMERICS_VERSION
+from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of
 from sdsp.plugins import BACKBONE_HASH, METHOD_HASH
 from sdsp.spec.keys import TRIAL_SECTIONS, extras_turned_off
-from sdsp.spec.spec import Spec, plugins_of
+from sdsp.spec.spec import Spec
 
 
 def register_plan(
@@ -49,9 +50,9 @@ def plan_record(ledger: Ledger, name: str, kind: str, spec: Spec, data: DataSumm
 def new_record(name: str, kind: str, spec: Spec, data: DataSummary) -> PlanRecord:
     settings: dict[str, Any] = {}
     hashes: defaultdict[str, set[str]] = defaultdict(set)
-    for in_use in map(spec.settings, spec.branches()):
-        settings |= in_use
-        for key, plugin in plugins_of(in_use).items():
+    for branch in spec.branches():
+        settings |= spec.settings(branch)
+        for key, plugin in spec.unchecked_config(branch).plugins().items():
             hashes[key].add(plugin.hash)
     settings |= spec.given | {key: " ".join(sorted(each)) for key, each in hashes.items()}
     settings.pop("data.url", None)  # it can hold a password, and the fingerprint names the data
@@ -91,5 +92,4 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
     if plain.get("model.experts", 0) is None:
         plain["model.experts"] = len(plan.data.domains)
     plain |= {key: plan.settings[key] for key in kind_of(plan).fixed_keys}
-    implied = extras_turned_off() | {"training.domains": None}
-    return spelled_out(implied | plain) | plan.space
+    return with_former_defaults(extras_turned_off() | plain) | plan.space

@@ -12,7 +12,6 @@ from sdsp.training.results import Matrix, Scores
 from sdsp.wording import count_of
 
 _MOST_DOMAINS_AT_A_GLANCE = 8
-_TEST_COLUMNS = ("gauc", "logloss", "hr_at_10", "full_ndcg_at_10")
 
 
 def trial_blocks(trial: CompleteTrial) -> Iterator[Block]:
@@ -30,7 +29,7 @@ def trial_blocks(trial: CompleteTrial) -> Iterator[Block]:
 def _domain_table(trial: CompleteTrial) -> TextTable:
     """Everything after the first score is of the test rows."""
     task, outcome, data = trial.trial.task, trial.outcome, trial.data
-    metric, test, trained = task.metric, outcome.test, trial.trained
+    metric, test, trained = task.main_metric, outcome.test, trial.trained
     included = np.isin(data.domains, trained)
 
     def counts(of: list[int]) -> list[str]:
@@ -45,7 +44,7 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
         columns["positives"] = counts(data.positives["test"])
     columns[f"test {task.label}"] = scores(test, metric)
     columns |= {
-        label_of(name): scores(test, name) for name in _TEST_COLUMNS if name in test.overall
+        task.label_of(name): scores(test, name) for name in task.table_metrics if name in test.overall
     }
     if check := outcome.check:
         ratios = (*check.predicted_over_actual, check.overall_predicted_over_actual)
@@ -55,17 +54,14 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
     for cells, (domain, selected) in zip(each, trial.selected.items(), strict=True):
         cells = [*cells, ", ".join(selected)] if selected else [*[""] * len(cells), "(not trained)"]
         table.append([domain, *cells])
-    if task is RANKING:
-        return [*table, ["(mean)", *whole, ""]]
-    within = {
-        f"val. {task.label}": score(outcome.validation.overall[WITHIN_DOMAINS]),
-        f"test {task.label}": score(test.overall[WITHIN_DOMAINS]),
-    }
-    return [
-        *table,
-        ["(within domains)", *(within.get(name, "") for name in columns), ""],
-        ["(all rows)", *whole, ""],
-    ]
+    *others, (name, _) = task.overall_rows  # the last is of the main metric, and has every column
+    for other, summary in others:
+        own = {
+            f"val. {task.label}": score(outcome.validation.overall[summary]),
+            f"test {task.label}": score(test.overall[summary]),
+        }
+        table.append([other, *(own.get(column, "") for column in columns), ""])
+    return [*table, [name, *whole, ""]]
 
 
 def gate_table(gates: Matrix | np.ndarray, domains: list[str]) -> TextTable:
@@ -93,13 +89,13 @@ def _distance_table(trial: CompleteTrial, distances: Matrix) -> TextTable:
 def _model_line(trial: CompleteTrial) -> str:
     config, facts = trial.trial.proposal.config, trial.to_dict()
     epochs = f"best at epoch {facts['best_epoch']} of {facts['epochs']}"
-    if trial.trial.task is RANKING and len(set(trial.outcome.best_points)) > 1:
+    if len(set(trial.outcome.best_points)) > 1:
         epochs = (
             f"each domain at its own best epoch, up to {facts['best_epoch']} of {facts['epochs']}"
         )
     if trial.models:
         epochs = f"{count_of(trial.models, 'model')}, {facts['epochs']:.0f} epochs in all"
     return (
-        f"{config['model.backbone']}, selection {config['selection.method']}, "
+        f"{config.backbone}, selection {config.method_name}, "
         f"{facts['parameters']:,} parameters, {epochs}"
     )

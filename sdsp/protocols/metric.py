@@ -19,11 +19,11 @@ class ScoredRows(NamedTuple):
     users: np.ndarray | None = None
     weights: RowWeights = None
 
+    def at(self, rows: slice | np.ndarray) -> "ScoredRows":
+        return self._make(None if column is None else column[rows] for column in self)
+
     def by_domain(self, counts: Iterable[int]) -> list["ScoredRows"]:
-        return [
-            ScoredRows(*(None if own is None else own[start:end] for own in self))  # type: ignore[arg-type]
-            for start, end in pairwise(accumulate(counts, initial=0))
-        ]
+        return [self.at(slice(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
 
     @property
     def mass(self) -> float:
@@ -70,6 +70,12 @@ class Metric(ABC):
 
     def overall(self, rows: ScoredRows, domains: Sequence[DomainScore]) -> float | None:
         return weighted_mean(*zip(*domains, strict=True))
+
+    def overall_influence(
+        self, rows: ScoredRows, domains: Sequence[ScoredRows], groups: int
+    ) -> np.ndarray:
+        weights = [weight * (value is not None) for value, weight in map(self.score, domains)]
+        return np.dot(weights, [self.influence(own, groups) for own in domains]) / (sum(weights) or 1)  # type: ignore[no-any-return]
 
 
 def weighted_mean(values: Sequence[float | None], masses: Sequence[float]) -> float | None:

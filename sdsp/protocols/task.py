@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sdsp.data.dataset import Dataset, DataSummary
     from sdsp.models.trainable import Trainable
     from sdsp.serving.model import Model
-    from sdsp.training.results import Outcome
+    from sdsp.training.results import Outcome, Scores
     from sdsp.training.task import TrainingTask
 
 DEFAULT_TASK = "click"
@@ -99,6 +99,14 @@ class Task(ABC):
 
     @abstractmethod
     def row_bytes(self, config: "TrialConfig", data: "Dataset") -> RowBytes: ...
+
+    def domain_score(self, scores: "Scores", metric: str, domain: int) -> float:
+        """What ranks trainings for one domain, even where the metric is undefined."""
+        return scores.by_domain[metric][domain] or 0
+
+    def setup_notes(self, trainings: Sequence["Outcome"], data: "DataSummary") -> list[str]:
+        """Faults of the settings, which show in trainings on many subsets of the domains."""
+        return []
 
     def doubts(self, outcome: "Outcome", trained: list[str], data: "DataSummary") -> list[str]:
         """Reasons not to believe a model's scores as a whole."""

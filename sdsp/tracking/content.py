@@ -3,6 +3,8 @@
 import heapq
 import json
 import re
+from collections.abc import Mapping
+from typing import Any
 from importlib.metadata import version
 from itertools import permutations
 
@@ -33,12 +35,12 @@ def key_names(domains: list[str]) -> list[str]:
     return [n if folded.count(n.casefold()) == 1 else f"{n}.{d}" for d, n in enumerate(names)]
 
 
-def as_params(settings: Settings) -> dict[str, str]:
+def as_params(settings: Mapping[str, Any]) -> dict[str, str]:
     return {k: v if isinstance(v, str) else json.dumps(v) for k, v in settings.items()}
 
 
 def provenance(plan: PlanRecord, trial: Trial | None) -> dict[str, str]:
-    seed = trial.proposal.config["training.seed"] if trial else plan.settings["training.seed"]
+    seed = trial.proposal.config.training.seed if trial else plan.settings["training.seed"]
     return {
         "dataset": plan.data.name,
         "dataset.fingerprint": plan.data.fingerprint,
@@ -112,7 +114,7 @@ def trial_description(trial: Trial, data: DataSummary) -> str:
     record = trial.record
     if record.outcome:
         complete = CompleteTrial(trial, data)
-        blocks: list[Block] = [Findings(doubts_about(trial, data), []), *trial_blocks(complete)]
+        blocks: list[Block] = [Findings(complete.doubts, []), *trial_blocks(complete)]
         blocks += [Text(note, "note") for note in complete.notes]
         return description(markdown_paragraphs(blocks))
     if record.error:

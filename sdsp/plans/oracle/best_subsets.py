@@ -43,12 +43,8 @@ class BestSubsets:
 
 
 def _validation_score(contrasts: Contrasts, sharing: Sharing, domain: int) -> float:
-    each = (contrasts.outcome(seed, sharing).validation.by_domain for seed in contrasts.seeds)
-    if contrasts.task is RANKING:
-        return fmean(own[RANKING.metric][domain] or 0 for own in each)
-    return fmean(
-        merit(own[contrasts.chosen_by][domain], own["logloss"][domain]) or 0 for own in each
-    )
+    each = (contrasts.outcome(seed, sharing).validation for seed in contrasts.seeds)
+    return fmean(contrasts.task.domain_score(own, contrasts.chosen_by, domain) for own in each)
 
 
 class LearnedSubsets:

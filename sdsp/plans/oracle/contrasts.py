@@ -62,7 +62,7 @@ class Contrasts:
         self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
     ) -> None:
         self.data, self.design = plan.data, design
-        self.task, self.chosen_by = plan.task, in_one_domain(objective_of(plan.settings))
+        self.task, self.chosen_by = plan.task, plan.objective.in_one_domain
         self._influences = Influences(ledger, plan)
         runs = {Run.of(t.proposal, plan.data.domains): t for t in trials if t.record.outcome}
         unmeasured = {run: runs.pop(run) for run in list(runs) if run.purpose}
@@ -78,12 +78,12 @@ class Contrasts:
     @cached_property
     def defined(self) -> list[int]:
         """The domains that have a test score, and a way to choose a checkpoint."""
-        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[self.task.metric]
+        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[self.task.main_metric]
         validated = self.data.rows["validation"]
         return [d for d, score in enumerate(scores) if score is not None and validated[d]]
 
     def test_score(self, seed: int, sharing: Sharing | None, domain: int) -> float:
-        score = self.outcome(seed, sharing).test.by_domain[self.task.metric][domain]
+        score = self.outcome(seed, sharing).test.by_domain[self.task.main_metric][domain]
         return score if score is not None and domain in self.defined else np.nan
 
     def mean_score(self, sharing: Sharing | None, domain: int) -> float:

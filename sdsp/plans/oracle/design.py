@@ -8,6 +8,7 @@ from itertools import combinations, product
 from typing import NamedTuple, Self
 
 from sdsp.config import ESTIMATOR, LEARNING, Settings, section
+from sdsp.protocols.method import ChoosingMethod, Method
 from sdsp.errors import InputError
 from sdsp.ledger.records import Proposal, Trial
 from sdsp.plans.complete_trial import chosen_in, names_of
@@ -26,11 +27,11 @@ Sharing = tuple[Subset, ...]
 def role_of(proposal: Proposal) -> str:
     """Proposals of earlier releases store none, and their keys tell."""
     config = proposal.config
-    if stored := proposal.role or config.get(ESTIMATOR):
+    if stored := proposal.role or config.estimator:
         return stored
-    if config["selection.method"] in LEARNING:
+    if config.method.learns:
         return LEARNED
-    return RECOMMENDED if config.get("selection.routes") else SUBSET
+    return RECOMMENDED if config.method.routes_domains else SUBSET
 
 
 class Run(NamedTuple):
@@ -45,11 +46,11 @@ class Run(NamedTuple):
     @classmethod
     def of(cls, proposal: Proposal, domains: list[str]) -> Self:
         config, role = proposal.config, role_of(proposal)
-        seed, purpose = config["training.seed"], "" if role in (SUBSET, LEARNED) else role
+        seed, purpose = config.training.seed, "" if role in (SUBSET, LEARNED) else role
         if role not in (SUBSET, RECOMMENDED):
             return cls(seed, None, purpose)
-        trained = config.get("training.domains", domains)
-        mask = config.get("selection.routes") or config.get("selection.mask", {})
+        trained = config.trained(domains)
+        mask = config.method.given_sets or {}
         numbers = {name: number for number, name in enumerate(domains)}
         sets = (mask.get(own, trained) if own in trained else () for own in domains)
         sharing = tuple(frozenset(map(numbers.__getitem__, own)) for own in sets)
@@ -91,7 +92,8 @@ class Design:
     @classmethod
     def of(cls, settings: Settings, domains: int) -> "Design":
         config = OracleConfig(**section(settings, "oracle"))
-        learns = settings["selection.method"] in LEARNING
+        # Only a plug-in that is not loaded can be unknown.
+        learns = Method.registry.get(settings["selection.method"], ChoosingMethod).learns
         return cls(config, domains, settings["training.seed"], learns).with_subsets(config.subsets)
 
     def with_subsets(self, subsets: Subsets) -> "Design":
@@ -200,7 +202,7 @@ class Design:
 
     def follow_ups(self, learned: Trial) -> list[Run]:
         """The trainings that measure what a complete run of the method chose."""
-        seed = learned.proposal.config["training.seed"]
+        seed = learned.proposal.config.training.seed
         return [Run(seed, sharing) for sharing in self.measuring(chosen_in(learned))]
 
     @property

@@ -95,7 +95,7 @@ def _gains(tables: OracleTables, measure: str, axes: Axes) -> None:
     # The scale reaches at least the detectable gain, so that mere noise stays pale.
     noise = effects.estimates.typically_detectable() or 0
     limit = np.nanmax([*np.abs(mean).flat, noise, _LEAST_SCALE])
-    key, score = "blue helps", "test AUC" if tables.task is CLICK else tables.task.label
+    key, score = "blue helps", f"test {tables.task.label}"
     if not _matrix(axes, tables.names, mean, "RdBu", Normalize(-limit, limit), text):
         key += "; a dot is sure"
         rows, columns = np.nonzero(np.isin(effects.verdicts, ["helps", "hurts"]))

@@ -53,12 +53,7 @@ def _about_domain(tables: OracleTables, domain: int) -> str:
     name = tables.names[domain]
     if domain not in tables.contrasts.defined:
         validated = tables.contrasts.data.rows["validation"][domain]
-        lack = (
-            "it has no test rows"
-            if tables.task is RANKING
-            else "its test rows lack one of the labels"
-        )
-        why = lack if validated else "it has no validation rows"
+        why = tables.task.lack_of_labels if validated else "it has no validation rows"
         label = tables.task.label
         return f"{name} has an undefined {label}, since {why}; it is left out of every average."
     clauses = [

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from sdsp.config import CHOOSING
+from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import FINAL, Trial
 from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
@@ -42,7 +43,7 @@ class Oracle(Kind, name="oracle"):
         return TrialName(run.name(domains), run.tags(domains))
 
     def columns(self, domain_keys: list[str]) -> list[str]:
-        scores = [f"metrics.test_{self.plan.task.metric}.{key}" for key in domain_keys]
+        scores = [f"metrics.test_{self.plan.task.main_metric}.{key}" for key in domain_keys]
         return ["tags.subset", "tags.kind", "tags.seed", *scores[:_MOST_DOMAIN_COLUMNS]]
 
     def model_trial(self, trials: list[Trial]) -> Trial | None:
@@ -52,7 +53,7 @@ class Oracle(Kind, name="oracle"):
         return next((own for own in complete if own.proposal.trial == self.plan.recommended), None)
 
     def has_selection_figure(self, trial: Trial) -> bool:
-        return trial.proposal.config["selection.method"] in CHOOSING
+        return trial.proposal.config.method.chooses
 
     def satisfies(self, spec: Spec, trials: list[Trial]) -> bool:
         from sdsp.plans.oracle.next_runs import NextRuns
@@ -75,8 +76,10 @@ def as_specified(trials: list[Trial]) -> Trial | None:
     """The first training on all domains with the spec's own selection method, once complete."""
     learned = [trial for trial in trials if role_of(trial.proposal) == LEARNED]
     subsets = (trial for trial in trials if role_of(trial.proposal) == SUBSET)
-    whole = (
-        t for t in subsets if not t.proposal.config.keys() & {"training.domains", "selection.mask"}
-    )
+    whole = (t for t in subsets if _shares_everything(t.proposal.config))
     first = next(iter(learned or whole), None)
     return first if first and first.record.state == "complete" else None
+
+
+def _shares_everything(config: TrialConfig) -> bool:
+    return config.training.domains is None and config.method.given_sets is None

@@ -128,6 +128,6 @@ class FastNextRuns(NextRuns):
 
 
 def _validation_scores(trial: Trial) -> ValidationScores:
-    outcome, metric = trial.record.outcome, in_one_domain(objective_of(trial.proposal.config))
+    outcome, metric = trial.record.outcome, trial.proposal.config.objective.in_one_domain
     assert outcome
     return ValidationScores(outcome.validation.by_domain[metric], outcome.influences)

@@ -12,7 +12,6 @@ from sdsp.protocols.task import CLICK, WITHIN_DOMAINS
 from sdsp.tasks.click.doubts import doubts_about
 from sdsp.wording import count_of, listed
 
-_NEAR_CHANCE, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65
 _FEW_USERS = 20
 
 
@@ -38,30 +37,11 @@ def _about_trainings(tables: OracleTables) -> Iterator[str]:
             "ran out, so the gains partly measure that limit."
         )
     if few := [tables.names[d] for d in contrasts.defined if contrasts.groups[d] < _FEW_USERS]:
-        have = "have the rarer label" if tables.task is CLICK else "are"
         yield (
-            f"Fewer than {_FEW_USERS} test users {have} in {listed(few, 5)}, so "
+            f"Fewer than {_FEW_USERS} test users {tables.task.scarce_users} in {listed(few, 5)}, so "
             "intervals there are rough, very wide or absent."
         )
-    if tables.task is not CLICK:
-        return
-
-    shared = (contrasts.outcome(seed, tables.design.baseline) for seed in contrasts.seeds)
-    best = max(own.validation.overall[WITHIN_DOMAINS] or 0 for own in shared)
-    first = contrasts.trials[Run(contrasts.seeds[0], tables.design.baseline)]
-    if best < _BARELY_LEARNED and not doubts_about(first, contrasts.data):
-        yield (
-            f"These settings learn next to nothing (validation AUC {best:.3f} within domains), "
-            "so there is little transfer to measure. Tune them with `sdsp sweep` first."
-        )
-    by_training = np.array([outcome.validation.by_domain["auc"] for outcome in outcomes], float)
-    for name, aucs in zip(tables.names, by_training.T, strict=True):
-        if (aucs > _CLEARLY_LEARNED).any() and (stuck := int((aucs < _NEAR_CHANCE).sum())):
-            yield (
-                f"{name} stayed near chance in {count_of(stuck, 'training')}, and its gains mostly "
-                "measure that. Its tower may have died: try a larger model.tower_width, or a lower "
-                "training.l2."
-            )
+    yield from tables.task.setup_notes(outcomes, contrasts.data)
 
 
 def _about_choices(tables: OracleTables) -> Iterator[str]:

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import ESTIMATOR, Settings
+from sdsp.config.trial import ESTIMATOR
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import PlanRecord, Proposal, Trial, trial_id
+from sdsp.config.identity import trial_id
+from sdsp.ledger.records import PlanRecord, Proposal, Trial
 from sdsp.plans.complete_trial import names_of
 from sdsp.plans.keyed_plan import KeyedPlan
 from sdsp.plans.oracle.design import LEARNED, RECOMMENDED, Design, Run
@@ -19,14 +22,16 @@ from sdsp.training.loop import TrainingUpdate
 
 def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
     """The spec's plain values under the oracle's stopping rule, checked before any work."""
-    method = spec.given["selection.method"]
-    if method in ("fixed", "routed") or spec.given.get("training.domains"):
+    config = spec.unchecked_config()
+    if config.method.given_sets is not None or config.training.domains:
         raise InputError(
             "An oracle sets selection.mask, selection.routes and training.domains itself. "
             "Remove them."
         )
-    if method == "shield" and spec.oracle.kind == "mask":
-        raise InputError("selection.method=shield chooses rows, so it takes oracle.kind=data.")
+    if config.method.routes_domains and spec.oracle.kind == "mask":
+        raise InputError(
+            f"selection.method={config.method_name} chooses rows, so it takes oracle.kind=data."
+        )
     plain = plain_spec(spec)
     design = Design.of(plain.settings(), len(domains))
     design.check()
@@ -38,7 +43,7 @@ def oracle_spec(spec: Spec, domains: list[str]) -> Spec:
     return plain
 
 
-def config_of(run: Run, spec: Spec, domains: list[str]) -> Settings:
+def config_of(run: Run, spec: Spec, domains: list[str]) -> TrialConfig:
     changes: Settings = {"training.seed": run.seed}
     if run.purpose and not run.sharing:
         plain = spec.trial_config(domains, changes | {"selection.method": "none"})
@@ -94,7 +99,7 @@ class OraclePlan(KeyedPlan[Run]):
     def _role(self, key: Run) -> str:
         return key.role
 
-    def _config(self, key: Run) -> Settings:
+    def _config(self, key: Run) -> TrialConfig:
         return config_of(key, self._spec, self.record.data.domains)
 
     def _on_end(self, trial: Trial) -> None:

@@ -28,7 +28,7 @@ class Recommendation:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        score, metric = self.contrasts.mean_score, self.contrasts.task.metric
+        score, metric = self.contrasts.mean_score, self.contrasts.task.main_metric
         baseline = self.contrasts.design.baseline
         columns = {
             "trained_on": [names_of(subset, self.names) for subset in self.sets],

@@ -21,7 +21,7 @@ from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.plans.reading import read_result
 from sdsp.plans.result import PlanResult
-from sdsp.tasks.click.doubts import doubts_about
+from sdsp.plans.complete_trial import CompleteTrial
 
 
 class OracleResult(PlanResult):
@@ -148,7 +148,7 @@ class OracleResult(PlanResult):
     def doubts(self) -> list[str]:
         """About the shared model, against which every gain is measured."""
         shared = (Run(seed, self.design.baseline) for seed in self.contrasts.seeds)
-        each = [doubts_about(self.contrasts.trials[run], self.plan.data) for run in shared]
+        each = [CompleteTrial(self.contrasts.trials[run], self.plan.data).doubts for run in shared]
         others = " That is the first seed, and the others agree." * (len(each) > 1)
         return [doubt + others for doubt in each[0]] if each and all(each) else []
 
@@ -181,7 +181,7 @@ class OracleResult(PlanResult):
         scores = self.estimators.replace({np.nan: None}).to_dict("records") if self.tables else []
         return (
             super().to_dict()
-            | {"metric": self.plan.task.metric}
+            | {"metric": self.plan.task.main_metric}
             | {"kind": config.kind, "subsets": config.subsets, "seeds": self.contrasts.seeds}
             | found
             | {"estimates": estimates, "estimators": scores}

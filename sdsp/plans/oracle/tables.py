@@ -67,7 +67,7 @@ class OracleTables:
 
     @cached_property
     def domains(self) -> pd.DataFrame:
-        design, learned, metric = self.design, self.learned, self.task.metric
+        design, learned, metric = self.design, self.learned, self.task.main_metric
         everywhere = range(design.domains)
         columns: dict[str, Any] = {
             f"sharing_{metric}": [
@@ -93,7 +93,7 @@ class OracleTables:
 
     @cached_property
     def subsets(self) -> pd.DataFrame:
-        contrasts, metric = self.contrasts, self.task.metric
+        contrasts, metric = self.contrasts, self.task.main_metric
         rows = []
         for domain, name in enumerate(self.names):
             for subset in self.design.candidates(domain):

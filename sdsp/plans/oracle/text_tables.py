@@ -34,7 +34,7 @@ def choice_table(tables: OracleTables) -> TextTable:
         cells["oracle set"] = subset(row.best_subset, name)
         if tables.learned:
             cells["learned AUC"] = score(row.selected_auc)
-        cells[f"oracle {tables.task.label}"] = score(row[f"best_{tables.task.metric}"])
+        cells[f"oracle {tables.task.label}"] = score(row[f"best_{tables.task.main_metric}"])
         if tables.learned:
             cells["regret"] = tables.learned.regret[0].text(d)
         if tables.learned and tables.learned.reachable:
@@ -45,7 +45,7 @@ def choice_table(tables: OracleTables) -> TextTable:
 
 def baseline_table(tables: OracleTables) -> TextTable:
     rows = []
-    for d, (name, value) in enumerate(tables.domains[f"sharing_{tables.task.metric}"].items()):
+    for d, (name, value) in enumerate(tables.domains[f"sharing_{tables.task.main_metric}"].items()):
         same = tables.best.runs[d] == tables.design.baseline
         cells = {
             "domain": name,
@@ -80,7 +80,7 @@ def recommendation_table(recommendation: Recommendation) -> TextTable:
             {
                 "domain": name,
                 "recommended model's rows": _subset(names, row.trained_on, name),
-                f"test {task.label}": score(row[task.metric]),
+                f"test {task.label}": score(row[task.main_metric]),
                 "gain over sharing": "(the same)" if shares else _cell(recommendation.by_domain, d),
             }
         )

@@ -4,6 +4,7 @@ import json
 from functools import cached_property
 from typing import Any
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.ledger.records import Trial
 from sdsp.plans.kind import Kind, TrialName
@@ -37,20 +38,20 @@ class Reproduce(Kind, name="reproduce"):
         config = trial.proposal.config
         model, change = self._model_and_change(config)
         shown = f" {{{change[:_LONGEST_NAME]}}}" if change else ""
-        name = f"{model[:_LONGEST_NAME]}{shown}, rate {config[RATE]:g}, seed {config[SEED]}"
+        name = f"{model[:_LONGEST_NAME]}{shown}, rate {config.training.learning_rate:g}, seed {config.training.seed}"
         return TrialName(name, {"model": model, "variant": change})
 
-    def _model_and_change(self, config: Settings) -> tuple[str, str]:
+    def _model_and_change(self, config: TrialConfig) -> tuple[str, str]:
         blank = {RATE: None, SEED: None}
         for variant in self.variants:
             if any(own | blank == config | blank for own in [variant.config, *variant.candidates]):
                 point = [f"{key}={json.dumps(value)}" for key, value in variant.point.items()]
                 return variant.model, ", ".join(config.get("training.domains") or point)
-        return config["model.backbone"], "(no longer asked for)"
+        return config.backbone, "(no longer asked for)"
 
     def columns(self, domain_keys: list[str]) -> list[str]:
         scores = (
-            f"metrics.{split}_{self.plan.task.metric}" for split in ("best_validation", "test")
+            f"metrics.{split}_{self.plan.task.main_metric}" for split in ("best_validation", "test")
         )
         return ["tags.model", "tags.variant", f"params.{RATE}", "tags.seed", *scores]
 

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.ledger import Ledger
-from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial, trial_id
+from sdsp.config.identity import trial_id
+from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial
 from sdsp.plans.keyed_plan import KeyedPlan
 from sdsp.plans.paper.variants import RATE, Variant, variants_in
 from sdsp.plans.progress import size_of, work_ahead
@@ -17,7 +19,7 @@ from sdsp.wording import count_of
 Lookup = Callable[[Settings], Record | None]
 
 
-def key_of(config: Settings) -> str:
+def key_of(config: TrialConfig) -> str:
     return json.dumps(config, sort_keys=True)
 
 
@@ -26,7 +28,7 @@ def lookup_in(trials: Mapping[str, Trial]) -> Lookup:
     return lambda config: trial.record if (trial := trials.get(key_of(config))) else None
 
 
-def _has_ended(config: Settings, lookup: Lookup) -> bool:
+def _has_ended(config: TrialConfig, lookup: Lookup) -> bool:
     record = lookup(config)
     return record is not None and record.state in FINAL
 
@@ -38,7 +40,7 @@ def _is_searching(variant: Variant, lookup: Lookup) -> bool:
 def chosen_rate(variant: Variant, lookup: Lookup) -> float | None:
     """By the validation objective. None until every candidate has ended, or if all diverged."""
     if not variant.candidates:
-        return float(variant.config[RATE])
+        return float(variant.config.training.learning_rate)
     if _is_searching(variant, lookup):
         return None
     pairs = ((config, lookup(config)) for config in variant.candidates)
@@ -84,7 +86,7 @@ class ReproductionPlan(KeyedPlan[str]):
     def _key(self, proposal: Proposal) -> str:
         return key_of(proposal.config)
 
-    def _config(self, key: str) -> Settings:
+    def _config(self, key: str) -> TrialConfig:
         return self._configs[key]
 
     def _want_more(self) -> None:
@@ -98,7 +100,7 @@ class ReproductionPlan(KeyedPlan[str]):
 
     def _keep_files(self, trial: Trial, report: TrainingUpdate) -> None:
         """An oracle in the same folder can then use the subsets' trials as they are."""
-        if trial.proposal.config["training.checkpoint"] == "per_domain":
+        if trial.proposal.config.training.checkpoint == "per_domain":
             assert report.test_logits is not None
             self._ledger.write_logits(trial.proposal.trial, report.test_logits)
 
@@ -115,7 +117,7 @@ def announcement(
 ) -> Iterator[str]:
     """A line for each plan. A training that several need is counted under the first."""
 
-    def record_of(plan: str, config: Settings) -> Record:
+    def record_of(plan: str, config: TrialConfig) -> Record:
         return ledger.record(plan, trial_id(config, data))
 
     counted: dict[str, Settings] = {}

@@ -78,7 +78,7 @@ class ExhibitResult(PlanResult):
             rate = chosen_rate(variant, lookup_in(self._known))
             found = (self._known.get(key_of(config)) for config in variant.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
-            by_seed = {t.proposal.config[SEED]: CompleteTrial(t, self.plan.data) for t in complete}
+            by_seed = {t.proposal.config.training.seed: CompleteTrial(t, self.plan.data) for t in complete}
             return VariantResult(variant, rate, by_seed)
 
         return Results(self.plan, list(map(result_of, self._kind.variants)))
@@ -120,14 +120,14 @@ class ExhibitResult(PlanResult):
     @property
     def trials(self) -> pd.DataFrame:
         """A row per training, those of the rate searches included."""
-        rows, name = [], self.plan.task.metric
+        rows, name = [], self.plan.task.main_metric
         for trial in self.wanted:
             config, outcome = trial.proposal.config, trial.record.outcome
             row = {
                 "number": trial.number,
                 **self._kind.name_of(trial).tags,
-                "seed": config[SEED],
-                "rate": config[RATE],
+                "seed": config.training.seed,
+                "rate": config.training.learning_rate,
             }
             row |= {"state": trial.record.state, "trial": trial.proposal.trial}
             if outcome:

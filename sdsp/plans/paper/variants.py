@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import CHOOSING, Settings, section
 from sdsp.errors import InputError
 from sdsp.ledger.records import PlanRecord
@@ -24,7 +25,7 @@ class Variant:
     """One bar, point or table row: a model's config, trained over several seeds."""
 
     model: str
-    config: Settings
+    config: TrialConfig
     seeds: list[int]
     candidates: list[Settings]  # trainings of the first seed; the best one's rate is taken
     point: Settings = field(default_factory=dict)  # what it changes of the model's own config
@@ -80,7 +81,7 @@ def _variants_of_model(name: str, spec: Spec, domains: list[str]) -> Iterator[Va
         config = spec.trial_config(domains, changes)
         if asked.shows in _UNTRAINED:
             return Variant(name, config, seeds=[], candidates=[])
-        seeds = [(config[SEED] + index) % 2**32 for index in range(asked.seeds)]
+        seeds = [(config.training.seed + index) % 2**32 for index in range(asked.seeds)]
         candidates = [spec.trial_config(domains, tuned_as | {RATE: rate}) for rate in asked.rates]
         return Variant(name, config, seeds, candidates)
 

@@ -30,7 +30,7 @@ def search_figures(result: Result) -> dict[str, bytes]:
     figures = {"history.png": _history(trials, winner, result.noise)}
     if result.plan.space:
         figures["importance.png"] = _importance(importances(trials, result.plan.space))
-        figures[f"{result.plan.task.metric}_by_setting.png"] = _by_setting(
+        figures[f"{result.plan.task.main_metric}_by_setting.png"] = _by_setting(
             trials, winner, result.plan.space, result.noise
         )
     return {name: png(figure) for name, figure in figures.items()}

@@ -4,7 +4,7 @@ import heapq
 from statistics import fmean
 from typing import NamedTuple
 
-from sdsp.config import Settings
+from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import FINAL, PlanRecord, Trial
 
 
@@ -31,7 +31,7 @@ class Finalist(NamedTuple):
         """Higher is better. One that diverged under some seed comes after those that never did."""
         return len(self.objectives), self.mean
 
-    def untried(self) -> list[Settings]:
+    def untried(self) -> list[TrialConfig]:
         seeds = (seed for seed, own in self.repeats.items() if not own)
         return [self.trial.proposal.config | {"training.seed": seed} for seed in seeds]
 
@@ -52,7 +52,7 @@ def finalists(plan: PlanRecord, trials: list[Trial]) -> list[Finalist]:
     """The best first, once all are done. A lone leader has no one to be compared with."""
     if len(best := leaders(plan, trials)) < 2:
         return []
-    repeats = {(t.proposal.repeats, t.proposal.config["training.seed"]): t for t in trials}
+    repeats = {(t.proposal.repeats, t.proposal.config.training.seed): t for t in trials}
     first, count = plan.settings["training.seed"], plan.settings["search.finalist_seeds"]
     seeds = [(first + more) % 2**32 for more in range(1, count)]
     found = [Finalist(own, {s: repeats.get((own.number, s)) for s in seeds}) for own in best]

@@ -31,10 +31,10 @@ class Search(Kind, name="search"):
     def name_of(self, trial: Trial) -> TrialName:
         if (finalist := trial.proposal.repeats) is None:
             return TrialName(f"trial-{trial.number:03}", {})
-        return TrialName(f"trial-{finalist:03}, seed {trial.proposal.config['training.seed']}", {})
+        return TrialName(f"trial-{finalist:03}, seed {trial.proposal.config.training.seed}", {})
 
     def columns(self, domain_keys: list[str]) -> list[str]:
-        objective = f"metrics.best_validation_{objective_of(self.plan.settings)}"
+        objective = f"metrics.best_validation_{self.plan.objective.name}"
         settings = (f"params.{key}" for key in self.plan.space)
         return [objective, "metrics.best_epoch", *settings, "tags.state"]
 
@@ -81,7 +81,7 @@ class Training(Search, name="train"):
 
     def former_spec(self, spec: Spec, domains: list[str]) -> Spec:
         former = super().former_spec(Spec({"training.exact": False} | spec.given, {}), domains)
-        return Spec(former.given | former.trial_config(domains), space={})
+        return Spec({**former.given, **former.trial_config(domains)}, space={})
 
 
 def _ended(trials: list[Trial]) -> int:
@@ -94,7 +94,7 @@ def _has_at_most(count: int, spec: Spec, domains: list[str]) -> bool:
         return False
     configs = set()
     for point in spec.points(count + 1):
-        configs.add(json.dumps(spec.trial_config(domains, point), sort_keys=True))
+        configs.add(spec.trial_config(domains, point))
         if len(configs) > count:
             return False
     return True

@@ -71,7 +71,7 @@ class SearchLayout(TrainingLayout):
         if result.final:
             yield Table(_finalist_table(result))
         if winner:
-            by_setting = f"{result.plan.task.metric}_by_setting.png"
+            by_setting = f"{result.plan.task.main_metric}_by_setting.png"
             yield heading("Figures")
             yield from map(Figure, ["history.png", "importance.png", by_setting, _SELECTION])
 

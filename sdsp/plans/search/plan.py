@@ -25,7 +25,7 @@ from sdsp.plans.search.winner_plan import PlanWithWinner
 from sdsp.render.text import score, settings_line
 from sdsp.spec.space import BRANCHING_KEYS
 from sdsp.spec.spec import Spec
-from sdsp.training.stack import FREE_KEYS
+from sdsp.training.stack import free_keys
 
 _GUIDED_DRAWS = 3
 _METHOD = "selection.method"
@@ -60,7 +60,7 @@ class SearchPlan(PlanWithWinner):
     def describe_ending(self, trial: Trial) -> str:
         record, name = trial.record, f"trial {trial.number}"
         if (finalist := trial.proposal.repeats) is not None:
-            name = f"finalist {finalist} with seed {trial.proposal.config['training.seed']}"
+            name = f"finalist {finalist} with seed {trial.proposal.config.training.seed}"
         if record.error:
             how = record.error.splitlines()[0]
         else:
@@ -97,7 +97,7 @@ class SearchPlan(PlanWithWinner):
     def _propose_like(self, other: Proposal) -> Trial | None:
         """Only the keys that leave its shape alone are drawn afresh."""
         for drawn in self._draws():
-            params = other.params | {k: drawn[k] for k in FREE_KEYS & {*drawn} & {*other.params}}
+            params = other.params | {k: drawn[k] for k in free_keys(other.config) & {*drawn} & {*other.params}}
             if self._is_new(config := self._spec.trial_config(self.record.data.domains, params)):
                 return self._add(config, params)
         return None

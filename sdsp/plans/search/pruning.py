@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sdsp.config import USUAL_EPOCHS
+from sdsp.config.sections import USUAL_EPOCHS
 from sdsp.ledger.records import Trial
 
 _MOST_GRACE = 3  # a slow learner gets at most this many times search.prune_after epochs
@@ -31,7 +31,7 @@ class Pruner:
         if not self._curves or now < self._after * grace:
             return False
         gap, earlier = (self._median(e) - np.interp(e, *curve) for e in (now, max(now / 2, first)))
-        last = trial.proposal.config["training.max_epochs"] or USUAL_EPOCHS
+        last = trial.proposal.config.training.max_epochs or USUAL_EPOCHS
         doublings_left = math.log2(last / now)
         # It goes on if, closing the gap at its recent pace, it would catch up before the end.
         return bool(gap > max(earlier - gap, 0) * max(doublings_left, 0))
@@ -51,4 +51,4 @@ def _best_so_far(trial: Trial) -> np.ndarray:
 def _step_size(trial: Trial) -> float:
     """In proportion to how far Adam can move a weight in an epoch."""
     config = trial.proposal.config
-    return float(config["training.learning_rate"] / config["training.batch_size"])
+    return config.training.learning_rate / config.training.batch_size

@@ -43,12 +43,12 @@ class Result(PlanResult):
 
     @property
     def measure(self) -> str:
-        return measure_of(self.records) if self.records else label_of(self.plan.headline)
+        return measure_of(self.records) if self.records else self.plan.task.label_of(self.plan.headline)
 
     @property
     def config(self) -> Settings:
         """The winner's settings, which can be passed on as overrides."""
-        return spelled_out(self._winner.trial.proposal.config)
+        return dict(self._winner.trial.proposal.config)
 
     @property
     def model_folder(self) -> Path:
@@ -78,7 +78,7 @@ class Result(PlanResult):
 
     @property
     def doubts(self) -> list[str]:
-        return doubts_about(self.winner.trial, self.plan.data) if self.winner else []
+        return self.winner.doubts if self.winner else []
 
     @property
     def findings(self) -> list[str]:
@@ -95,7 +95,7 @@ class Result(PlanResult):
     @property
     def trials(self) -> pd.DataFrame:
         """A row per trial: the complete ones first, then by their objective."""
-        metrics = dict.fromkeys([self.plan.headline, self.plan.task.metric])
+        metrics = dict.fromkeys([self.plan.headline, self.plan.task.main_metric])
         scores = [f"{split}_{metric}" for metric in metrics for split in ("validation", "test")]
         rows = [
             {
@@ -114,7 +114,7 @@ class Result(PlanResult):
             for trial in sorted(searched(self.records), key=_rank)
             for outcome in [trial.record.outcome]
         ]
-        other = ["objective"] * (self.measure != label_of(self.plan.headline))
+        other = ["objective"] * (self.measure != self.plan.task.label_of(self.plan.headline))
         first = ["number", "state", *other, *scores, "epochs"]
         table = pd.DataFrame(rows, columns=[*first, *self.plan.space, "trial", "error"])
         return table.astype(dict.fromkeys(scores, float)).set_index("number")

@@ -7,11 +7,13 @@ from statistics import stdev
 
 from scipy.special import stdtrit
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
 
 _FEWEST_SEEDS = 3
+_ANY_SEED = {"training.seed": None, "training.checkpoint": None}
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,17 @@ def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoi
     """Measured if one of the trials was repeated, as a finalist or by another plan."""
     complete = (trial for trial in trials if trial.record.outcome)
     ranked = sorted(complete, key=lambda trial: -(trial.objective or 0))
-    by_seed: dict[str, dict[int, float]] = defaultdict(dict)
+    by_seed: dict[TrialConfig, dict[int, float]] = defaultdict(dict)
     for other in ledger.plans():
         if (other.data.fingerprint, other.numerics) == (plan.data.fingerprint, plan.numerics):
             for trial in ledger.trials(other.name):
                 if trial.record.outcome:
                     config = trial.proposal.config
                     best = max(point.objective for point in trial.record.history)
-                    by_seed[_setup(config)][config["training.seed"]] = best
+                    by_seed[config | _ANY_SEED][config.training.seed] = best
     for trial in ranked:
-        if len(values := by_seed[_setup(trial.proposal.config)]) >= _FEWEST_SEEDS:
+        if len(values := by_seed[trial.proposal.config | _ANY_SEED]) >= _FEWEST_SEEDS:
             return SeedNoise(stdev(values.values()), len(values))
     return None
 
 
-def _setup(config: Settings) -> str:
-    return json.dumps(config | {"training.seed": None, "training.checkpoint": None}, sort_keys=True)

@@ -1,5 +1,6 @@
 """Plans whose trials compete, so that one of them wins."""
 
+from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
@@ -43,7 +44,7 @@ class TrainingPlan(PlanWithWinner):
 
     size = 1
 
-    def __init__(self, ledger: Ledger, record: PlanRecord, config: Settings) -> None:
+    def __init__(self, ledger: Ledger, record: PlanRecord, config: TrialConfig) -> None:
         super().__init__(ledger, record)
         self._config = config
 

@@ -1,5 +1,8 @@
 """Reasons not to believe a click model's scores. A result says those about the whole first."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from sdsp.data.dataset import FEWEST_FOR_AUC, FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
@@ -9,6 +12,7 @@ from sdsp.wording import count_of, listed
 
 _INTERVAL, _BEYOND_DOUBT = 1.96, 3.0  # in standard errors; the second allows for many domains
 _NEAR_CHANCE, _WELL_CALIBRATED = 0.6, 0.2
+_STUCK, _BARELY_LEARNED, _CLEARLY_LEARNED = 0.53, 0.56, 0.65  # validation AUCs
 _MOST_NAMED = 5
 
 
@@ -66,6 +70,26 @@ def domain_doubts(outcome: Outcome, names: list[str], data: DataSummary) -> list
             f"{_named(data, borrows)}. That is any domain with under {FEWEST_ROWS} "
             f"validation rows or {FEWEST_TO_TRAIN} training rows of either label."
         )
+    return found
+
+
+def setup_notes(trainings: Sequence[Outcome], data: DataSummary) -> list[str]:
+    by_training = np.array([own.validation.by_domain["auc"] for own in trainings], float)
+    domains = [sum(v is not None for v in own.validation.by_domain["logloss"]) for own in trainings]
+    shared = list(compress(trainings, np.equal(domains, max(domains))))
+    best, found = max(own.validation.overall[WITHIN_DOMAINS] or 0 for own in shared), []
+    if best < _BARELY_LEARNED and not doubts_about(shared[0], data.domains, data):
+        found.append(
+            f"These settings learn next to nothing (validation AUC {best:.3f} within domains), "
+            "so there is little transfer to measure. Tune them with `sdsp sweep` first."
+        )
+    for name, aucs in zip(data.domains, by_training.T, strict=True):
+        if (aucs > _CLEARLY_LEARNED).any() and (stuck := int((aucs < _STUCK).sum())):
+            found.append(
+                f"{name} stayed near chance in {count_of(stuck, 'training')}, and its gains mostly "
+                "measure that. Its tower may have died: try a larger model.tower_width, or a lower "
+                "training.l2."
+            )
     return found
 
 

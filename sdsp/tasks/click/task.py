@@ -1,16 +1,18 @@
 """Click prediction, as the rest of sdsp sees it."""
 
+from collections.abc import Sequence
+
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset, DataSummary
 from sdsp.models.backbone import Backbone
 from sdsp.models.network import Network
 from sdsp.models.scoring import shape_of
 from sdsp.protocols.task import RowBytes, Task
-from sdsp.tasks.click.doubts import domain_doubts, doubts_about
+from sdsp.tasks.click.doubts import domain_doubts, doubts_about, setup_notes
 from sdsp.tasks.click.metrics import WITHIN_DOMAINS, ClickMetric
 from sdsp.tasks.click.model import ClickModel
 from sdsp.tasks.click.training import ClickTraining
-from sdsp.training.results import Outcome
+from sdsp.training.results import Outcome, Scores
 
 _BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY = 16, 48, 80  # of one row
 
@@ -31,6 +33,13 @@ class Click(Task, name="click"):
         train, *held_out = (len(split.labels) for split in data.splits.values())
         drawn = _BYTES_TO_SHUFFLE + _BYTES_FOR_HISTORY * bool(config.model.cross_history)
         return RowBytes(max(held_out) * _BYTES_TO_SCORE, train * drawn)
+
+    def domain_score(self, scores: Scores, metric: str, domain: int) -> float:
+        value = scores.by_domain[metric][domain]
+        return -(scores.by_domain["logloss"][domain] or 0) if value is None else value
+
+    def setup_notes(self, trainings: Sequence[Outcome], data: DataSummary) -> list[str]:
+        return setup_notes(trainings, data)
 
     def doubts(self, outcome: Outcome, trained: list[str], data: DataSummary) -> list[str]:
         return doubts_about(outcome, trained, data)

@@ -54,7 +54,7 @@ class VariantResult:
 
     @property
     def backbone(self) -> str:
-        return str(self.variant.config["model.backbone"])
+        return str(self.variant.config.backbone)
 
     @property
     def labels(self) -> dict[str, str]:

@@ -26,6 +26,11 @@ class PooledAuc(AucWithinDomains, name="auc"):
     def overall(self, rows: ScoredRows, domains: Sequence[DomainScore]) -> float | None:
         return auc(rows.labels, rows.outputs, rows.weights)
 
+    def overall_influence(
+        self, rows: ScoredRows, domains: Sequence[ScoredRows], groups: int
+    ) -> np.ndarray:
+        return self.influence(rows, groups)
+
 
 def auc(labels: np.ndarray, scores: np.ndarray, weights: RowWeights = None) -> float | None:
     """The chance that a positive outscores a negative, ties counting half."""
