@@ -40,7 +40,7 @@ def test_a_sweep_comes_before_a_later_training_and_that_before_an_oracle(tmp_pat
     search(folder, data, "sweep")
     train(folder, 5)
     assert sdsp.load(folder).folder == sdsp.status(folder, plan="sweep").model_folder
-    assert f"Using the plan 'sweep'. With --plan, you can take {first}, {second}," in caplog.text
+    assert f"Using the plan 'sweep'. With --plan, you can take {first}, {second} and" in caplog.text
     assert sdsp.predict(folder, rows).to_dict()["plan"] == "sweep"
     assert sdsp.predict(folder, rows, plan=second).plan == second
     assert sdsp.export(folder).to_dict()["plan"] == "sweep"
