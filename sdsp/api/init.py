@@ -14,7 +14,7 @@ from sdsp.drafting.profile import profile_of
 from sdsp.drafting.weights import weight_column
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path, write_atomically
-from sdsp.protocols.task import RANKING, task_of
+from sdsp.protocols.task import task_of
 from sdsp.spec.documents import parse_yaml
 from sdsp.spec.loading import Overrides, as_mapping, load_spec
 
@@ -55,7 +55,9 @@ def init(
     given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
     given |= ({"data.weight": weight} if weight else {}) | as_mapping(overrides)
     if not (task := task_of(given)).can_draft:
-        raise InputError(f"init drafts specs for clicks. docs/{task.name}.md has one for {task.name}.")
+        raise InputError(
+            f"init drafts specs for clicks. docs/{task.name}.md has one for {task.name}."
+        )
     beside = (
         None
         if is_url(place)

@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
+from sdsp.config.identity import trial_id
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
-from sdsp.config.identity import trial_id
 from sdsp.ledger.records import Trial
 from sdsp.plans.outdated import complete_equivalent
 from sdsp.plans.progress import announce, size_of
@@ -51,7 +51,9 @@ def train(
     config = plain.trial_config(data.encoder.domains)
     name = f"train-{trial_id(config, data.summary)[:8]}"
     with ledger.launch():
-        record = register_plan(ledger, name, "train", Spec({**plain.given, **config}, {}), data.summary)
+        record = register_plan(
+            ledger, name, "train", Spec({**plain.given, **config}, {}), data.summary
+        )
         plan = TrainingPlan(ledger, record, config)
         if progress:
             announce(f"{size_of(record.data)} Trials to run: {plan.remaining} of 1.")

@@ -76,14 +76,14 @@ def _print_draft(draft: "sdsp.Draft", given: Parameters) -> None:
 
 def _print_prediction(done: "sdsp.Prediction", given: Parameters) -> None:
     from sdsp.data.encoder import UNKNOWN_DOMAIN, quoted
-    from sdsp.tasks.ranking.model import UNKNOWN
+    from sdsp.serving.model import UNSCORED
 
     did = f"Listed the top {given['top']} for" if given["top"] else "Scored"
     whose = f", with the model of the plan {done.plan!r}" if done.plan else ""
     print(f"{did} {done.rows:,} rows into {given['out']}{whose}.")
     for verb, counts in (("Left out", done.dropped), ("Scored", done.noted)):
         for reason, rows in counts.items():
-            said = f"{'Left' if reason.startswith(UNKNOWN) else verb} {rows:,} {reason}"
+            said = f"{'Left' if reason.startswith(UNSCORED) else verb} {rows:,} {reason}"
             if reason == UNKNOWN_DOMAIN:
                 outcome = "got the shared fallback's score" if done.has_fallback else "got no score"
                 said = f"{rows:,} {reason} {outcome}: {quoted(done.unknown_domains)}"

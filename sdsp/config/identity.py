@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 # Raise this when the same config and data would train to another result.
 NUMERICS_VERSION = 2
-_BEFORE_THESE_KEYS = {"training.exact": True, "training.objective": "auc", "training.patience_steps": 0}
+_BEFORE_THESE_KEYS = {
+    "training.exact": True,
+    "training.objective": "auc",
+    "training.patience_steps": 0,
+}
 
 
 def trial_id(config: TrialConfig, data: "DataSummary") -> str:

@@ -107,7 +107,9 @@ class TrialConfig(Mapping[str, Any]):
         return hash(self._text)
 
     def __eq__(self, other: object) -> bool:
-        return self._text == other._text if isinstance(other, TrialConfig) else self._values == other
+        return (
+            self._text == other._text if isinstance(other, TrialConfig) else self._values == other
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TrialConfig, (self.task, self._values)

@@ -1,18 +1,17 @@
 """What the ledger stores."""
 
-import hashlib
-import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from sdsp.config.trial import TrialConfig
-from sdsp.config import Settings
-from sdsp.data.dataset import DataSummary
-from sdsp.protocols.task import Task, task_of
-from sdsp.protocols.metric import Metric
-from sdsp.config.identity import NUMERICS_VERSION, read_config, stored_form, with_former_defaults
 from pydantic import PlainSerializer, PlainValidator
+
+from sdsp.config import Settings
+from sdsp.config.identity import NUMERICS_VERSION, read_config, stored_form, with_former_defaults
+from sdsp.config.trial import TrialConfig
+from sdsp.data.dataset import DataSummary
+from sdsp.protocols.metric import Metric
+from sdsp.protocols.task import Task, task_of
 from sdsp.spec.space import Space
 from sdsp.training.results import Outcome, Validation
 

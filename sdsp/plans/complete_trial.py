@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdsp.config import CHOOSING, ROUTING
-from sdsp.data.dataset import FEWEST_ROWS, FEWEST_TO_TRAIN, DataSummary
 from sdsp.config.trial import TrialConfig
+from sdsp.data.dataset import DataSummary
 from sdsp.ledger.records import Trial
-from sdsp.protocols.task import in_one_domain, label_of, objective_of
 from sdsp.selection.routes import Subset
-from sdsp.tasks.click.doubts import domain_doubts
 from sdsp.training.results import Matrix, Outcome, Scores, Validation
 from sdsp.wording import amount, listed
 
@@ -125,9 +122,8 @@ class CompleteTrial:
                     [j for j in self.trained if j not in self.selected[name]], _MOST_NAMED
                 )
                 gain = amount(scores[-1] - scores[:-1].max(), signed=True)
-                moves.append(
-                    f"{name} trains without {without} ({gain} validation {self.config.task.label_of(metric)})"
-                )
+                label = self.config.task.label_of(metric)
+                moves.append(f"{name} trains without {without} ({gain} validation {label})")
         done = f"{'; '.join(moves)}." if moves else "No domain left the shared model."
         return f"{done} Epochs past {shared[-1].epoch:g} count the trainings on subsets."
 

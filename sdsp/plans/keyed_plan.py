@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
 from sdsp.config.trial import TrialConfig
-from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import UNFINISHED, PlanRecord, Proposal, Trial
 from sdsp.plans.plan import Plan

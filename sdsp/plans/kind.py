@@ -13,9 +13,9 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic_core import to_jsonable_python
 
 from sdsp.config import section
+from sdsp.config.identity import with_former_defaults
 from sdsp.errors import InputError
 from sdsp.ledger.migrations import FORMER_DEFAULTS
-from sdsp.config.identity import with_former_defaults
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.layout import Layout
 from sdsp.plans.result import PlanResult

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from sdsp.config.identity import NUMERICS_VERSION
 from sdsp.data.dataset import DataSummary
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
-from sdsp.config.identity import NUMERICS_VERSION
 from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of
 from sdsp.plans.resume_check import changes, new_record

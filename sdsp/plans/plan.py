@@ -7,8 +7,9 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import ClassVar
 
-from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
+from sdsp.config.identity import trial_id
+from sdsp.config.trial import TrialConfig
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import (
     UNFINISHED,
@@ -18,7 +19,6 @@ from sdsp.ledger.records import (
     Record,
     State,
     Trial,
-    trial_id,
 )
 from sdsp.plans.kind import kind_of
 from sdsp.training.loop import TrainingUpdate

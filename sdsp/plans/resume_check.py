@@ -9,11 +9,10 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from sdsp.config.identity import NUMERICS_VERSION, with_former_defaults
 from sdsp.data.dataset import DataSummary
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
-from sdsp.config.identity import with_former_defaults
-from sdsp.config.identity import NUMERICS_VERSION
 from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of
 from sdsp.plugins import BACKBONE_HASH, METHOD_HASH

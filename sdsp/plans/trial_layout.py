@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.protocols.task import RANKING, WITHIN_DOMAINS, label_of
 from sdsp.render.blocks import Block, Table, Text, TextTable, heading
 from sdsp.render.text import matrix_table, score
 from sdsp.training.results import Matrix, Scores
@@ -44,7 +43,9 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
         columns["positives"] = counts(data.positives["test"])
     columns[f"test {task.label}"] = scores(test, metric)
     columns |= {
-        task.label_of(name): scores(test, name) for name in task.table_metrics if name in test.overall
+        task.label_of(name): scores(test, name)
+        for name in task.table_metrics
+        if name in test.overall
     }
     if check := outcome.check:
         ratios = (*check.predicted_over_actual, check.overall_predicted_over_actual)

@@ -20,7 +20,8 @@ class ScoredRows(NamedTuple):
     weights: RowWeights = None
 
     def at(self, rows: slice | np.ndarray) -> "ScoredRows":
-        return self._make(None if column is None else column[rows] for column in self)
+        columns: list[Any] = [None if column is None else column[rows] for column in self]
+        return ScoredRows(*columns)
 
     def by_domain(self, counts: Iterable[int]) -> list["ScoredRows"]:
         return [self.at(slice(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
@@ -75,7 +76,8 @@ class Metric(ABC):
         self, rows: ScoredRows, domains: Sequence[ScoredRows], groups: int
     ) -> np.ndarray:
         weights = [weight * (value is not None) for value, weight in map(self.score, domains)]
-        return np.dot(weights, [self.influence(own, groups) for own in domains]) / (sum(weights) or 1)  # type: ignore[no-any-return]
+        each = [self.influence(own, groups) for own in domains]
+        return np.asarray(np.dot(weights, each) / (sum(weights) or 1))
 
 
 def weighted_mean(values: Sequence[float | None], masses: Sequence[float]) -> float | None:

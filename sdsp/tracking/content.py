@@ -4,11 +4,10 @@ import heapq
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
 from importlib.metadata import version
 from itertools import permutations
+from typing import Any
 
-from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.complete_trial import CompleteTrial
@@ -19,7 +18,6 @@ from sdsp.plans.trial_layout import trial_blocks
 from sdsp.render.blocks import Block, Findings, Text
 from sdsp.render.markdown import escape, markdown_paragraphs
 from sdsp.render.text import score
-from sdsp.tasks.click.doubts import doubts_about
 from sdsp.training.results import Scores, Validation
 
 STEP_METRIC = "validations"

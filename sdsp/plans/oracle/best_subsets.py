@@ -10,10 +10,8 @@ import numpy as np
 from sdsp.plans.complete_trial import CompleteTrial, chosen_in
 from sdsp.plans.oracle.contrasts import Contrasts, Effects, gain
 from sdsp.plans.oracle.design import Run, Sharing
-from sdsp.protocols.task import RANKING
 from sdsp.selection.routes import Subset
 from sdsp.stats.agreement import is_prefix
-from sdsp.training.results import merit
 
 
 class BestSubsets:

@@ -14,7 +14,6 @@ from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.influences import Influences
 from sdsp.plans.oracle.design import Design, Run, Sharing
 from sdsp.plans.oracle.next_runs import NextRuns
-from sdsp.protocols.task import in_one_domain, objective_of
 from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.stats.verdicts import verdicts
 from sdsp.training.results import Outcome
@@ -78,7 +77,9 @@ class Contrasts:
     @cached_property
     def defined(self) -> list[int]:
         """The domains that have a test score, and a way to choose a checkpoint."""
-        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[self.task.main_metric]
+        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[
+            self.task.main_metric
+        ]
         validated = self.data.rows["validation"]
         return [d for d, score in enumerate(scores) if score is not None and validated[d]]
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple, Self
 
-from sdsp.config import ESTIMATOR, LEARNING, Settings, section
-from sdsp.protocols.method import ChoosingMethod, Method
+from sdsp.config import Settings, section
 from sdsp.errors import InputError
 from sdsp.ledger.records import Proposal, Trial
 from sdsp.plans.complete_trial import chosen_in, names_of
+from sdsp.protocols.method import ChoosingMethod, Method
 from sdsp.selection.routes import Subset
 from sdsp.spec.keys import OracleConfig, Subsets
 from sdsp.wording import count_of

@@ -11,7 +11,6 @@ from matplotlib.colors import Normalize
 from sdsp.plans.oracle.design import Sharing
 from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
-from sdsp.protocols.task import CLICK
 from sdsp.render.drawing import house_style, png
 from sdsp.render.heatmap import annotate, heatmap, side_by_side
 from sdsp.wording import amount, measure_name

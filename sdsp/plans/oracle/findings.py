@@ -9,7 +9,6 @@ from sdsp.config import Settings
 from sdsp.plans.oracle.best_subsets import LearnedSubsets
 from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
-from sdsp.protocols.task import RANKING
 from sdsp.stats.agreement import can_beat_chance
 from sdsp.stats.intervals import ERROR_RATE
 from sdsp.stats.verdicts import VERDICTS

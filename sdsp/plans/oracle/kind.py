@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-from sdsp.config import CHOOSING
 from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import FINAL, Trial
 from sdsp.plans.kind import Kind, TrialName

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.oracle.design import BRANCHES, RECOMMENDED, Design, FastDesign, Run
-from sdsp.protocols.task import in_one_domain, objective_of
 from sdsp.selection.routes import (
     WORTH_JOINING,
     WORTH_TRAINING,

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from sdsp.plans.complete_trial import collapse_notes
 from sdsp.plans.oracle.contrasts import Contrasts
-from sdsp.plans.oracle.design import Run
 from sdsp.plans.oracle.tables import OracleTables
-from sdsp.protocols.task import CLICK, WITHIN_DOMAINS
-from sdsp.tasks.click.doubts import doubts_about
 from sdsp.wording import count_of, listed
 
 _FEW_USERS = 20
@@ -38,8 +33,8 @@ def _about_trainings(tables: OracleTables) -> Iterator[str]:
         )
     if few := [tables.names[d] for d in contrasts.defined if contrasts.groups[d] < _FEW_USERS]:
         yield (
-            f"Fewer than {_FEW_USERS} test users {tables.task.scarce_users} in {listed(few, 5)}, so "
-            "intervals there are rough, very wide or absent."
+            f"Fewer than {_FEW_USERS} test users {tables.task.scarce_users} in {listed(few, 5)}, "
+            "so intervals there are rough, very wide or absent."
         )
     yield from tables.task.setup_notes(outcomes, contrasts.data)
 

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from sdsp.config.trial import TrialConfig
-from sdsp.config import ESTIMATOR, Settings
-from sdsp.config.trial import ESTIMATOR
+from sdsp.config import Settings
+from sdsp.config.identity import trial_id
+from sdsp.config.trial import ESTIMATOR, TrialConfig
 from sdsp.errors import InputError
 from sdsp.ledger.ledger import Ledger
-from sdsp.config.identity import trial_id
 from sdsp.ledger.records import PlanRecord, Proposal, Trial
 from sdsp.plans.complete_trial import names_of
 from sdsp.plans.keyed_plan import KeyedPlan
@@ -83,7 +82,7 @@ class OraclePlan(KeyedPlan[Run]):
             f"{work_ahead(untrained, seconds, slots)}.{more}"
         )
 
-    def untrained(self) -> list[Settings]:
+    def untrained(self) -> list[TrialConfig]:
         """What this launch is known to need."""
         configs = [trial.proposal.config for trial in [*self._waiting, *self._lacking_files()]]
         for run in self._new:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sdsp.errors import SdspError
 from sdsp.ledger.ledger import Ledger
+from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.plans.oracle.contrasts import Contrasts
 from sdsp.plans.oracle.design import BRANCHES, Design, Run
 from sdsp.plans.oracle.estimators import estimator_findings, estimator_notes, estimator_scores
@@ -21,7 +22,6 @@ from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.plans.reading import read_result
 from sdsp.plans.result import PlanResult
-from sdsp.plans.complete_trial import CompleteTrial
 
 
 class OracleResult(PlanResult):

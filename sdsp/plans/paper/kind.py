@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from sdsp.config.trial import TrialConfig
-from sdsp.config import Settings
 from sdsp.ledger.records import Trial
 from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from sdsp.config.trial import TrialConfig
 from sdsp.config import Settings
+from sdsp.config.identity import trial_id
+from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.ledger import Ledger
-from sdsp.config.identity import trial_id
 from sdsp.ledger.records import FINAL, PlanRecord, Proposal, Record, Trial
 from sdsp.plans.keyed_plan import KeyedPlan
 from sdsp.plans.paper.variants import RATE, Variant, variants_in

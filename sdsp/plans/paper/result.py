@@ -21,7 +21,7 @@ from sdsp.plans.paper.seeds import Claim
 from sdsp.plans.paper.sizes import table1, table4, table6
 from sdsp.plans.paper.subsets import figure1, figure5, figure6
 from sdsp.plans.paper.variant_results import FEWEST_TEST_ROWS, Reading, Results, VariantResult
-from sdsp.plans.paper.variants import RATE, SEED, Variant
+from sdsp.plans.paper.variants import Variant
 from sdsp.plans.result import PlanResult
 from sdsp.protocols.task import CLICK
 from sdsp.wording import count_of, listed
@@ -78,7 +78,9 @@ class ExhibitResult(PlanResult):
             rate = chosen_rate(variant, lookup_in(self._known))
             found = (self._known.get(key_of(config)) for config in variant.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
-            by_seed = {t.proposal.config.training.seed: CompleteTrial(t, self.plan.data) for t in complete}
+            by_seed = {
+                t.proposal.config.training.seed: CompleteTrial(t, self.plan.data) for t in complete
+            }
             return VariantResult(variant, rate, by_seed)
 
         return Results(self.plan, list(map(result_of, self._kind.variants)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
-from sdsp.config.trial import TrialConfig
 from sdsp.config import CHOOSING, Settings, section
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import InputError
 from sdsp.ledger.records import PlanRecord
 from sdsp.spec.keys import Exhibit, ReproduceConfig

@@ -1,6 +1,5 @@
 """The kinds `search` and `train`."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,6 @@ from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
 from sdsp.plans.result import PlanResult
 from sdsp.plans.search.finalists import finalists, searched, winner_of
-from sdsp.protocols.task import objective_of
 from sdsp.spec.space import Range
 from sdsp.spec.spec import Spec
 

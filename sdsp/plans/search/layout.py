@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from sdsp.plans.layout import Layout, ParentRun
 from sdsp.plans.search.result import Result
 from sdsp.plans.trial_layout import trial_blocks
-from sdsp.protocols.task import label_of
 from sdsp.render.blocks import Block, Figure, Table, Text, TextTable, heading
 from sdsp.render.spreadsheet import csv_file
 from sdsp.render.text import score, setting_name, setting_value
@@ -22,10 +21,12 @@ class TrainingLayout(Layout[Result]):
         metric, outcome = result.plan.headline, winner.outcome
         validation, test = outcome.validation.overall[metric], outcome.test.overall[metric]
         ranked_by = f"validation {result.measure} {score(winner.trial.objective)}, "
-        is_gauc = result.measure == label_of("gauc")  # the table has any other objective
+        objective = result.plan.objective
+        is_another = objective.name != metric and result.measure == objective.label
         return (
-            f"{self._subject(winner.trial.number)}, {ranked_by * is_gauc}"
-            f"validation {label_of(metric)} {score(validation)}, test {score(test)}"
+            f"{self._subject(winner.trial.number)}, {ranked_by * is_another}"
+            f"validation {result.plan.task.label_of(metric)} {score(validation)}, "
+            f"test {score(test)}"
         )
 
     def _subject(self, winner: int) -> str:

@@ -97,7 +97,9 @@ class SearchPlan(PlanWithWinner):
     def _propose_like(self, other: Proposal) -> Trial | None:
         """Only the keys that leave its shape alone are drawn afresh."""
         for drawn in self._draws():
-            params = other.params | {k: drawn[k] for k in free_keys(other.config) & {*drawn} & {*other.params}}
+            params = other.params | {
+                k: drawn[k] for k in free_keys(other.config) & {*drawn} & {*other.params}
+            }
             if self._is_new(config := self._spec.trial_config(self.record.data.domains, params)):
                 return self._add(config, params)
         return None

@@ -9,15 +9,12 @@ import pandas as pd
 
 from sdsp.config import Settings
 from sdsp.errors import SdspError
-from sdsp.ledger.migrations import spelled_out
 from sdsp.ledger.records import Trial, measure_of
 from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.plans.result import PlanResult
 from sdsp.plans.search.finalists import Finalist, finalists, searched, winner_of
 from sdsp.plans.search.findings import final_finding, search_findings
 from sdsp.plans.search.seed_noise import SeedNoise, seed_noise
-from sdsp.protocols.task import label_of
-from sdsp.tasks.click.doubts import doubts_about
 
 
 class Result(PlanResult):
@@ -43,7 +40,11 @@ class Result(PlanResult):
 
     @property
     def measure(self) -> str:
-        return measure_of(self.records) if self.records else self.plan.task.label_of(self.plan.headline)
+        return (
+            measure_of(self.records)
+            if self.records
+            else self.plan.task.label_of(self.plan.headline)
+        )
 
     @property
     def config(self) -> Settings:

@@ -1,6 +1,5 @@
 """How far apart two trainings can land for no better reason than their seeds."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import stdev
@@ -8,7 +7,6 @@ from statistics import stdev
 from scipy.special import stdtrit
 
 from sdsp.config.trial import TrialConfig
-from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
 
@@ -44,5 +42,3 @@ def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoi
         if len(values := by_seed[trial.proposal.config | _ANY_SEED]) >= _FEWEST_SEEDS:
             return SeedNoise(stdev(values.values()), len(values))
     return None
-
-

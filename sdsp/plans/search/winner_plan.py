@@ -1,7 +1,6 @@
 """Plans whose trials compete, so that one of them wins."""
 
 from sdsp.config.trial import TrialConfig
-from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
 from sdsp.plans.kind import kind_of

@@ -85,7 +85,9 @@ class Figure3(Exhibit):
                 if (top := curve.pop(best, None)) and curve:
                     leads = {value: top.gain_over(other) for value, other in curve.items()}
                     sentence = f"{own.model} is best at {key} {best:g}."
-                    yield Claim(sentence, all_gain([*leads.values()]), _each("Its lead over", leads))
+                    yield Claim(
+                        sentence, all_gain([*leads.values()]), _each("Its lead over", leads)
+                    )
             if (baseline := self.baseline_of(own)) and (curve := self._curve(own, _GAMMA)):
                 gains = {value: point.gain_over(baseline) for value, point in curve.items()}
                 sentence = f"{own.model} beats its backbone at every {_GAMMA}."
