@@ -21,7 +21,7 @@ def made_up(rows: int, ids: int, domains: int) -> dict:
 
 def compare(title: str, specs: list[dict], variants: dict[str, dict], epochs: int) -> None:
     both = [(spec, load_dataset(load_spec(spec).settings())) for spec in specs]
-    sizes = " and ".join(f"{sum(data.encoder.table_sizes):,}" for _, data in both)
+    sizes = " and ".join(f"{sum(data.encoder.schema.table_sizes):,}" for _, data in both)
     print(f"{title}, with tables of {sizes} rows")
     for name, changes in variants.items():
         pairs = [

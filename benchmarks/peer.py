@@ -36,7 +36,7 @@ MODELS = {
 class OwnTask(torch.nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        sizes = enumerate(data.encoder.table_sizes)
+        sizes = enumerate(data.encoder.schema.table_sizes)
         features = [SparseFeature(f"id{field}", size, 16) for field, size in sizes]
         self.tasks = MODELS[name]([*features, DenseFeature("age")])
         for module in list(self.modules()) if name != "shared-bottom" else ():

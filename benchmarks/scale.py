@@ -17,7 +17,7 @@ from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 settings, began = load_spec(sys.argv[1]).settings(), time.process_time()
 data = load_dataset(settings)
-print(time.process_time() - began, sum(data.encoder.table_sizes))
+print(time.process_time() - began, sum(data.encoder.schema.table_sizes))
 """
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sdsp.data.loading import load_dataset
-from sdsp.data.synthetic import PlantedDomain
+from sdsp.data.sources.synthetic import PlantedDomain
 from sdsp.trials.run import run_training
 
 ROOT = Path(__file__).parents[1]

@@ -57,7 +57,7 @@ def export(
 
 
 def _parts_of(folder: Path, model: Model) -> Exported:
-    onnx = None if model.encoder.names else folder / "model.onnx"
+    onnx = None if model.config.get("data.task") == "ranking" else folder / "model.onnx"
     return Exported(folder / "model", folder / "mlflow", onnx, model.plan)
 
 

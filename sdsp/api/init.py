@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from sdsp.config import Settings, section
-from sdsp.data.frames import saved_frame
-from sdsp.data.table import Table
+from sdsp.data.files.frames import saved_frame
+from sdsp.data.sources.table import TableSource
 from sdsp.drafting.draft import Draft, draft_of
 from sdsp.drafting.profile import profile_of
-from sdsp.drafting.weights import weight_column
+from sdsp.drafting.weights import weighted_profile
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path, write_atomically
 from sdsp.protocols.task import RANKING, task_of
@@ -56,13 +56,8 @@ def init(
     given |= ({"data.weight": weight} if weight else {}) | as_mapping(overrides)
     if task_of(given) is RANKING:
         raise InputError("init drafts specs for clicks. docs/ranking.md has one for ranking.")
-    beside = (
-        None
-        if is_url(place)
-        else whole_path(place)
-        if given.get("data.files")
-        else whole_path(place).parent
-    )
+    beside = None if is_url(place) else whole_path(place)
+    beside = beside.parent if beside and not given.get("data.files") else beside
     if joins:
         sides = [_join(_from(beside, side), key) for side, key in joins.items()]
         given["data.joins"] = sides
@@ -71,12 +66,10 @@ def init(
         given |= {"data.split": "files"} | {k: _from(beside, v) for k, v in held_out.items() if v}
     checked = load_spec(given).given
     given = {key: checked.get(key, value) for key, value in given.items()}
-    profile = profile_of(_for_profiling(checked))
-    if "data.weight" not in given and (found := weight_column(profile)):
-        profile = profile_of(replace(profile.table, weight=found))
+    profile = (profile_of if "data.weight" in given else weighted_profile)(_for_profiling(checked))
     draft = draft_of(profile, given | {"data.path": _from(path.parent, place)}, path)
     text = draft.text()
-    Table(**_options(load_spec(parse_yaml(text, str(path))).given)).check()
+    _source(load_spec(parse_yaml(text, str(path))).given).check()
     if path.exists() and not force and path.read_bytes() != text.encode():
         raise InputError(f"{out} is already there. Choose another --out, or add --force.")
     write_atomically(path, text.encode())
@@ -88,13 +81,13 @@ def _join(path: str, key: str) -> Settings:
     return {"path": path, "key": own, "side_key": other or None}
 
 
-def _options(given: Settings) -> Settings:
-    return {key: value for key, value in section(given, "data").items() if key != "source"}
+def _source(given: Settings) -> TableSource:
+    return TableSource(**{k: v for k, v in section(given, "data").items() if k != "source"})
 
 
-def _for_profiling(given: Settings) -> Table:
+def _for_profiling(given: Settings) -> TableSource:
     """Of all users and in no order, since the columns for those are yet to be found."""
-    table = Table(**_options(given))
+    table = _source(given)
     return replace(table, sample=1, split="files" if table.split == "files" else "random")
 
 

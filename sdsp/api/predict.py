@@ -14,16 +14,16 @@ import pyarrow as pa
 import torch
 
 from sdsp.api.reading import open_model
+from sdsp.columns.chunk import PATH_NAMES, Chunk
+from sdsp.columns.parsing import table_of
 from sdsp.config import Settings
-from sdsp.data.aligning import MisfitError, common_schema, ordered_as, widened_to
-from sdsp.data.cells import table_of
-from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import UNKNOWN_DOMAIN, UNSEEN, Noted, quoted
-from sdsp.data.listing import DataFile, format_of, list_files
-from sdsp.data.reading import FileFormat, read_chunks
-from sdsp.data.request import PATH_NAMES
-from sdsp.data.writing import check_output, write_tables
+from sdsp.data.encoder import UNKNOWN_DOMAIN, ScoringCounts, quoted
+from sdsp.data.files.aligning import MisfitError, common_schema, ordered_as, widened_to
+from sdsp.data.files.listing import DataFile, format_of, list_files
+from sdsp.data.files.reading import FileFormat, read_chunks
+from sdsp.data.files.writing import check_output, write_tables
 from sdsp.errors import InputError
+from sdsp.features.feature import UNSEEN
 from sdsp.files import is_url
 from sdsp.serving.model import NOT_RANKING, Model
 from sdsp.spec.keys import all_keys
@@ -129,7 +129,7 @@ class _Scorer:
         if top is not None and not isinstance(model, RankingModel):
             raise InputError(NOT_RANKING)
         self._model, self._top = model, top
-        self.rows, self.dropped, self.noted = 0, Counter[str](), Noted()
+        self.rows, self.dropped, self.noted = 0, Counter[str](), ScoringCounts()
 
     def score_frame(self, frame: pd.DataFrame, path: Path | None) -> pd.DataFrame:
         whole = Chunk(table_of(frame))
@@ -143,7 +143,7 @@ class _Scorer:
 
     def score_files(self, files: list[tuple[DataFile, FileFormat]], path: Path) -> None:
         def chunks() -> Iterator[Chunk]:
-            self.rows, self.dropped, self.noted = 0, Counter(), Noted()
+            self.rows, self.dropped, self.noted = 0, Counter(), ScoringCounts()
             for file, form in files:
                 yield from read_chunks(file, form, self.dropped)
 
@@ -162,7 +162,7 @@ class _Scorer:
         return None, pa.table({SCORE: pa.array(scores, from_pandas=True)})
 
     def warn_of_unseen_columns(self) -> None:
-        for name, known in self._model.encoder.vocabularies.items():
+        for name, known in self._model.encoder.schema.vocabularies.items():
             if known and self.noted[UNSEEN + name] == self.rows >= _ROWS_TO_WARN:
                 log.warning("No row has a %s that the model knows, such as %r.", name, known[-1])
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sdsp.config import Settings
-from sdsp.data.listing import list_files
+from sdsp.data.files.listing import list_files
 from sdsp.data.loading import source_of
-from sdsp.data.table import WORKING_FOLDER, Table
+from sdsp.data.sources.table import WORKING_FOLDER, TableSource
 from sdsp.errors import InputError
 from sdsp.files import is_url, whole_path
 from sdsp.spec.keys import PLUGINS
@@ -39,7 +39,7 @@ def _data(settings: Settings) -> tuple[dict[str, Path], Settings]:
         log.info("%s is not on this machine, so the head will look for it on its own.", place)
         return {}, on_the_head
     moved: Settings = {"data.path": _in_the_job(place)}
-    if isinstance(source, Table):
+    if isinstance(source, TableSource):
         found = [file for file, _ in source.every_file() if not is_url(file.shown)]
         moved["data.joins"] = [replace(join, path=_beside(join.path)) for join in source.joins]
         moved |= {k: _beside(settings[k]) for k in ("data.validation", "data.test") if settings[k]}

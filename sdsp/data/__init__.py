@@ -1,1 +1,1 @@
-"""Files to encoded arrays, and the sampler that draws batches from them."""
+"""From files and named data sets to encoded rows, in domains and splits."""

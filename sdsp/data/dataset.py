@@ -70,7 +70,7 @@ class DataSummary:
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     ratings: str | None = None  # their hash
     caveats: list[str] = field(default_factory=list)
-    positives: dict[str, list[int]] = field(default_factory=dict)  # as `rows`; not for ranking
+    positives: dict[str, list[int]] = field(default_factory=dict)  # as `rows`; empty if all are
 
     def rarer_label(self, split: str) -> np.ndarray:
         """Its rows in each domain."""
@@ -93,14 +93,15 @@ class Dataset:
     dropped: dict[str, int] = field(default_factory=dict)
     noted: dict[str, int] = field(default_factory=dict)
     ratings: str | None = None  # their hash, apart because most trainings do not read them
-    attributes: np.ndarray | None = None  # of a ranking task's items, as in a `Catalogue`
+    attributes: np.ndarray | None = None  # [items, slots]: rows of a table, the item's own first
     caveats: list[str] = field(default_factory=list)  # which every result repeats
 
     @property
     def embedding_rows(self) -> int:
-        if self.attributes is None or not self.encoder.names:
-            return sum(self.encoder.table_sizes)
-        return len(self.encoder.names.users) + int(self.attributes.max()) + 1
+        rows = sum(self.encoder.schema.table_sizes)
+        if self.attributes is None:
+            return rows
+        return rows + int(self.attributes.max()) + 1 - len(self.attributes)
 
     @property
     def held_out(self) -> HeldOut:
@@ -112,8 +113,8 @@ class Dataset:
     @property
     def summary(self) -> DataSummary:
         rows = {name: split.rows.counts.tolist() for name, split in self.splits.items()}
-        clicks = {} if self.encoder.names else self.splits
-        positives = {name: split.positives.tolist() for name, split in clicks.items()}
+        positives = {name: split.positives.tolist() for name, split in self.splits.items()}
+        positives = {} if positives == rows else positives
         remarks = self.dropped, self.ratings, self.caveats
         return DataSummary(
             self.name, self.fingerprint, self.encoder.domains, rows, *remarks, positives
@@ -153,7 +154,7 @@ def fingerprint(
     for array in named_arrays(splits).values():
         digest.update(array.ravel().data)
     for split in splits.values():
-        if encoder.recipe and split.users is not None:  # a built-in set's follow from its rows
+        if encoder.mapping and split.users is not None:  # a built-in set's follow from its rows
             digest.update(split.users.data)
         if split.weights is not None:
             digest.update(split.weights.data)

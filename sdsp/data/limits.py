@@ -4,6 +4,4 @@ MAX_ROWS = 1_000_000_000
 MAX_DOMAINS = 256
 MAX_DOMAIN_VALUES = 100_000  # before they are grouped or merged
 MAX_FEATURES = 1_000
-MAX_IDS = 100_000_000  # distinct training values of all features together
 MAX_SIDE_CELLS = 50_000_000
-MAX_ITEMS = 16  # of a multi-valued cell; later ones are not used

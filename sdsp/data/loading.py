@@ -7,13 +7,16 @@ import shutil
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 
+from sdsp.columns.mapping import ColumnMapping
 from sdsp.config import Settings, section
+from sdsp.data.column_store import ColumnStore
 from sdsp.data.dataset import (
     ATTRIBUTES,
     SPLITS,
@@ -23,17 +26,20 @@ from sdsp.data.dataset import (
     from_named_arrays,
     ratings_hash,
 )
-from sdsp.data.domains_and_splits import COPIES, LEFT_OUT, Assigner
 from sdsp.data.encoder import Encoder
-from sdsp.data.encoding import encode
-from sdsp.data.interactions import caveats
-from sdsp.data.movielens import MovieLens
-from sdsp.data.source import BuiltIn, Source
-from sdsp.data.synthetic import Synthetic
-from sdsp.data.table import Table
+from sdsp.data.preparation import preparation_of
+from sdsp.data.sources.movielens import MovieLens
+from sdsp.data.sources.source import BuiltIn, Source
+from sdsp.data.sources.synthetic import Synthetic
+from sdsp.data.sources.table import TableSource
+from sdsp.data.splits.assigner import LEFT_OUT, Assigner
 from sdsp.files import cache_folder
 
-SOURCES: dict[str, type[Source]] = {"movielens": MovieLens, "synthetic": Synthetic, "table": Table}
+SOURCES: dict[str, type[Source]] = {
+    "movielens": MovieLens,
+    "synthetic": Synthetic,
+    "table": TableSource,
+}
 # Raise this when the same content would be read or encoded differently.
 ENCODING_VERSION = 4
 
@@ -42,14 +48,15 @@ log = logging.getLogger(__name__)
 
 def source_of(settings: Settings) -> Source:
     options = section(settings, "data")
-    return SOURCES[options.pop("source")](**options)
+    sources = SOURCES | dict(preparation_of(options.get("task", Source.task)).sources)
+    return sources[options.pop("source")](**options)
 
 
 def read_rows(source: Source) -> pd.DataFrame:
     """The source's raw rows, each with its `domain`, `label` and `split`."""
     counts = Counter[str](), Counter[str]()
-    layout, labelled = source.open(*counts)
-    assigner, frames = Assigner(layout, source.split_seed, *counts), []
+    mapping, labelled = source.open(*counts)
+    assigner, frames = Assigner(source, mapping, *counts), []
     for rows in labelled:
         assigner.add(rows)
         frames.append(rows.chunk.table.to_pandas())
@@ -63,7 +70,7 @@ def read_rows(source: Source) -> pd.DataFrame:
         "label": found.labels,
         "split": pd.Categorical.from_codes(found.splits, SPLITS),
     }
-    features = {*layout.categorical, *layout.numeric, *layout.multi_valued}
+    features = {feature.name for feature in source.features}
     ours = {f"sdsp_{name}" if name in features else name: own for name, own in ours.items()}
     return whole.assign(**ours)[found.domains != LEFT_OUT]
 
@@ -96,14 +103,15 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
-            encoder, dropped, noted = encode(source, folder)
+            dropped, noted = Counter[str](), Counter[str]()
+            encoder = _encode(source, folder, dropped, noted)
             splits, attributes = _mapped(folder)
             facts = {
                 "fingerprint": fingerprint(encoder, splits, attributes),
                 "ratings": ratings_hash(splits["train"]),
-                "dropped": dropped,
-                "noted": noted,
-                "caveats": caveats(splits, encoder.domains) if encoder.names else _of_copies(noted),
+                "dropped": dict(+dropped),
+                "noted": dict(+noted),
+                "caveats": source.preparation.caveats(splits, encoder.domains, noted),
             }
             (folder / "encoder.json").write_text(encoder.json)
             (folder / "facts.json").write_text(json.dumps(facts))
@@ -113,8 +121,23 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
     return Dataset(name, encoder, splits, attributes=attributes, **facts)  # type: ignore[arg-type]
 
 
-def _of_copies(noted: dict[str, int]) -> list[str]:
-    return [f"The data has {noted[COPIES]:,} rows {COPIES}."] if COPIES in noted else []
+def _encode(source: Source, folder: Path, dropped: Counter[str], noted: Counter[str]) -> Encoder:
+    """Reads the source once, and writes its arrays."""
+    mapping, labelled = source.open(dropped, noted)
+    assigner, preparation = Assigner(source, mapping, dropped, noted, folder), source.preparation
+    with tempfile.TemporaryFile(dir=folder) as scratch:
+        store = ColumnStore(scratch)
+        for rows in labelled:
+            assigner.add(rows)
+            if len(rows.chunk):
+                given = rows.chunk, mapping or ColumnMapping(), rows.domains
+                store.add(
+                    {own.name: own.read(*given) for own in preparation.features}, len(rows.chunk)
+                )
+        assigned = assigner.finish()
+        schema = preparation.write(folder, assigned, store, noted)
+    kept = mapping and preparation.mapping_to_score(replace(mapping, merged=assigned.merged))
+    return Encoder(assigned.names, schema, kept)
 
 
 def _read(name: str, folder: Path) -> Dataset | None:

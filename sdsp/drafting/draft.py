@@ -9,17 +9,17 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from sdsp.columns.chunk import key_of
 from sdsp.config import Settings
-from sdsp.data.chunk import key_of
 from sdsp.drafting.profile import Profile
 from sdsp.drafting.roles import Column, Role, crossed_columns, roles_of, time_column, user_column
 from sdsp.drafting.training import training_for
 from sdsp.errors import InputError
+from sdsp.features.feature import kinds_with_keys
 from sdsp.spec.documents import parse_yaml
 
 _ROWS_FOR_MIN_COUNT = 20_000
 _MOST_DOMAINS_LISTED = 30
-_FEATURES = ("categorical", "numeric", "multi_valued")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Draft:
             "spec": str(self.path),
             "rows": int(self.domains.rows.sum()),
             "domains": self.domains.to_dict("index"),
-            **{kind: self._named(kind) for kind in _FEATURES},
+            **{kind: self._named(kind) for kind in kinds_with_keys()},
             "left_out": {name: self.roles[name].note for name in self._named("left out")},
             "weight": self.settings.get("data.weight"),
             "split": self.settings["data.split"],
@@ -70,14 +70,11 @@ class Draft:
 
     def _feature_lines(self) -> list[str]:
         lines = []
-        for kind in filter(self._named, _FEATURES):
+        for kind in filter(self._named, kinds_with_keys()):
             lines.append(f"  {kind}:")
             for name, role in ((name, self.roles[name]) for name in self._named(kind)):
-                entry = (
-                    f"{_yaml(name)}: {_yaml(role.separator)}"
-                    if role.separator
-                    else f"- {_yaml(name)}"
-                )
+                column = _yaml(name)
+                entry = f"- {column}" if role.option is None else f"{column}: {_yaml(role.option)}"
                 lines.append(f"    {entry}  {_comment(role.note)}")
         left_out = [f"  {name}: {self.roles[name].note}" for name in self._named("left out")]
         return lines + [f"  {_comment(line)}" for line in ["Left out:"] * bool(left_out) + left_out]
@@ -88,7 +85,7 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     reserved = {key_of(table.domain), key_of(table.label)}
     columns = [Column(name, profile) for name in profile.sample if key_of(name) not in reserved]
     roles = roles_of(profile, columns)
-    if not any(role.kind in _FEATURES for role in roles.values()):
+    if not any(role.kind in kinds_with_keys() for role in roles.values()):
         reasons = "".join(f" {name}: {role.note}." for name, role in roles.items())
         raise InputError(
             f"No column is left to be a feature.{reasons} Name some in data.categorical."
@@ -113,7 +110,9 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
         | {k: v for k, v in chosen.items() if k.removeprefix("search.space.") not in given}
         | given
     )
-    settings = {k: v for k, v in settings.items() if k.removeprefix("data.") not in _FEATURES}
+    settings = {
+        k: v for k, v in settings.items() if k.removeprefix("data.") not in kinds_with_keys()
+    }
     return Draft(path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings))
 
 

@@ -1,17 +1,19 @@
 """What each column of a log is for."""
 
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sdsp.data import cells
-from sdsp.data.chunk import ROUNDED, about_marks, key_of
+from sdsp.columns import parsing
+from sdsp.columns.chunk import ROUNDED, about_marks, key_of
+from sdsp.data.sources.table import TableSource
 from sdsp.drafting import names
 from sdsp.drafting.leaks import leak_in
 from sdsp.drafting.profile import Profile
 from sdsp.errors import InputError
+from sdsp.features.feature import Feature
 
 _FEWEST_MOMENTS = 10
 _FEWEST_IDS = 20
@@ -26,17 +28,17 @@ _GROUPED_NUMBER = r"[-+]?[1-9]\d{0,2}([,.' \xa0]\d{3})+([.,]\d+)?|[-+]?\d+,\d+"
 
 
 class Role(NamedTuple):
-    kind: Literal["categorical", "numeric", "multi_valued", "weight", "left out"]
+    kind: str  # of feature, or "weight" or "left out"
     note: str
-    separator: str = ""
+    option: Any = None  # such as the separator, if the kind's key maps each column to one
 
 
 class Column:
     def __init__(self, name: str, profile: Profile) -> None:
         self.name, self._profile, self._text = name, profile, profile.sample[name]
-        present = ~cells.is_gap(self._text.dictionary)
-        self._values = pd.Series(cells.strings(self._text)[present], dtype="str")
-        self._all_numbers = cells.parse_numbers(self._text.dictionary, profile.table.marks)
+        present = ~parsing.is_gap(self._text.dictionary)
+        self._values = pd.Series(parsing.strings(self._text)[present], dtype="str")
+        self._all_numbers = parsing.parse_numbers(self._text.dictionary, profile.table.marks)
         self._numbers = self._all_numbers[present]
         self.distinct = len(self._values)
         self._in_sample = " in the sample" * profile.is_sampled
@@ -54,17 +56,17 @@ class Column:
         return bool(self._values.str.fullmatch(_DATE).mean() > 0.9)
 
     @property
-    def dates_the_rows(self) -> bool:
-        other = names.mentions(self.name, names.OTHER_TIME) or names.matches(
-            self.name, names.OUTCOME
-        )
-        other |= self.name in self._profile.joined
+    def is_event_time(self) -> bool:
+        """Whether it is the time of the row itself, and not a birthday or the like."""
+        other = names.mentions(self.name, names.OTHER_TIME)
+        other |= names.matches(self.name, names.OUTCOME)
+        other |= self.name in self._profile.mapping.joined
         return self.is_time and not other and self.distinct >= _FEWEST_MOMENTS
 
     @property
     def is_sortable(self) -> bool:
-        times = cells.parse_times(self._text.dictionary, self._profile.table.time_format)
-        return not (np.isnan(times) & ~cells.is_gap(self._text.dictionary)).any()
+        times = parsing.parse_times(self._text.dictionary, self._profile.table.time_format)
+        return not (np.isnan(times) & ~parsing.is_gap(self._text.dictionary)).any()
 
     def role(self) -> Role:
         if reason := self._reason_by_name():
@@ -73,7 +75,7 @@ class Column:
             return Role("left out", "a date or a time, which later rows would not repeat")
         role = self._by_values()
         is_text = role.kind == "categorical"
-        if is_text and (rounded := cells.rounded_ids(self._text.dictionary)).any():
+        if is_text and (rounded := parsing.rounded_ids(self._text.dictionary)).any():
             raise InputError(
                 f"{self.name} holds {self._text.dictionary[rounded.argmax()]}, {ROUNDED}"
             )
@@ -102,7 +104,7 @@ class Column:
     def _by_values(self) -> Role:
         at_least = "at least " * self._profile.is_sampled
         about = f"{at_least}{self.distinct:,} values"
-        if self._values.str.contains(cells.LIST_JOINT).any():
+        if self._values.str.contains(parsing.LIST_SEPARATOR).any():
             is_vector = self._values.str.match(r"-?\d*\.\d").mean() > 0.5
             return Role("left out", "a vector") if is_vector else Role("multi_valued", "lists", "|")
         is_list = names.mentions(self.name, names.LIST)
@@ -147,7 +149,7 @@ class Column:
             )
 
     def _is_unique(self) -> bool:
-        filled = int(cells.each_row(self._text, ~cells.is_gap(self._text.dictionary)).sum())
+        filled = int(parsing.each_row(self._text, ~parsing.is_gap(self._text.dictionary)).sum())
         looks_so = filled >= _ROWS_TO_CALL_UNIQUE and self.distinct > 0.9 * filled
         # Exact repeats of whole rows are common in logs, so a few do not count.
         most = 0 if names.is_id_of(self.name, f"{names.USER}|{names.ITEM}") else 0.05
@@ -155,24 +157,30 @@ class Column:
 
 
 def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
-    """What the user has set stands."""
+    """A role that the user has given is kept."""
     table = profile.table
-    given = {key_of(name): Role("categorical", "as given") for name in table.categorical}
-    given |= {key_of(name): Role("numeric", "as given") for name in table.numeric}
-    given |= {key_of(n): Role("multi_valued", "as given", m) for n, m in table.multi_valued.items()}
+    given = {
+        key_of(feature.name): Role(feature.kind, "as given", _option(table, feature))
+        for feature in table.features
+    }
     if table.weight:
         given[key_of(table.weight)] = Role("weight", "how many rows each stands for; no feature")
     roles = {column.name: given.get(key_of(column.name)) or column.role() for column in columns}
-    if unknown := [name for name in table.features if key_of(name) not in map(key_of, roles)]:
+    if unknown := [name for name in table.feature_names if key_of(name) not in map(key_of, roles)]:
         raise InputError(
             f"{unknown[0]} cannot be a feature: it is missing, the label or the domain."
         )
     return roles | {name: Role("left out", why) for name, why in profile.unusable.items()}
 
 
+def _option(table: TableSource, feature: Feature) -> Any:
+    setting = getattr(table, feature.kind)
+    return setting[feature.name] if isinstance(setting, dict) else None
+
+
 def time_column(columns: list[Column]) -> str | None:
     """The finest one."""
-    found = sorted((c for c in columns if c.dates_the_rows), key=lambda c: -c.distinct)
+    found = sorted((c for c in columns if c.is_event_time), key=lambda c: -c.distinct)
     if found and not any(column.is_sortable for column in found):
         raise InputError(
             f"{found[0].name} holds dates that are not all like 2024-01-31, so their order is "

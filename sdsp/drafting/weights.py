@@ -1,12 +1,16 @@
 """The column that says how many rows each row stands for."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
-from sdsp.data import cells
-from sdsp.data.chunk import key_of
+from sdsp.columns import parsing
+from sdsp.columns.chunk import key_of
+from sdsp.data.sources.table import TableSource
 from sdsp.drafting import names
 from sdsp.drafting.leaks import FEWEST_ROWS, TELLING_AUC, Labels
-from sdsp.drafting.profile import Profile
+from sdsp.drafting.profile import Profile, is_nested, profile_of
 from sdsp.errors import InputError
 from sdsp.training.metrics import auc
 
@@ -14,11 +18,28 @@ _MOST_UNWEIGHTED = 0.1  # of a label's rows. A column that is empty on more is a
 _BY_CHANCE = 1e-6
 
 
-def weight_column(profile: Profile) -> str | None:
+def weighted_profile(table: TableSource) -> Profile:
+    """With any column of weights as data.weight. Only one with a vague name takes a second pass."""
+    headers = [
+        [own.name.strip() for own in header if not is_nested(own.type)]
+        for header in table.headers()
+    ]
+    common = set.intersection(*(set(map(key_of, header)) for header in headers))
+    named = (n for n in _free(table, headers[0]) if key_of(n) in common and names.is_row_weight(n))
+    profile = profile_of(replace(table, weight=next(named, None)))
+    if (found := _weight_column(profile)) == profile.table.weight:
+        return profile
+    return profile_of(replace(profile.table, weight=found))
+
+
+def _free(table: TableSource, columns: Iterable[str]) -> list[str]:
     """A column that the user has given another role keeps that."""
-    table = profile.table
-    taken = set(map(key_of, [table.domain, table.label, *table.features]))
-    free = [name for name in profile.sample if key_of(name) not in taken]
+    taken = set(map(key_of, [table.domain, table.label, *table.feature_names]))
+    return [name for name in columns if key_of(name) not in taken]
+
+
+def _weight_column(profile: Profile) -> str | None:
+    free = _free(profile.table, profile.sample)
     found = [name for name in free if names.is_row_weight(name)] or [
         name for name in free if names.may_be_row_weight(name) and _follows_label(name, profile)
     ]
@@ -29,7 +50,7 @@ def weight_column(profile: Profile) -> str | None:
 
 def _follows_label(name: str, profile: Profile) -> bool:
     text = profile.sample[name]
-    values = cells.each_row(text, cells.parse_numbers(text.dictionary, profile.table.marks))
+    values = parsing.each_row(text, parsing.parse_numbers(text.dictionary, profile.table.marks))
     by_label = np.bincount(profile.labels, ~(values > 0)) / np.bincount(profile.labels).clip(min=1)
     if by_label.max() > _MOST_UNWEIGHTED:
         return False
@@ -37,7 +58,7 @@ def _follows_label(name: str, profile: Profile) -> bool:
 
 
 def _differs_by_label(column: np.ndarray, labels: Labels) -> bool:
-    """As sampling makes it, and far more than what an item weighs sways a click."""
+    """Whether it differs as after sampling by label, far more than a feature would."""
     usable = column[labels.rows] > 0
     values, positive = column[labels.rows][usable], labels.values[usable] > 0
     if (separation := auc(positive, values)) is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from sdsp.data.column_mapping import Recipe
+from sdsp.columns.mapping import ColumnMapping
 from sdsp.data.encoder import Encoder
 from sdsp.export import serving
 from sdsp.export.model_folder import write_model
@@ -76,7 +76,7 @@ def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
     Only `string` stops the server from reading 00123 in a CSV as 123, and it still lets JSON
     numbers through. Numeric features are `any`, since `double` refuses 64-bit integers.
     """
-    recipe = encoder.recipe or Recipe()
+    recipe = encoder.mapping or ColumnMapping()
     replaceable = {recipe.domain, *recipe.aliases, *(side.key for side in recipe.joins)}
     return [
         {
@@ -89,7 +89,7 @@ def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
 
 
 def _warn_of_lost_words(encoder: Encoder) -> None:
-    for name, values in [("domain", encoder.domains), *encoder.vocabularies.items()]:
+    for name, values in [("domain", encoder.domains), *encoder.schema.vocabularies.items()]:
         if lost := _GAPS_IN_CSV.intersection(values):
             log.warning(
                 "MLflow's server reads the %s %r as a gap in CSV, so send it JSON.", name, min(lost)

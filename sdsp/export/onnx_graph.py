@@ -64,14 +64,9 @@ def _check(model: Model, graph: onnx.ModelProto, weights: dict[str, np.ndarray])
 
 
 def _made_up_rows(model: Model, each: int) -> EncodedRows:
-    encoder, random = model.encoder, np.random.default_rng(each)
     counts = each * np.bincount(model.scored)
-    slots = [encoder.bags[n].slots if n in encoder.bags else 1 for n in encoder.vocabularies]
-    lowest = np.repeat([-(name in encoder.bags) for name in encoder.vocabularies], slots)
-    ids = random.integers(lowest, np.repeat(encoder.table_sizes, slots), (counts.sum(), sum(slots)))
-    return EncodedRows(
-        ids.astype(np.int32), random.random((len(ids), encoder.widths[1]), "f"), counts
-    )
+    ids, numbers = model.encoder.schema.random_rows(counts.sum(), np.random.default_rng(each))
+    return EncodedRows(ids, numbers, counts)
 
 
 def _untraceable(model: Model, reason: object) -> SdspError:

@@ -29,7 +29,7 @@ class Embeddings(nn.Module):
         self.outputs = Width(len(table_sizes) * width + numbers)
         self.outputs.embeddings = len(table_sizes) * width
         self.table = nn.Parameter(torch.randn(sum(table_sizes), width).mul_(1e-4))
-        self.columns = [len(table_sizes) - len(slots), *slots]  # the plain fields, then each bag
+        self.columns = [len(table_sizes) - len(slots), *slots]  # the plain fields, then each pooled
         starts = torch.tensor([0, *accumulate(table_sizes)][:-1], dtype=torch.int32)
         offsets = starts.repeat_interleave(
             torch.tensor([1] * self.columns[0] + [*slots], dtype=torch.int64)
@@ -39,7 +39,7 @@ class Embeddings(nn.Module):
         self.excerpt: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None
 
     def forward(self, ids: Tensor, numbers: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
-        """[B, n]. A bag is the mean of its items, and its empty slots are -1."""
+        """[B, n]. A pooled field is the mean of its slots, without those that are -1."""
         return lookup(*self._table_and_rows(ids), self.columns, numbers, dtype)
 
     def of_fields(self, ids: Tensor, columns: list[int]) -> Sequence[Tensor]:

@@ -12,9 +12,9 @@ import pandas as pd
 import safetensors.torch
 import torch
 
+from sdsp.columns.chunk import Chunk
 from sdsp.config import Settings
-from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, Noted, quoted
+from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, ScoringCounts, quoted
 from sdsp.errors import InputError
 from sdsp.models import backbones, model_of
 from sdsp.models.network import Network
@@ -92,7 +92,7 @@ class Model:
         self._check_plugin()
         number = self.encoder.domains.index
         lenders = old_fallback(self.config, names, list(map(number, self.domains)))
-        if not self.encoder.names:
+        if self.config.get("data.task") != "ranking":
             loaded = {name: upgraded(own, lenders, len(names)) for name, own in loaded.items()}
         self.weights = [loaded[name] for name in names]
         self.fallback = number(description["fallback"]) if "fallback" in description else lenders[0]
@@ -104,7 +104,7 @@ class Model:
         self.network.restore(self.weights[0])
 
     def _new_network(self) -> Trainable:
-        if self.encoder.names:
+        if self.config.get("data.task") == "ranking":
             raise InputError(
                 f"{self.folder} is a ranking model. It needs its {CATALOGUE_FILE}, and sdsp.load."
             )
@@ -139,7 +139,7 @@ class Model:
         """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        counts = Noted()
+        counts = ScoringCounts()
         scores = self.score_rows(rows, counts)
         if unknown := counts[UNKNOWN_DOMAIN]:
             names = quoted(counts.unknown_domains)
@@ -154,7 +154,9 @@ class Model:
             if domain not in self.domains:
                 raise InputError(f"This model was trained without the domain {domain!r}.")
 
-    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray:
+    def score_rows(
+        self, rows: pd.DataFrame | Chunk, counts: ScoringCounts | None = None
+    ) -> np.ndarray:
         encoded, order = self.encoder.encode(rows, counts)
         self._check_trained(np.flatnonzero(encoded.counts[:-1]))
         with self._scoring:

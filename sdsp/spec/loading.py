@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from sdsp.config import MASKING, Settings
-from sdsp.data.frames import saved_frame
-from sdsp.data.listing import under
+from sdsp.data.files.frames import saved_frame
+from sdsp.data.files.listing import under
 from sdsp.data.loading import SOURCES
 from sdsp.errors import InputError, suggestion
 from sdsp.files import cache_folder

@@ -75,8 +75,8 @@ def _step_bytes(network: Network, encoder: Encoder, batch_size: int) -> int:
     """All that is kept for the backward pass, and the gradient of the largest."""
     network.to(_META).mask.select(network.mask.selected, _META)
     counts = [max(batch_size // len(encoder.domains), 2)] * len(encoder.domains)
-    ids = torch.empty(sum(counts), encoder.widths[0], dtype=torch.int32, device=_META)
-    numbers = torch.empty(sum(counts), encoder.widths[1], device=_META)
+    ids = torch.empty(sum(counts), encoder.schema.widths[0], dtype=torch.int32, device=_META)
+    numbers = torch.empty(sum(counts), encoder.schema.widths[1], device=_META)
     kept: set[torch.UntypedStorage] = set()
 
     def keep(tensor: Tensor) -> None:

@@ -14,8 +14,8 @@ from support import ORACLE
 
 import sdsp
 from sdsp.cli import own_data
-from sdsp.data import reading
 from sdsp.data.encoder import UNKNOWN_DOMAIN
+from sdsp.data.files import reading
 
 LOG = click_log()
 NEW = click_log(300, seed=1).drop(columns="click")

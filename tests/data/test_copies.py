@@ -6,8 +6,9 @@ import pytest
 from logs import COLUMNS, click_log, dataset
 
 import sdsp
-from sdsp.data import copies, reading
-from sdsp.data.splits import random_split
+from sdsp.data.copies import finder
+from sdsp.data.files import reading
+from sdsp.data.splits.methods import random_split
 from sdsp.errors import InputError
 
 LOG = click_log()
@@ -54,7 +55,7 @@ def test_copies_stay_in_one_split_and_are_counted(copied):
 
 def test_copies_are_found_across_chunks_from_a_sample_and_beside_dropped_rows(monkeypatch):
     monkeypatch.setattr(reading, "_CHUNK_ROWS", 400)
-    monkeypatch.setattr(copies, "_SAMPLED_ROWS", 500)
+    monkeypatch.setattr(finder, "_SAMPLED_ROWS", 500)
     log = pd.concat([LOG[:30].assign(tab="rare"), LOG, LOG[:200]])
     splits = splits_of(log, rare_rows=50, rare="drop")
     assert np.array_equal(splits[:200], splits[len(LOG) :])

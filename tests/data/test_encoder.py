@@ -1,12 +1,23 @@
 import pandas as pd
 import pytest
 
-from sdsp.data.column_mapping import Recipe, SideTable
+from sdsp.columns.mapping import ColumnMapping, SideTable
 from sdsp.data.encoder import Encoder
 from sdsp.errors import InputError
+from sdsp.features.kinds.categorical import Categorical
+from sdsp.features.kinds.min_max import MinMax
+from sdsp.features.schema import Schema
+from sdsp.features.vocabulary import Vocabulary
 
 TRAIN = pd.DataFrame({"domain": ["x", "y", "x"], "user": ["7", "007", "9"], "age": [10, 30, 20]})
-ENCODER = Encoder(["x", "y"], {"user": ["007", "7", "9"]}, {"age": [10, 30]})
+
+
+def encoder_of(domains, known, *more, mapping=None):
+    features = [Categorical(name, Vocabulary(values)) for name, values in known.items()]
+    return Encoder(domains, Schema([*features, *more]), mapping)
+
+
+ENCODER = encoder_of(["x", "y"], {"user": ["007", "7", "9"]}, MinMax("age", 10, 30))
 
 
 def test_rows_are_grouped_by_domain_and_unseen_ids_get_row_zero():
@@ -38,15 +49,15 @@ def test_ids_that_were_read_as_numbers_still_match(users):
 )
 def test_truth_words_are_one_value_where_there_are_no_others(known, ids):
     frame = pd.DataFrame({"domain": "x", "flag": [True, 1, 1.0, "Yes", False, "0,0", 2]})
-    assert Encoder(["x"], {"flag": known}, {}).encode(frame)[0].ids[:, 0].tolist() == ids
+    assert encoder_of(["x"], {"flag": known}).encode(frame)[0].ids[:, 0].tolist() == ids
 
 
 def test_truth_words_also_find_a_domain_its_own_ids_and_a_side_tables_row():
     side = SideTable("paid", ["no", "yes"], {"plan": ["free", "gold"]})
-    recipe = Recipe("member", per_domain=["flag"], joins=[side])
+    mapping = ColumnMapping("member", per_domain=["flag"], joins=[side])
     known = {"flag": ["false/0", "true/0", "true/1"], "plan": ["free", "gold"]}
     frame = pd.DataFrame({"member": [0, 1], "flag": [False, True], "paid": [0, 1]})
-    rows, _ = Encoder(["false", "true"], known, {}, recipe=recipe).encode(frame)
+    rows, _ = encoder_of(["false", "true"], known, mapping=mapping).encode(frame)
     assert (rows.counts.tolist(), rows.ids.tolist()) == ([1, 1, 0], [[1, 1], [3, 2]])
 
 

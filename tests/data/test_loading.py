@@ -2,7 +2,7 @@ import pytest
 from support import tiny_data
 
 from sdsp.data.loading import load_dataset, read_rows
-from sdsp.data.synthetic import PlantedDomain, Synthetic
+from sdsp.data.sources.synthetic import PlantedDomain, Synthetic
 from sdsp.errors import InputError
 
 
@@ -40,7 +40,7 @@ def test_vocabularies_hold_training_rows_only():
     domains = {"a": PlantedDomain(200, "a"), "b": PlantedDomain(200, "a")}
     rows = read_rows(Synthetic(domains=domains))
     data = load_dataset({"data.source": "synthetic", "data.domains": domains})
-    known = set(data.encoder.vocabularies["user"])
+    known = set(data.encoder.schema.vocabularies["user"])
     assert known == set(rows.user[rows.split == "train"].astype(str))
     assert known < set(rows.user.astype(str))
 

@@ -6,9 +6,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from sdsp.data import movielens as module
 from sdsp.data.loading import load_dataset
-from sdsp.data.movielens import MovieLens
+from sdsp.data.sources import movielens as module
+from sdsp.data.sources.movielens import MovieLens
 from sdsp.errors import InputError
 
 AGES = [1, 18, 25, 35, 45, 50, 56]

@@ -6,7 +6,7 @@ import re
 import pytest
 from logs import click_log, dataset
 
-from sdsp.data import reading
+from sdsp.data.files import reading
 from sdsp.errors import InputError
 
 LOG = click_log()

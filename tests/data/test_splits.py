@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
 
-from sdsp.data.splits import random_split
+from sdsp.data.splits.methods import random_split
 
 
 @given(st.integers(10, 5000), st.integers(0, 2**32 - 1))

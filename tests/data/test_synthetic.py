@@ -2,7 +2,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support import tiny_data, train
 
-from sdsp.data.synthetic import PlantedDomain, Synthetic
+from sdsp.data.sources.synthetic import PlantedDomain, Synthetic
 from sdsp.serving.model import Model
 
 

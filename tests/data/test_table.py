@@ -9,9 +9,10 @@ from logs import BRIEF, COLUMNS, click_log, dataset
 from support import needs
 
 import sdsp
-from sdsp.data import domains_and_splits, fitting
-from sdsp.data.encoder import NO_ITEM
+from sdsp.data.splits import assigner
 from sdsp.errors import InputError
+from sdsp.features import vocabulary
+from sdsp.features.feature import NO_ID
 
 LOG = click_log()
 
@@ -100,10 +101,10 @@ def test_features_are_fitted_on_training_rows_alone(tmp_path):
         tmp_path / "*.csv", split="files", validation="val.csv", test="test.csv", min_count=2
     )
     assert [len(split.labels) for split in data.splits.values()] == [1000, 250, 250]
-    assert data.encoder.vocabularies["city"] == ["Köln", "NA", "Paris"]
-    assert data.encoder.vocabularies["tags"] == ["blue", "new", "old", "red"]
+    assert data.encoder.schema.vocabularies["city"] == ["Köln", "NA", "Paris"]
+    assert data.encoder.schema.vocabularies["tags"] == ["blue", "new", "old", "red"]
     test, train = data.splits["test"].rows, data.splits["train"].rows
-    assert (test.ids[:, 2:] == [0, 2, 0, NO_ITEM]).all()
+    assert (test.ids[:, 2:] == [0, 2, 0, NO_ID]).all()
     assert (test.numbers == [1, 0]).all()
     ranks, gaps = train.numbers.T
     assert gaps.sum() == LOG.price[:1000].isna().sum()
@@ -150,8 +151,8 @@ def test_a_spec_that_does_not_fit_its_log_is_refused(log, changes, message):
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (domains_and_splits, "MAX_ROWS", "over 70 rows"),
-        (fitting, "MAX_IDS", "most of them in user_id"),
+        (assigner, "MAX_ROWS", "over 70 rows"),
+        (vocabulary, "MAX_IDS", "most of them in user_id"),
     ],
 )
 def test_past_a_limit_it_is_refused(monkeypatch, module, limit, message):
@@ -221,7 +222,7 @@ def test_a_preset_reads_its_publishers_layout(tmp_path, preset, write, domains, 
         preset, BRIEF | {"data.path": tmp_path}, out=tmp_path / "out", progress=False
     )
     model = sdsp.load(tmp_path / "out")
-    assert (model.domains, model.encoder.table_sizes) == (domains, sizes)
+    assert (model.domains, model.encoder.schema.table_sizes) == (domains, sizes)
     assert result.trials.test_auc.item() > 0.6
 
 

@@ -9,7 +9,7 @@ from mixed_rows import mixed_rows, requests
 from numpy.testing import assert_allclose
 
 import sdsp
-from sdsp.data import reading
+from sdsp.data.files import reading
 from sdsp.export.onnx_inputs import onnx_inputs
 
 ROWS = 60

@@ -100,7 +100,7 @@ def test_with_every_shortcut_it_learns_as_much_and_resumes_exactly(large, change
     changes = changes | {"training.batch_size": 128, "training.learning_rate": 0.01}
     exact = reports_of(data, changes)[-1]
     quick = reports_of(data, changes | APPROXIMATE, checkpoint_seconds=0)
-    assert sum(data.encoder.table_sizes) > 12 * 128  # so that it is updated lazily
+    assert sum(data.encoder.schema.table_sizes) > 12 * 128  # so that it is updated lazily
     assert quick[-1].outcome.objective == pytest.approx(exact.outcome.objective, abs=0.02)
     rest = reports_of(data, changes | APPROXIMATE, checkpoint=quick[1].checkpoint)
     assert untimed(r.validation for r in rest) == untimed(r.validation for r in quick[2:])

@@ -11,6 +11,7 @@ import torch
 from sdsp.data.dataset import Dataset
 from sdsp.data.encoder import EncodedRows
 from sdsp.data.sampler import QuotaSampler
+from sdsp.features.kinds.categorical import Categorical
 from sdsp.models.network import Network
 from sdsp.plans.paper.variants import Variant
 from sdsp.tasks.click.scoring import logits_for, shape_of
@@ -26,7 +27,7 @@ _CPU = torch.device("cpu")
 def data_sizes(data: Dataset, user: str) -> Facts:
     """Each domain and then all. Items are the first categorical feature that is not the user."""
     encoder, train = data.encoder, data.splits["train"]
-    fields = [name for name in encoder.vocabularies if name not in encoder.bags]
+    fields = [feature.name for feature in encoder.schema if isinstance(feature, Categorical)]
     item = next((name for name in fields if name != user), None)
     edges = np.cumsum([0, *train.rows.counts])
     parts = [*((d, slice(*edges[d : d + 2])) for d in range(len(edges) - 1)), (None, slice(None))]

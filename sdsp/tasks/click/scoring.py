@@ -15,9 +15,9 @@ _CHUNK_ROWS = 4096
 
 
 def shape_of(encoder: Encoder) -> Shape:
-    slots = [bag.slots for bag in encoder.bags.values()]
-    fields = list(encoder.vocabularies)
-    return Shape(encoder.table_sizes, encoder.widths[1], len(encoder.domains), slots, fields)
+    schema, domains = encoder.schema, len(encoder.domains)
+    fields = list(schema.embeddings)
+    return Shape(schema.table_sizes, schema.widths[1], domains, schema.pooled_slots, fields)
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

@@ -65,7 +65,7 @@ class ClickTask(TrainingTask):
         self._counts = training_counts(data, self._included)
         self._borrows = data.summary.borrows & self._included
         # Always for users' own data. The built-in sets have no need to pay for it.
-        by_user = metric == "gauc" or data.encoder.recipe is not None
+        by_user = metric == "gauc" or data.encoder.mapping is not None
         self._scored = {
             name: replace(own, users=own.users if by_user else None)
             for name in ("validation", "test")

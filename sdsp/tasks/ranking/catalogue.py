@@ -10,18 +10,21 @@ from typing import NamedTuple, Self
 import numpy as np
 import safetensors.numpy
 
+from sdsp.data.arrays import spans
 from sdsp.data.dataset import Dataset
+from sdsp.features.kinds.identifier import Identifier
+from sdsp.features.schema import Schema
 
 CATALOGUE_FILE = "catalogue.safetensors"  # in a saved model
 NEGATIVES = 99
 NO_NEGATIVE = -1
 
 
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """start, start + 1, ... for so many places from each start, all in one array."""
-    return np.asarray(
-        np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-    )
+def user_and_item(schema: Schema) -> tuple[Identifier, Identifier]:
+    """The two features of a ranking task."""
+    user, item = schema
+    assert isinstance(user, Identifier) and isinstance(item, Identifier)
+    return user, item
 
 
 class Histories(NamedTuple):
@@ -40,9 +43,8 @@ class SeenItems:
     def of(self, users: np.ndarray, domain: range) -> tuple[np.ndarray, np.ndarray]:
         """For each pair of these users in the domain: the user's place, and the item."""
         first, count = self._span(users, domain)
-        return np.repeat(np.arange(len(users)), count), self._keys[
-            spans(first, count)
-        ] % self._items
+        items = self._keys[spans(first, count)] % self._items
+        return np.repeat(np.arange(len(users)), count), items
 
     def unseen(
         self, users: np.ndarray, domain: range, count: int, random: np.random.Generator
@@ -75,19 +77,19 @@ class Catalogue:
     # The training rows alone. An owner is domain x users + user, and they are sorted.
     owners: np.ndarray
     items: np.ndarray  # each owner's in a random order, which is fixed
-    seen_keys: np.ndarray  # of every split, as `Met` takes them
+    seen_keys: np.ndarray  # of every split, as `SeenItems` takes them
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        names, train = data.encoder.names, data.splits["train"].rows
-        assert names and data.attributes is not None
+        (user, item), train = user_and_item(data.encoder.schema), data.splits["train"].rows
+        assert data.attributes is not None
         domains = np.repeat(np.arange(len(train.counts)), train.counts)
-        owners = domains * len(names.users) + train.ids[:, 0]
+        owners = domains * user.sizes[0] + train.ids[:, 0]
         order = _shuffled_within(owners, np.random.default_rng(0))
         users, items = np.concatenate([split.rows.ids for split in data.splits.values()]).T
         return cls(
-            np.array(list(map(len, names.items))),
-            np.array([len(names.users)]),
+            np.array(item.sizes),
+            np.array(user.sizes),
             data.attributes,
             owners,
             train.ids[order, 1],
@@ -138,7 +140,7 @@ class Catalogue:
 
 
 def validation_negatives(data: Dataset, domain: int, users: np.ndarray) -> np.ndarray:
-    """As `Met.unseen`, from the items and the pairs that there would be without the test rows."""
+    """As `SeenItems.unseen`, from the items and pairs that there would be without the test rows."""
     known = (data.splits[name] for name in ("train", "validation"))
     owners, items = np.concatenate([own.by_domain(own.rows.ids)[domain] for own in known]).T
     pool, places = np.unique(items, return_inverse=True)

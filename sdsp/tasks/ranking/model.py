@@ -1,7 +1,6 @@
 """A saved ranking model, which scores pairs and lists a user's best items."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,15 @@ import pyarrow as pa
 import torch
 from safetensors import SafetensorError
 
-from sdsp.data import cells
-from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import Names, Noted
+from sdsp.columns import parsing
+from sdsp.columns.chunk import Chunk
+from sdsp.data.encoder import ScoringCounts
 from sdsp.errors import InputError, suggestion
+from sdsp.features.feature import Values
+from sdsp.features.kinds.identifier import Identifier
 from sdsp.models.rankers.ranker import Ranker
 from sdsp.serving.model import Model, damaged
-from sdsp.tasks.ranking.catalogue import CATALOGUE_FILE, Catalogue
+from sdsp.tasks.ranking.catalogue import CATALOGUE_FILE, Catalogue, user_and_item
 from sdsp.tasks.ranking.scoring import DomainScoring, make_ranker
 
 UNKNOWN = "without a score, for an unknown "
@@ -38,9 +39,12 @@ class RankingModel(Model):
         return self._ranker
 
     @property
-    def names(self) -> Names:
-        assert self.encoder.names
-        return self.encoder.names
+    def user(self) -> Identifier:
+        return user_and_item(self.encoder.schema)[0]
+
+    @property
+    def item(self) -> Identifier:
+        return user_and_item(self.encoder.schema)[1]
 
     def files(self) -> dict[str, bytes]:
         return {CATALOGUE_FILE: self._catalogue.to_bytes()} | super().files()
@@ -48,44 +52,48 @@ class RankingModel(Model):
     def top(self, users: object, domain: str, k: int = 10) -> pd.DataFrame:
         """The k best items in a domain, for one user or a list, among those each has not met."""
         many = isinstance(users, Iterable) and not isinstance(users, str)
-        asked = pd.DataFrame({self.names.user: list(users) if many else [users]})  # type: ignore[call-overload]
+        asked = pd.DataFrame({self.user.name: list(users) if many else [users]})  # type: ignore[call-overload]
         if str(domain) not in self.encoder.domains:
             hint = suggestion(str(domain), self.encoder.domains)
             raise InputError(f"Unknown domain {domain!r}. {hint}")
-        asked[self.encoder.recipe.domain if self.encoder.recipe else "domain"] = str(domain)
-        chunk = Chunk(cells.table_of(asked), "The list of users")
-        if (unknown := self._user_numbers(chunk) < 0).any():
-            user = chunk.text(self.names.user)[unknown.argmax()].as_py()
+        asked[self.encoder.mapping.domain if self.encoder.mapping else "domain"] = str(domain)
+        chunk = Chunk(parsing.table_of(asked), "The list of users")
+        if (unknown := _ids(self.user, chunk, np.zeros(len(chunk), int)) < 0).any():
+            known = self.user.vocabularies[0].values
+            user = chunk.text(self.user.name)[unknown.argmax()].as_py()
             raise InputError(
-                f"The model knows no {self.names.user} {user[:80]!r}. It has those of the rows "
-                f"it kept, such as {self.names.users[0][:80]!r}; see data.common_users."
+                f"The model knows no {self.user.name} {user[:80]!r}. It has those of the rows "
+                f"it kept, such as {known[0][:80]!r}; see data.common_users."
             )
-        rows, best = self.best_items(chunk, k, Noted())
+        rows, best = self.best_items(chunk, k, ScoringCounts())
         return pd.concat([asked.take(rows).reset_index(drop=True), best.to_pandas()], axis=1)
 
     @torch.no_grad()
-    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray:
+    def score_rows(
+        self, rows: pd.DataFrame | Chunk, counts: ScoringCounts | None = None
+    ) -> np.ndarray:
         """NaN for a user, an item or a domain that the data did not have."""
-        counts = Noted() if counts is None else counts
-        chunk, users, domains = self._placed(rows, counts)
-        text, scores = chunk.ids(self.names.item), np.full(len(chunk), np.nan)
+        counts = ScoringCounts() if counts is None else counts
+        chunk, users, domains = self._completed(rows, counts, self.item.name)
+        ids, scores = _ids(self.item, chunk, domains), np.full(len(chunk), np.nan)
         with self._scoring:
-            for domain, scoring, own in self._each_domain(users, domains):
-                used, inverse = np.unique(text.indices.to_numpy()[own], return_inverse=True)
-                items = _numbers(self._item_indexes[domain], text.dictionary.take(used))[inverse]
-                counts[UNKNOWN + self.names.item] += int((items < 0).sum())
-                own, items = own[items >= 0], items[items >= 0] + scoring.items.start
+            for _, scoring, own in self._each_domain(users, domains):
+                items = ids[own].astype(np.int64)
+                counts[UNKNOWN + self.item.name] += int((items < 0).sum())
+                own, items = own[items >= 0], items[items >= 0]
                 distinct, owners = np.unique(users[own], return_inverse=True)
                 for block, at, places in scoring.blocks_of_rows(distinct, owners):
                     scores[own[at]] = scoring.pairs(block, places, items[at, None])[:, 0]
         return scores
 
     @torch.no_grad()
-    def best_items(self, chunk: Chunk, k: int, counts: Noted) -> tuple[np.ndarray, pa.Table]:
+    def best_items(
+        self, chunk: Chunk, k: int, counts: ScoringCounts
+    ) -> tuple[np.ndarray, pa.Table]:
         """Up to k ranks, items and scores for each row in turn, and the row that each is for."""
         if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"The number of top items is a whole number from 1, not {k!r}.")
-        _, users, domains = self._placed(chunk, counts, without=self.names.item)
+        _, users, domains = self._completed(chunk, counts)
         k = min(k, int(self._catalogue.sizes.max()))
         items, scores = np.zeros((len(chunk), k), np.int32), np.full((len(chunk), k), -np.inf)
         with self._scoring:
@@ -97,21 +105,17 @@ class RankingModel(Model):
                     values[owners],
                 )
         rows, places = np.nonzero(scores > -np.inf)
-        columns = [places + 1, self._item_names.take(items[rows, places]), scores[rows, places]]
-        return rows, pa.table(columns, ["rank", self.names.item, "score"])
+        columns = [places + 1, self.item.decode(items[rows, places]), scores[rows, places]]
+        return rows, pa.table(columns, ["rank", self.item.name, "score"])
 
-    def _placed(
-        self, rows: pd.DataFrame | Chunk, counts: Noted, without: str | None = None
+    def _completed(
+        self, rows: pd.DataFrame | Chunk, counts: ScoringCounts, *required: str
     ) -> tuple[Chunk, np.ndarray, np.ndarray]:
-        chunk, _, domains = self.encoder.placed(rows, counts, without)
+        chunk, _, domains = self.encoder.complete(rows, counts, [self.user.name, *required])
         self._check_trained(np.unique(domains[domains >= 0]))
-        users = self._user_numbers(chunk)
-        counts[UNKNOWN + self.names.user] += int(((users < 0) & (domains >= 0)).sum())
+        users = _ids(self.user, chunk, domains).astype(np.int64)
+        counts[UNKNOWN + self.user.name] += int(((users < 0) & (domains >= 0)).sum())
         return chunk, users, domains
-
-    def _user_numbers(self, chunk: Chunk) -> np.ndarray:
-        text = chunk.ids(self.names.user)
-        return cells.each_row(text, _numbers(self._user_index, text.dictionary))
 
     def _each_domain(
         self, users: np.ndarray, domains: np.ndarray
@@ -127,18 +131,6 @@ class RankingModel(Model):
                 own[users[own].argsort()],
             )
 
-    @cached_property
-    def _user_index(self) -> pd.Index:
-        return pd.Index(self.names.users, object)
 
-    @cached_property
-    def _item_indexes(self) -> list[pd.Index]:
-        return [pd.Index(items, object) for items in self.names.items]
-
-    @cached_property
-    def _item_names(self) -> pa.Array:
-        return pa.array([item for items in self.names.items for item in items], pa.string())
-
-
-def _numbers(known: pd.Index, values: pa.Array) -> np.ndarray:
-    return np.asarray(known.get_indexer(pd.Index(values.to_numpy(zero_copy_only=False), object)))
+def _ids(feature: Identifier, chunk: Chunk, domains: np.ndarray) -> np.ndarray:
+    return feature.ids(Values(chunk.ids(feature.name), domains))

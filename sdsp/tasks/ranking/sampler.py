@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sdsp.data.arrays import spans
 from sdsp.data.sampler import steps_for
-from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue, Histories, spans
+from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue, Histories
 
 _FEWEST_GROUPS = 3  # for a user, or one with few items would train with hardly any history
 

@@ -11,7 +11,7 @@ from scripted_plans import oracle_here, scripted_skill
 from support import TINY, domains_of
 
 import sdsp
-from sdsp.data.synthetic import Synthetic
+from sdsp.data.sources.synthetic import Synthetic
 
 THREE = TINY | domains_of("abc", rows=6000) | {"oracle.seeds": 4}
 

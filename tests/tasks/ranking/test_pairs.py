@@ -16,6 +16,12 @@ from sdsp.tasks.ranking.sampler import RankingSampler
 from sdsp.tasks.ranking.training import HeldOutItems
 
 
+def names_in(data):
+    """The users, and each domain's items."""
+    user, item = data.encoder.schema
+    return user.vocabularies[0].values, [own.values for own in item.vocabularies]
+
+
 @pytest.fixture(scope="module")
 def uneven():
     log = taste_log(rows={"book": 30, "film": 12, "song": 3})
@@ -71,9 +77,9 @@ def test_results_note_small_catalogues_and_strangers_and_rank_no_row_against_not
 
 def test_common_users_leaves_out_the_others():
     log = taste_log().query("user != 'u3' or domain == 'book'")
-    assert "u3" in data_of(ranking_spec(log)).encoder.names.users
+    assert "u3" in names_in(data_of(ranking_spec(log)))[0]
     data = data_of(ranking_spec(log, common_users=True))
-    assert "u3" not in data.encoder.names.users
+    assert "u3" not in names_in(data)[0]
     assert data.dropped == {"of users who are not in every domain": 14}
 
 
@@ -82,7 +88,7 @@ def test_attributes_are_shared_within_a_domain_and_not_across():
     log["tags"] = log.tags.map({0: "a|b", 1: "b", 2: ""})
     data = data_of(ranking_spec(log, categorical=["user", "kind"], multi_valued={"tags": "|"}))
     meanings = {}
-    names = [(d, int(item)) for d, own in enumerate(data.encoder.names.items) for item in own]
+    names = [(d, int(item)) for d, own in enumerate(names_in(data)[1]) for item in own]
     for (domain, item), rows in zip(names, data.attributes.tolist(), strict=True):
         wanted = [("id", item), ("kind", item % 2), *[["a", "b"], ["b"], []][item % 3]]
         for meaning, row in zip(wanted, [row for row in rows if row >= 0], strict=True):
@@ -151,7 +157,7 @@ def test_validation_negatives_do_not_depend_on_the_test_rows(tmp_path):
         files = {"split": "files", "validation": "val.csv", "test": "test.csv"}
         data = data_of(ranking_spec(tmp_path / "train.csv", **files))
         drawn = HeldOutItems(data, Catalogue.of(data), "validation", 1, 0).negatives
-        return np.concatenate(data.encoder.names.items)[drawn]
+        return np.concatenate(names_in(data)[1])[drawn]
 
     log = taste_log()
     train, validation, test = (log[log.index % 3 == part] for part in range(3))

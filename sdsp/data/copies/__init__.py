@@ -1,0 +1,1 @@
+"""Finding the rows that were logged or exported more than once."""

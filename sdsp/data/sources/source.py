@@ -1,0 +1,111 @@
+"""What a data set provides."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from sdsp.columns import parsing
+from sdsp.columns.chunk import Chunk
+from sdsp.columns.mapping import ColumnMapping
+from sdsp.columns.parsing import Text
+from sdsp.config import TaskName, setting
+from sdsp.data.copies.hashing import RowHashes
+from sdsp.data.preparation import Preparation, preparation_of
+from sdsp.features.feature import Feature
+from sdsp.features.kinds.categorical import Categorical
+
+
+class LabelledRows(NamedTuple):
+    chunk: Chunk
+    domains: Text
+    labels: np.ndarray
+    users: np.ndarray | None = None  # hashes
+    order: np.ndarray | None = None  # what the split goes by: times, or the split's own number
+    ratings: np.ndarray | None = None  # that the labels were made from
+    items: np.ndarray | None = None  # hashes, if the task requires them
+    weights: np.ndarray | None = None
+    hashes: RowHashes | None = None  # where copies are looked for
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """A subclass's fields are its `data.*` settings."""
+
+    split_seed: int = setting(1, ge=0, lt=2**32)
+    task: TaskName = setting("click", task="ranking")
+    common_users: bool = setting(False, task="ranking")
+
+    # Not fields, and so not settings, unless a subclass declares them.
+    user = cast(str | None, "user")
+    item = cast(str | None, None)
+    weight = cast(str | None, None)
+    split = "random"
+    rare = "merge"
+    rare_rows = 0
+    min_count = 1
+
+    @property
+    def preparation(self) -> Preparation:
+        return preparation_of(self.task)(self)
+
+    @property
+    @abstractmethod
+    def features(self) -> list[Feature]:
+        """Not yet fitted."""
+
+    @property
+    def id_fields(self) -> list[str]:
+        """The features that model.cross_fields can name."""
+        return [feature.name for feature in self.features if isinstance(feature, Categorical)]
+
+    @property
+    def has_attributes(self) -> bool:
+        """Whether it has features beside the ids that its task requires."""
+        return len(self.preparation.features) > len(self.preparation.required_ids)
+
+    @property
+    def has_ratings(self) -> bool:
+        return False
+
+    @property
+    def fixed_domains(self) -> list[str]:
+        """In order, if they are known before the rows are read."""
+        return []
+
+    @abstractmethod
+    def content(self) -> Iterable[bytes]:
+        """Everything the rows depend on, quick to get: the cache is keyed by its hash."""
+
+    @abstractmethod
+    def open(
+        self, dropped: Counter[str], noted: Counter[str]
+    ) -> tuple[ColumnMapping | None, Iterable[LabelledRows]]:
+        """The counters get, by reason, the rows that were left out and those worth a remark."""
+
+
+@dataclass(frozen=True)
+class BuiltIn(Source):
+    """A named data set, which is small enough to be one DataFrame."""
+
+    @abstractmethod
+    def read(self) -> pd.DataFrame:
+        """The features, a `user`, a 0/1 `label`, a categorical `domain` and any `rating`."""
+
+    def open(self, dropped: Counter[str], noted: Counter[str]) -> tuple[None, list[LabelledRows]]:
+        rows = self.read()
+        chunk = Chunk(parsing.table_of(rows))
+        ids = self.preparation.required_ids
+        whole = LabelledRows(
+            chunk,
+            chunk.raw("domain"),
+            rows.label.to_numpy(),
+            users=parsing.hashes(chunk.text("user")),
+            items=parsing.hashes(chunk.text(self.item)) if self.item in ids else None,
+            ratings=rows.rating.to_numpy() if self.has_ratings else None,
+        )
+        return None, [whole]

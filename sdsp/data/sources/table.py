@@ -1,0 +1,305 @@
+"""Users' own files as a data set."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, make_dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from sdsp.columns import parsing
+from sdsp.columns.chunk import Chunk, key_of
+from sdsp.columns.mapping import ColumnMapping, SideTable
+from sdsp.config import setting
+from sdsp.data.copies.hashing import RowHashes, hash_rows
+from sdsp.data.files.listing import DataFile, format_of, list_files, under
+from sdsp.data.files.reading import FileFormat, read_chunks
+from sdsp.data.limits import MAX_FEATURES
+from sdsp.data.sources.side_tables import Join, side_table
+from sdsp.data.sources.source import LabelledRows, Source
+from sdsp.data.splits.methods import uniform_by_user
+from sdsp.errors import InputError
+from sdsp.features.feature import Feature, kinds_with_keys
+
+_MISSING = ["", "\\N", "NULL"]  # and not NA, which is also North America
+WORKING_FOLDER = "<job>/"  # in a job, before what was a whole path on the machine that sent it
+_ROW_NUMBER = re.compile(
+    r"|unnamed:? ?\d+|_*index(_level_0__)?|row[ _]?(number|num)?", re.IGNORECASE
+)
+
+if TYPE_CHECKING:
+
+    class FeatureKeys: ...
+
+else:  # a field for each kind of feature, such as `categorical`, empty by default
+    _KEYS = [
+        (k, v.key_type, field(default_factory=v.key_type)) for k, v in kinds_with_keys().items()
+    ]
+    FeatureKeys = make_dataclass("FeatureKeys", _KEYS, frozen=True)
+
+
+@dataclass(frozen=True)
+class TableSource(FeatureKeys, Source, FileFormat):
+    path: str | None = None
+    files: str | None = None
+    domain: str = "domain"
+    label: str = "label"
+    positive_above: float | None = None
+    weight: str | None = None
+    user: str | None = None
+    item: str | None = setting(None, task="ranking")
+    time: str | None = None
+    time_format: str | None = None
+    per_domain: list[str] = field(default_factory=list)
+    monthly: list[str] = field(default_factory=list)
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    joins: list[Join] = field(default_factory=list)
+    min_count: int = setting(1, ge=1)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    rare_rows: int = setting(0, ge=0)
+    rare: Literal["merge", "drop"] = "merge"
+    split: Literal["random", "time", "user", "files"] = "random"
+    validation: str | None = None
+    test: str | None = None
+    sample: float = setting(1.0, gt=0, le=1)
+    allow_copies: bool = False
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        kinds = kinds_with_keys().items()
+        return [feature for key, kind in kinds for feature in kind.declared(getattr(self, key))]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def has_ratings(self) -> bool:
+        return self.positive_above is not None
+
+    @property
+    def _needs_label(self) -> bool:
+        is_named = self.has_ratings or self.label != TableSource.label
+        return is_named or self.preparation.needs_both_labels
+
+    @cached_property
+    def logs(self) -> list[tuple[DataFile, int]]:
+        """The log's files, each with the number of its split under data.split=files."""
+        if not self.path:
+            raise InputError("Say where the data is, with data.path=PATH.")
+        held_out = (self.validation, self.test)
+        if (self.split == "files") != all(held_out) or any(held_out) != all(held_out):
+            raise InputError("data.split=files, data.validation and data.test go together.")
+        given = [(f, n) for n, name in enumerate(held_out, 1) if name for f in self._beside(name)]
+        if len({file.path for file, _ in given}) < len(given):
+            raise InputError("A file is in both data.validation and data.test.")
+        elsewhere = {file.path for file, _ in given}
+        elsewhere |= {file.path for join in self.joins for file in self._beside(join.path)}
+        own = list_files(under(self.path, self.files) if self.files else self.path)
+        if not (train := [(file, 0) for file in own if file.path not in elsewhere]):
+            raise InputError("Every file of data.path is a side table or held out.")
+        return train + given
+
+    def every_file(self) -> list[tuple[DataFile, int]]:
+        return self.logs + [(file, -1) for join in self.joins for file in self._beside(join.path)]
+
+    def headers(self) -> list[pa.Schema]:
+        """Of each file of the log."""
+        return [next(read_chunks(file, self, Counter())).table.schema for file, _ in self.logs]
+
+    def content(self) -> Iterator[bytes]:
+        self.check()
+        places = {"path", "files", "validation", "test"}
+        yield repr(
+            [getattr(self, own.name) for own in fields(self) if own.name not in places]
+        ).encode()
+        for file, part in self.every_file():
+            with file.open() as content:
+                digest = hashlib.sha256(
+                    repr((part, file.path.rpartition("/")[2], file.from_path)).encode()
+                )
+                while block := content.read(2**22):
+                    digest.update(block)
+            yield digest.digest()
+
+    def open(
+        self, dropped: Counter[str], noted: Counter[str]
+    ) -> tuple[ColumnMapping, Iterator[LabelledRows]]:
+        self.check()
+        mapping = self.mapping({key_of(name) for name in self._columns()})
+        chunks = self.chunks(mapping, self._columns(), dropped, noted, self._seeks_copies)
+        return mapping, (self.labelled(chunk, mapping, part, dropped) for chunk, part in chunks)
+
+    def mapping(self, keys: set[str] | None = None) -> ColumnMapping:
+        """With the side tables' columns of these keys, or with all of them."""
+        sides = [side for join in self.joins if (side := self._side_table(join, keys)).columns]
+        spelled = {name: parsing.normalised(values) for name, values in self.groups.items()}
+        return ColumnMapping(
+            self.domain, spelled, [], self.aliases, self.per_domain, self.monthly, sides
+        )
+
+    def check(self) -> None:
+        self.preparation.check()
+        names = self.feature_names
+        if len(names) > MAX_FEATURES or not self.preparation.features:
+            *keys, last = (f"data.{key}" for key in kinds_with_keys())
+            raise InputError(
+                f"{', '.join(keys)} and {last} list {len(names)} features, and 1 to "
+                f"{MAX_FEATURES:,} are needed. `sdsp init` drafts them."
+            )
+        for key, count in Counter(map(key_of, [self.label, *names])).items():
+            if count > 1:
+                name = next(name for name in names if key_of(name) == key)
+                raise InputError(f"{name} is listed twice among the label and the features.")
+        others = [self.label, self.domain, *names]
+        if self.weight and key_of(self.weight) in map(key_of, others):
+            raise InputError(
+                f"{self.weight} is data.weight, so it cannot also be a feature, the label or the "
+                "domain."
+            )
+        if loose := {*self.per_domain, *self.monthly} - {*self.id_fields}:
+            raise InputError(
+                f"{min(loose)} is in data.per_domain or data.monthly, but not categorical."
+            )
+        if self.split == "time" and not self.time:
+            raise InputError("data.split=time needs the column data.time.")
+        if (self.split == "user" or self.sample < 1) and not self.user:
+            raise InputError("data.split=user and data.sample need the column data.user.")
+
+    def _columns(self) -> list[str]:
+        time = self.time if self.split == "time" else None
+        label = self.label if self._needs_label else None
+        named = [self.domain, label, self.weight, self.user, self.item, time]
+        return [*filter(None, named), *(join.key for join in self.joins), *self.feature_names]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        """The `key_of` each column in use."""
+        others = (other for names in self.aliases.values() for other in names)
+        return {key_of(name) for name in [*self._columns(), self.label, *others]}
+
+    @property
+    def _seeks_copies(self) -> bool:
+        return self.preparation.finds_copies and not self.allow_copies
+
+    @cached_property
+    def _uncompared(self) -> set[str]:
+        """Unused columns that only some given files have, which would hide their overlap."""
+        if self.split != "files":
+            return set()
+        each = [set(map(key_of, header.names)) for header in self.headers()]
+        return set.union(*each) - set.intersection(*each) - self._keys
+
+    @cached_property
+    def _spellings_differ(self) -> bool:
+        """Whether files may spell one value differently, as 7.0 for 7 after being saved anew."""
+        formats = {format_of(file.path) for file, _ in self.logs}
+        return len(formats) > 1 or (self.split == "files" and formats != {"parquet"})
+
+    def chunks(
+        self,
+        mapping: ColumnMapping,
+        required: list[str],
+        dropped: Counter[str],
+        noted: Counter[str],
+        every_column: bool = True,
+    ) -> Iterator[tuple[Chunk, int]]:
+        """With their side tables' columns, and each with its file's number from `logs`."""
+
+        def wanted(name: str) -> bool:
+            return every_column or key_of(name) in self._keys
+
+        for file, part in self.logs:
+            for chunk in read_chunks(file, self, dropped, wanted):
+                chunk = mapping.with_side_tables(mapping.with_aliases(chunk), noted)
+                chunk.require(required)
+                if len(chunk):
+                    yield chunk, part
+
+    def labelled(
+        self, chunk: Chunk, mapping: ColumnMapping, part: int, dropped: Counter[str]
+    ) -> LabelledRows:
+        """The rows that can be used. `dropped` gets the others, by reason."""
+        domains, labels = mapping.domain_of(chunk), np.ones(len(chunk))
+        if self._needs_label or chunk.has(self.label):
+            labels = chunk.labels(self.label, self.positive_above)
+        users, items = (parsing.hashes(chunk.ids(n)) if n else None for n in (self.user, self.item))
+        order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
+        reasons = {
+            f"with no {self.label}": np.isnan(labels),
+            f"with no {self.domain}": _is_missing(domains),
+        }
+        reasons |= {
+            f"with no {n}": _is_missing(chunk.ids(n)) for n in self.preparation.required_ids
+        }
+        if self.split == "time" and self.time:
+            order = chunk.times(self.time, self.time_format)
+            reasons[f"with no {self.time}"] = np.isnan(order)
+        weights = _weights(chunk, self.weight) if self.weight else None
+        if weights is not None:
+            reasons[f"with no {self.weight}"] = np.isnan(weights)
+            reasons[f"whose {self.weight} is 0"] = weights == 0
+        if self.sample < 1 and users is not None:
+            outside = uniform_by_user(users, self.split_seed, "sample") >= self.sample
+            reasons["outside data.sample"] = outside
+        keep = np.ones(len(chunk), bool)
+        for reason, wrong in reasons.items():
+            dropped[reason] += int((keep & wrong).sum())
+            keep &= ~wrong
+        ratings = chunk.numbers(self.label) if self.has_ratings else None
+        users, order, ratings, items, weights = (
+            None if each is None else each[keep] for each in (users, order, ratings, items, weights)
+        )
+        chunk = chunk.where(keep)
+        hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
+        more = users, order, ratings, items, weights, hashes
+        return LabelledRows(chunk, domains.filter(keep), labels[keep], *more)
+
+    def _hashes(self, chunk: Chunk) -> RowHashes:
+        """A file's path counts only where it gives a column that is in use."""
+        outcome = {key_of(name) for name in (self.label, self.weight) if name}
+        columns = zip(chunk.table.column_names, chunk.table.columns, strict=True)
+        own = [(name, column) for name, column in columns if self._is_compared(name)]
+        by_path = (n for n in chunk.from_path if key_of(n) in self._keys and not chunk.has_own(n))
+        own += [(name, pa.chunked_array([chunk.raw(name)])) for name in by_path]
+        return hash_rows(own, outcome, self._spellings_differ)
+
+    def _is_compared(self, name: str) -> bool:
+        """A column of row numbers would tell every copy apart from its original."""
+        is_row_number = _ROW_NUMBER.fullmatch(name.strip()) and key_of(name) not in self._keys
+        return not is_row_number and key_of(name) not in self._uncompared
+
+    def _beside(self, name: str) -> list[DataFile]:
+        """Relative to data.path if data.files is set, and otherwise to its parent folder."""
+        assert self.path
+        if name.startswith(WORKING_FOLDER):
+            return list_files(name.removeprefix(WORKING_FOLDER))
+        address, mark, query = (
+            self.path.partition("?") if "://" in self.path else (self.path, "", "")
+        )
+        parent = address.rstrip("/").rpartition("/")[0] if "/" in address.rstrip("/") else "."
+        return list_files(under(self.path if self.files else f"{parent}{mark}{query}", name))
+
+    def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
+        form = replace(self, columns=None, skip_rows=0)
+        chunks = (c for file in self._beside(join.path) for c in read_chunks(file, form, Counter()))
+        numeric = [feature.name for feature in self.features if feature.reads_numbers]
+        numeric += filter(None, [self.weight])
+        return side_table(join, chunks, keys, self._columns(), numeric)
+
+
+def _weights(chunk: Chunk, name: str) -> np.ndarray:
+    """NaN for a gap."""
+    weights = chunk.numbers(name)
+    if (wrong := (weights < 0) | (weights > np.finfo(np.float32).max)).any():
+        problem = f"the weight {name} is {{}}, and must be a finite number of 0 or more."
+        chunk.refuse(wrong, chunk.text(name), problem)
+    return weights.astype(np.float32)
+
+
+def _is_missing(text: parsing.Text) -> np.ndarray:
+    return parsing.each_row(text, np.isin(parsing.strings(text), _MISSING))

@@ -1,0 +1,1 @@
+"""Assigning each row to a domain and a split."""

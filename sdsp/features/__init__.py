@@ -1,0 +1,1 @@
+"""Features: how a column is fitted, encoded, embedded and saved."""

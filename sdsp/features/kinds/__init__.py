@@ -1,0 +1,1 @@
+"""One kind of feature in each file. A subclass of `Feature` here is found by its registry."""

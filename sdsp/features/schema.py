@@ -1,0 +1,110 @@
+"""A model's features, and where each lies in the arrays of ids and of numbers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, dropwhile
+from typing import Self
+
+import numpy as np
+
+from sdsp.features.feature import NO_ID, Document, Embedding, Feature, FitContext, Values, kinds
+from sdsp.features.vocabulary import check_id_count
+
+
+@dataclass
+class Schema:
+    features: list[Feature]
+
+    def __post_init__(self) -> None:
+        self.features = sorted(self.features, key=lambda own: (own.position, own.kind))
+
+    def __iter__(self) -> Iterator[Feature]:
+        return iter(self.features)
+
+    @classmethod
+    def fit(
+        cls,
+        declared: Iterable[Feature],
+        chunks_of: Callable[[Feature], Iterable[Values]],
+        context: FitContext,
+    ) -> Self:
+        fitted, sizes = [], {}
+        for feature in declared:
+            fitted.append(feature.fit(chunks_of(feature), context))
+            sizes[feature.name] = len(fitted[-1].known_values or ())
+            check_id_count(sizes)
+        return cls(fitted)
+
+    @classmethod
+    def load(cls, document: Document) -> Self:
+        return cls([feature for kind in kinds() for feature in kind.load(document)])
+
+    def save(self) -> Document:
+        document: Document = {"vocabularies": {}, "ranges": {}}  # present even when empty
+        for feature in self:
+            feature.save(document)
+        return document
+
+    @cached_property
+    def embeddings(self) -> dict[str, Embedding]:
+        return {feature.name: table for feature in self if (table := feature.embedding)}
+
+    @cached_property
+    def id_columns(self) -> dict[str, slice]:
+        return _side_by_side({name: table.slots for name, table in self.embeddings.items()})
+
+    @cached_property
+    def number_columns(self) -> dict[str, slice]:
+        return _side_by_side({own.name: own.number_columns for own in self if own.number_columns})
+
+    @cached_property
+    def widths(self) -> tuple[int, int]:
+        """The columns of ids, and of numbers."""
+        slots = sum(table.slots for table in self.embeddings.values())
+        return slots, sum(feature.number_columns for feature in self)
+
+    @property
+    def table_sizes(self) -> list[int]:
+        return [table.size for table in self.embeddings.values()]
+
+    @property
+    def pooled_slots(self) -> list[int]:
+        """Of each table from the first pooled one on. A plain one there is a pool of one."""
+        return [
+            own.slots for own in dropwhile(lambda own: not own.pooled, self.embeddings.values())
+        ]
+
+    @property
+    def vocabularies(self) -> dict[str, list[str]]:
+        return {own.name: known for own in self if (known := own.known_values) is not None}
+
+    def encode(
+        self, values_of: Callable[[Feature], Values], rows: int, remarks: Counter[str] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and numbers, in the order of the rows."""
+        ids = np.empty((rows, self.widths[0]), np.int32)
+        numbers = np.empty((rows, self.widths[1]), np.float32)
+        for feature in self:
+            encoded = feature.encode(values_of(feature))
+            if encoded.ids is not None:
+                ids[:, self.id_columns[feature.name]] = encoded.ids
+            if encoded.numbers is not None:
+                numbers[:, self.number_columns[feature.name]] = encoded.numbers
+            if remarks is not None:
+                remarks.update(feature.remarks(encoded))
+        return ids, numbers
+
+    def random_rows(self, rows: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and numbers that `encode` could have given."""
+        ids = np.empty((rows, self.widths[0]), np.int32)
+        for name, table in self.embeddings.items():
+            drawn = random.integers(NO_ID * table.pooled, table.size, (rows, table.slots))
+            ids[:, self.id_columns[name]] = drawn
+        return ids, random.random((rows, self.widths[1]), np.float32)
+
+
+def _side_by_side(widths: Mapping[str, int]) -> dict[str, slice]:
+    ends = zip(widths, accumulate(widths.values()), strict=True)
+    return {name: slice(end - widths[name], end) for name, end in ends}

@@ -1,0 +1,94 @@
+"""Click data: every row is an example, encoded a chunk at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sdsp.data.column_store import ColumnStore
+from sdsp.data.dataset import SPLITS, Split
+from sdsp.data.preparation import Preparation, RowArrays
+from sdsp.data.splits.assigner import COPIES, AssignedRows
+from sdsp.data.splits.methods import random_split, time_split, user_split
+from sdsp.features.feature import Feature, FitContext, Values
+from sdsp.features.schema import Schema
+
+
+class ClickPreparation(Preparation):
+    def split(self, rows: RowArrays, names: list[str], noted: Counter[str]) -> np.ndarray:
+        match self.source.split:
+            case "time":
+                return time_split(rows["order"])
+            case "user":
+                return user_split(rows["users"], self.source.split_seed)
+            case "files":
+                return rows["order"]
+        return random_split(len(rows["labels"]), self.source.split_seed)
+
+    def write(
+        self, folder: Path, rows: AssignedRows, columns: ColumnStore, noted: Counter[str]
+    ) -> Schema:
+        def training_values(feature: Feature) -> Iterator[Values]:
+            for array, span in columns.chunks(feature.name):
+                yield Values(array, rows.domains[span]).where(rows.splits[span] == 0)
+
+        size = int((rows.splits == 0).sum())
+        context = FitContext(size, len(rows.names), self.source.min_count, noted)
+        schema = Schema.fit(self.features, training_values, context)
+        writers = [_SplitWriter(folder, split, rows, schema.widths) for split in SPLITS]
+        for chunk, span in enumerate(columns.spans):
+            ids, numbers = schema.encode(
+                lambda own: Values(columns.read(own.name, chunk), rows.domains[span]),  # noqa: B023
+                span.stop - span.start,
+            )
+            for writer in writers:
+                writer.append(span, ids, numbers, rows.labels[span].astype(np.float32))
+        return schema
+
+    def caveats(self, splits: dict[str, Split], names: list[str], noted: Counter[str]) -> list[str]:
+        return [f"The data has {noted[COPIES]:,} rows {COPIES}."] if noted[COPIES] else []
+
+
+class _SplitWriter:
+    """It writes with plain calls and not through a memory map, where a full disk is a crash."""
+
+    def __init__(
+        self, folder: Path, split: str, rows: AssignedRows, widths: tuple[int, int]
+    ) -> None:
+        self._rows, self._number = rows, SPLITS.index(split)
+        own = rows.splits == self._number
+        counts = np.bincount(rows.domains[own], minlength=len(rows.names))
+        np.save(folder / f"{split}.counts.npy", counts)
+        extra = {"ratings": rows.ratings} if split == "train" else {"users": rows.users}
+        for part, values in (extra | {"weights": rows.weights}).items():
+            if values is not None:
+                values = values[own][np.argsort(rows.domains[own], kind="stable")]
+                values = pd.factorize(values)[0].astype(np.int32) if part == "users" else values
+                np.save(folder / f"{split}.{part}.npy", values)
+        size, self._files = int(counts.sum()), []
+        self._next = np.cumsum(counts) - counts  # where each domain's next row goes
+        for part, kind, shape in (
+            ("ids", np.int32, (size, widths[0])),
+            ("numbers", np.float32, (size, widths[1])),
+            ("labels", np.float32, (size,)),
+        ):
+            with (path := folder / f"{split}.{part}.npy").open("wb") as file:
+                header = {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+                self._files.append((path, file.tell()))
+
+    def append(self, span: slice, *arrays: np.ndarray) -> None:
+        """Takes this split's rows from the ids, numbers and labels of one chunk."""
+        own = np.flatnonzero(self._rows.splits[span] == self._number)
+        domains = self._rows.domains[span][own]
+        own = own[np.argsort(domains, kind="stable")]
+        sizes = np.bincount(domains, minlength=len(self._next))
+        for (path, start), array in zip(self._files, arrays, strict=True):
+            blocks = np.split(array[own], np.cumsum(sizes[:-1]))
+            with path.open("r+b") as file:
+                for row, block in zip(self._next, blocks, strict=True):
+                    file.seek(start + int(row) * array[:1].nbytes)
+                    file.write(block.tobytes())
+        self._next += sizes
