@@ -10,7 +10,7 @@ import pytest
 
 from sdsp.config.trial import TrialConfig
 from sdsp.data.loading import load_dataset
-from sdsp.data.synthetic import PlantedDomain
+from sdsp.data.sources.synthetic import PlantedDomain
 from sdsp.protocols.metric import ScoredRows
 from sdsp.protocols.task import task_of
 from sdsp.training.results import Scores

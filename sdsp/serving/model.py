@@ -15,10 +15,10 @@ import pyarrow as pa
 import safetensors.torch
 import torch
 
+from sdsp.columns.chunk import Chunk
 from sdsp.config import Settings
 from sdsp.config.identity import read_config
-from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, Noted, quoted
+from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, ScoringCounts, quoted
 from sdsp.errors import InputError
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
@@ -95,7 +95,9 @@ class Model(ABC):
     def _new_network(self) -> Trainable: ...
 
     @abstractmethod
-    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray: ...
+    def score_rows(
+        self, rows: pd.DataFrame | Chunk, counts: ScoringCounts | None = None
+    ) -> np.ndarray: ...
 
     @property
     def config(self) -> Settings:
@@ -120,7 +122,7 @@ class Model(ABC):
         """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"score takes a pandas DataFrame, not a {type(rows).__name__}.")
-        counts = Noted()
+        counts = ScoringCounts()
         scores = self.score_rows(rows, counts)
         if unknown := counts[UNKNOWN_DOMAIN]:
             names = quoted(counts.unknown_domains)
@@ -130,7 +132,9 @@ class Model(ABC):
     def top(self, users: object, domain: str, k: int = 10) -> pd.DataFrame:
         raise InputError(_NO_TOP)
 
-    def best_items(self, chunk: Chunk, k: int, counts: Noted) -> tuple[np.ndarray, pa.Table]:
+    def best_items(
+        self, chunk: Chunk, k: int, counts: ScoringCounts
+    ) -> tuple[np.ndarray, pa.Table]:
         raise InputError(_NO_TOP)
 
     def _check_plugin(self) -> None:

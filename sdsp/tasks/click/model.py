@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sdsp.data.chunk import Chunk
-from sdsp.data.encoder import Noted
+from sdsp.columns.chunk import Chunk
+from sdsp.data.encoder import ScoringCounts
 from sdsp.models.network import Network
 from sdsp.models.scoring import logits_for, shape_of
 from sdsp.serving.model import Model
@@ -28,7 +28,9 @@ class ClickModel(Model):
     def _new_network(self) -> Network:
         return Network(self.trial_config, shape_of(self.encoder))
 
-    def score_rows(self, rows: pd.DataFrame | Chunk, counts: Noted | None = None) -> np.ndarray:
+    def score_rows(
+        self, rows: pd.DataFrame | Chunk, counts: ScoringCounts | None = None
+    ) -> np.ndarray:
         encoded, order = self.encoder.encode(rows, counts)
         self._check_trained(np.flatnonzero(encoded.counts[:-1]))
         with self._scoring:

@@ -66,7 +66,7 @@ class ClickTraining(TrainingTask):
         self._held_out = {name: data.splits[name].only(included) for name in ("validation", "test")}
         self._validation = Validator(self._held_out["validation"], config, self._borrows)
         # Always for users' own data. The built-in sets have no need to pay for it.
-        self._by_user = config.objective.needs_users or data.encoder.recipe is not None
+        self._by_user = config.objective.needs_users or data.encoder.mapping is not None
 
         targets = graded_targets(train, settings.grading) if settings.grading else None
         # Held, since `_resident` knows them by their ids.
