@@ -5,7 +5,6 @@ from .api.export import export as export
 from .api.init import init as init
 from .api.load import load as load
 from .api.oracle import oracle as oracle
-from .api.predict import Prediction as Prediction
 from .api.predict import predict as predict
 from .api.read import read as read
 from .api.report import Report as Report
@@ -30,4 +29,5 @@ from .plans.paper.result import Reproduction as Reproduction
 from .plans.result import PlanResult as PlanResult
 from .plans.search.result import Result as Result
 from .serving.model import Model as Model
+from .serving.prediction import Prediction as Prediction
 from .version import __version__ as __version__

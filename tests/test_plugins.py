@@ -188,5 +188,7 @@ def test_the_documented_commands_and_no_code_runs_unasked(plugin, tmp_path):
         "import sys, pandas; from sdsp.export.serving import _load_pyfunc;"
         "print(*_load_pyfunc(sys.argv[1]).predict(pandas.read_csv('rows.csv')))"
     )
-    served = subprocess.check_output([sys.executable, "-c", serve, f"{exported['mlflow']}/data"])
+    served = subprocess.check_output(
+        [sys.executable, "-c", serve, f"{exported['mlflow']}/data/model"]
+    )
     assert_allclose(list(map(float, served.split())), expected, atol=1e-6)

@@ -27,13 +27,13 @@ from sdsp.data.dataset import (
     ratings_hash,
 )
 from sdsp.data.encoder import Encoder
-from sdsp.data.preparation import preparation_of
 from sdsp.data.sources.movielens import MovieLens
 from sdsp.data.sources.source import BuiltIn, Source
 from sdsp.data.sources.synthetic import Synthetic
 from sdsp.data.sources.table import TableSource
 from sdsp.data.splits.assigner import LEFT_OUT, Assigner
 from sdsp.files import cache_folder
+from sdsp.protocols.task import task_of
 
 SOURCES: dict[str, type[Source]] = {
     "movielens": MovieLens,
@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 def source_of(settings: Settings) -> Source:
     options = section(settings, "data")
-    sources = SOURCES | dict(preparation_of(options.get("task", Source.task)).sources)
+    sources = SOURCES | dict(task_of(settings).preparation_class.sources)
     return sources[options.pop("source")](**options)
 
 

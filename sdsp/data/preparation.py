@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -67,9 +66,3 @@ class Preparation(ABC):
     @abstractmethod
     def caveats(self, splits: dict[str, Split], names: list[str], noted: Counter[str]) -> list[str]:
         """What a reader must know of the data before trusting a score."""
-
-
-def preparation_of(task: str) -> type[Preparation]:
-    """Of a value of data.task."""
-    module = import_module(f"sdsp.tasks.{task}.preparation")
-    return getattr(module, f"{task.title()}Preparation")  # type: ignore[no-any-return]

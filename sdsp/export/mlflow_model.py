@@ -1,14 +1,15 @@
-"""An MLflow model, written without importing MLflow and so without waking its telemetry."""
+"""A saved model as an MLflow pyfunc, with sdsp's code and no pickle."""
 
 import json
 import logging
-import platform
-import shutil
+import os
+import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-from ruamel.yaml import YAML
+import numpy as np
 
 from sdsp.columns.mapping import ColumnMapping
 from sdsp.data.encoder import Encoder
@@ -19,55 +20,34 @@ from sdsp.serving.model import Model
 from sdsp.version import __version__
 
 _REQUIRED = ("lazy-loader", "mlflow", "numpy", "pandas", "pyarrow", "safetensors", "torch")
-_SCORES = [{"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}]
+_QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_UV_AUTO_DETECT": "false",  # or it copies files of any project in the working folder
+}
 _GAPS_IN_CSV = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
 
 log = logging.getLogger(__name__)
 
 
 def write_mlflow_model(model: Model, folder: Path) -> None:
-    write_model(model, folder / "data")
-    for source in [*PACKAGE.rglob("*.py"), PACKAGE / "__init__.pyi"]:
-        target = folder / "code/sdsp" / source.relative_to(PACKAGE)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
-    # PyPI has no local versions, such as torch's +cpu.
-    pins = [f"{name}=={version(name).partition('+')[0]}" for name in _REQUIRED]
-    (folder / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pins))
-    yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style = False
-    for name, document in _documents(model.encoder, pins).items():
-        yaml.dump(document, folder / name)
+    with patch.dict(os.environ, _QUIET), tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+        from mlflow.models import ModelSignature
+        from mlflow.pyfunc import save_model
+        from mlflow.types import Schema, TensorSpec
+
+        write_model(model, data := Path(aside, "model"))
+        inputs = Schema.from_json(json.dumps(_inputs(model.encoder)))
+        save_model(
+            str(folder),
+            loader_module=serving.__name__,
+            data_path=str(data),
+            code_paths=[str(PACKAGE)],
+            signature=ModelSignature(inputs, Schema([TensorSpec(np.dtype(float), [-1])])),
+            # PyPI has no local versions, such as torch's +cpu.
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIRED],
+            metadata={"sdsp_version": __version__},
+        )
     _warn_of_lost_words(model.encoder)
-
-
-def _documents(encoder: Encoder, pins: list[str]) -> dict[str, Any]:
-    python = platform.python_version()
-    pyfunc = {
-        "loader_module": serving.__name__,
-        "code": "code",
-        "data": "data",
-        "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
-        "python_version": python,
-    }
-    return {
-        "MLmodel": {
-            "flavors": {"python_function": pyfunc},
-            "signature": {"inputs": json.dumps(_inputs(encoder)), "outputs": json.dumps(_SCORES)},
-            "mlflow_version": version("mlflow"),
-            "metadata": {"sdsp_version": __version__},
-        },
-        "python_env.yaml": {
-            "python": python,
-            "build_dependencies": ["pip"],
-            "dependencies": ["-r requirements.txt"],
-        },
-        "conda.yaml": {
-            "name": "sdsp-model",
-            "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": pins}],
-        },
-    }
 
 
 def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
@@ -76,8 +56,8 @@ def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
     Only `string` stops the server from reading 00123 in a CSV as 123, and it still lets JSON
     numbers through. Numeric features are `any`, since `double` refuses 64-bit integers.
     """
-    recipe = encoder.mapping or ColumnMapping()
-    replaceable = {recipe.domain, *recipe.aliases, *(side.key for side in recipe.joins)}
+    mapping = encoder.mapping or ColumnMapping()
+    replaceable = {mapping.domain, *mapping.aliases, *(side.key for side in mapping.joins)}
     return [
         {
             "name": name,

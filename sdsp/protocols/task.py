@@ -12,6 +12,7 @@ from sdsp.protocols.metric import Metric
 if TYPE_CHECKING:
     from sdsp.config.trial import TrialConfig
     from sdsp.data.dataset import Dataset, DataSummary
+    from sdsp.data.preparation import Preparation
     from sdsp.models.trainable import Trainable
     from sdsp.serving.model import Model
     from sdsp.training.results import Outcome, Scores
@@ -40,6 +41,7 @@ class Task(ABC):
     base_model: ClassVar[Any]  # the class whose `registry` has what model.backbone can name
     base_metric: ClassVar[type[Metric]]  # likewise
     main_metric: ClassVar[str]  # what transfer is measured in
+    preparation_class: ClassVar[type["Preparation"]]
     training_class: ClassVar[type["TrainingTask"]]
     model_class: ClassVar[type["Model"]]
     model_files: ClassVar[Sequence[str]] = ()  # what a saved model has beside weights and encoder

@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from sdsp.selection.routes import WORTH_TRAINING, Standings, Subset, lead
+from sdsp.selection.routes import WORTH_TRAINING, ScoresBySubset, Subset, least_gain
 from sdsp.training.results import Matrix, ValidationScores, as_matrix
 from sdsp.training.subsets import ENDLESS, SubsetTrainings
 
@@ -40,7 +40,7 @@ class Branches:
         for name, _ in self.trunk.network.get_submodule("backbone").named_parameters("backbone"):
             self._start[name] = self._start[name] / 2 + drawn[name]
         self._has_pairs = len(self._everyone) <= MOST_DOMAINS_FOR_PAIRS
-        self.standings: dict[Subset, list[ValidationScores]] = {}
+        self.scores: dict[Subset, list[ValidationScores]] = {}
 
     def gains(self) -> dict[str, Matrix]:
         """By measure. Each is a difference between two branches."""
@@ -48,42 +48,44 @@ class Branches:
         gains = {name: np.full((size, size), np.nan) for name in self._companies(0)}
         for domain, source in permutations(self._everyone, 2):
             for name, company in self._companies(domain).items():
-                gains[name][domain, source] = self._lead(domain, company | {source}, source)
+                gains[name][domain, source] = self._gain(domain, company | {source}, source)
         return {name: as_matrix(values) for name, values in gains.items()}
 
-    def candidates(self) -> Standings:
+    def candidates(self) -> ScoresBySubset:
         """Also tries, for each domain that seems to be harmed, dropping all its likely causes."""
         for size in (1, 2) if self._has_pairs else (1,):
             for subset in combinations(self._everyone, size):
-                self._standing(frozenset(subset))
+                self._scores_of(frozenset(subset))
         for domain in list(filter(self._seems_harmed, self._everyone)):
             others = self._everyone - {domain}
             for company in self._companies(domain).values():
-                helpful = (j for j in others if self._lead(domain, company | {j}, j) > 0)
-                self._standing(frozenset((domain, *helpful)))
-        return self.standings
+                helpful = (j for j in others if self._gain(domain, company | {j}, j) > 0)
+                self._scores_of(frozenset((domain, *helpful)))
+        return self.scores
 
     def _companies(self, domain: int) -> dict[str, Subset]:
         """Whom a source joins, under each measure."""
         alone = {"pairwise": frozenset({domain})} if self._has_pairs else {}
         return {"leave_one_out": self._everyone} | alone
 
-    def _lead(self, domain: int, subset: Subset, source: int) -> float:
-        return lead(domain, self._standing(subset), self._standing(subset - {source}), doubt=0)
+    def _gain(self, domain: int, subset: Subset, source: int) -> float:
+        return least_gain(
+            domain, self._scores_of(subset), self._scores_of(subset - {source}), standard_errors=0
+        )
 
     def _seems_harmed(self, domain: int) -> bool:
-        shared = self._standing(self._everyone)
-        subsets = [self._everyone - {other} for other in self._everyone] + [*self.standings]
+        shared = self._scores_of(self._everyone)
+        subsets = [self._everyone - {other} for other in self._everyone] + [*self.scores]
         return any(
-            lead(domain, self._standing(subset), shared, WORTH_TRAINING) > 0
+            least_gain(domain, self._scores_of(subset), shared, WORTH_TRAINING) > 0
             for subset in subsets
             if domain in subset
         )
 
-    def _standing(self, subset: Subset) -> list[ValidationScores]:
-        if subset not in self.standings:
-            self.standings[subset] = [self._branch(subset)]
-        return self.standings[subset]
+    def _scores_of(self, subset: Subset) -> list[ValidationScores]:
+        if subset not in self.scores:
+            self.scores[subset] = [self._branch(subset)]
+        return self.scores[subset]
 
     def _branch(self, subset: Subset) -> ValidationScores:
         trainings, share = self._trainings, self._trainings.share(subset)
@@ -95,8 +97,8 @@ class Branches:
         longest = max(_LONGEST * trainings.patience, wait)
         for report in branch.run():
             epoch = report.validation.epoch
-            merits = branch.task.domain_objectives(report.validation.scores)
-            curve[epoch] = [merit for merit in merits if merit is not None]
+            values = branch.task.domain_objectives(report.validation.scores)
+            curve[epoch] = [merit for merit in values if merit is not None]
             is_level = epoch >= _SHORTEST * trainings.patience and _has_levelled(curve)
             if is_level or epoch >= longest or branch.waited(epoch) >= wait:
                 break
@@ -106,7 +108,7 @@ class Branches:
 
 def _has_levelled(curve: dict[float, list[float]]) -> bool:
     """From the domains' objectives by epoch."""
-    earlier = [merits for epoch, merits in curve.items() if epoch <= _EARLIER * max(curve)]
+    earlier = [values for epoch, values in curve.items() if epoch <= _EARLIER * max(curve)]
     if not earlier:
         return False
     gains = np.max([*curve.values()], 0) - np.max(earlier, 0)

@@ -9,7 +9,7 @@ from sdsp.training.subsets import Subset as Subset
 
 Routes = dict[int, Subset]
 """For each domain that leaves the shared model, the domains that its own is trained on."""
-Standings = Mapping[Subset, Sequence[ValidationScores]]
+ScoresBySubset = Mapping[Subset, Sequence[ValidationScores]]
 """Of each subset's training, seed by seed."""
 
 # Standard errors by which a subset must beat sharing everything, to be trained in full and for a
@@ -17,16 +17,19 @@ Standings = Mapping[Subset, Sequence[ValidationScores]]
 WORTH_TRAINING, WORTH_JOINING = 0.5, 1.25
 
 
-def lead(
-    domain: int, ours: Sequence[ValidationScores], theirs: Sequence[ValidationScores], doubt: float
+def least_gain(
+    domain: int,
+    ours: Sequence[ValidationScores],
+    theirs: Sequence[ValidationScores],
+    standard_errors: float,
 ) -> float:
-    """The domain's mean gain over paired seeds, less `doubt` standard errors. NaN if undefined."""
+    """The domain's mean gain over paired seeds, less so many standard errors. NaN if undefined."""
     gain = gain_of([domain], ours, theirs)
-    return gain.mean - doubt * gain.error if doubt else gain.mean
+    return gain.mean - standard_errors * gain.error if standard_errors else gain.mean
 
 
 def sure_routes(
-    standings: Standings, everyone: Subset, most: int, also_tried: Iterable[Subset] = ()
+    scores: ScoresBySubset, everyone: Subset, most: int, also_tried: Iterable[Subset] = ()
 ) -> Routes:
     """The first model is added only for a gain that luck would not give the best of all tried.
 
@@ -34,11 +37,11 @@ def sure_routes(
     domains are known to differ, a further model counts as one try for each domain, and as a single
     one if it only keeps out those that have left.
     """
-    tried = {*standings, *also_tried} - {everyone}
+    tried = {*scores, *also_tried} - {everyone}
     comparisons = sum({1: 1, 2: 3}.get(len(subset), 2 * len(subset) + 1) for subset in tried)
 
     def has_evidence(subset: Subset, routes: Routes) -> bool:
-        ours, so_far = standings[subset], _served(standings, routes)
+        ours, so_far = scores[subset], _served(scores, routes)
         judged = [d for d in sorted(subset) if all(own.judges(d) for own in (*ours, *so_far))]
         judged.sort(key=lambda d: gain_of([d], ours, so_far).mean)
         tries = tries_together = comparisons
@@ -49,33 +52,35 @@ def sure_routes(
             for group in filter(None, (judged, judged[1:]))
         )
 
-    return likely_routes(standings, everyone, most, WORTH_JOINING, has_evidence)
+    return likely_routes(scores, everyone, most, WORTH_JOINING, has_evidence)
 
 
 def likely_routes(
-    standings: Standings,
+    scores: ScoresBySubset,
     everyone: Subset,
     most: int,
-    doubt: float,
+    standard_errors: float,
     may_add: Callable[[Subset, Routes], bool] = lambda subset, routes: True,
 ) -> Routes:
-    """Greedily, for the largest sum of leads. The shared model is one of `most` while in use."""
+    """Greedily, for the largest sum of gains. The shared model is one of `most` while in use."""
     routes = dict.fromkeys(sorted(everyone), everyone)
 
     @cache
-    def lead_of(domain: int, subset: Subset, over: Subset) -> float:
-        return lead(domain, standings[subset], standings[over], doubt)
+    def least_gain_of(domain: int, subset: Subset, over: Subset) -> float:
+        return least_gain(domain, scores[subset], scores[over], standard_errors)
 
     def joining(subset: Subset) -> dict[int, float]:
         """Each against its model so far, so that no model is added for a difference of luck."""
-        leads = {d: lead_of(d, subset, routes[d]) for d in subset}
-        return {d: own for d, own in leads.items() if own > 0 and lead_of(d, subset, everyone) > 0}
+        gains = {d: least_gain_of(d, subset, routes[d]) for d in subset}
+        return {
+            d: own for d, own in gains.items() if own > 0 and least_gain_of(d, subset, everyone) > 0
+        }
 
     def with_one_more(subset: Subset) -> Routes:
         return routes | dict.fromkeys(joining(subset), subset)
 
     # Sorted, so that ties do not depend on the order in which the trainings ended.
-    subsets = sorted(standings, key=lambda subset: (-len(subset), sorted(subset)))
+    subsets = sorted(scores, key=lambda subset: (-len(subset), sorted(subset)))
     while options := [
         s
         for s in subsets
@@ -85,17 +90,17 @@ def likely_routes(
     return {domain: subset for domain, subset in routes.items() if subset != everyone}
 
 
-def _served(standings: Standings, routes: Routes) -> list[ValidationScores]:
-    """Seed by seed, how each domain stands under its own model."""
+def _served(scores: ScoresBySubset, routes: Routes) -> list[ValidationScores]:
+    """Seed by seed, each domain's scores under its own model."""
     found = []
-    for by_domain in zip(*(standings[subset] for subset in routes.values()), strict=True):
+    for by_domain in zip(*(scores[subset] for subset in routes.values()), strict=True):
         first = by_domain[0]
-        merits, influences = list(first.merits), list(first.influences or ())
+        values, influences = list(first.merits), list(first.influences or ())
         for domain, own in zip(routes, by_domain, strict=True):
-            merits[domain] = own.merits[domain]
+            values[domain] = own.merits[domain]
             if own.influences:
                 influences[domain] = own.influences[domain]
-        found.append(ValidationScores(merits, influences or None))
+        found.append(ValidationScores(values, influences or None))
     return found
 
 

@@ -54,7 +54,7 @@ class Validation:
 class ValidationScores:
     """Each domain's best validation objective, and what it takes to compare two trainings'."""
 
-    merits: list[float | None]
+    merits: list[float | None]  # the objectives; records store them under this name
     # How far each group of a domain's users moves that. Empty for a domain with too few rows.
     influences: list[list[float]] | None = None
 

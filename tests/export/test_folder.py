@@ -1,5 +1,6 @@
 """Where an export goes, and what it leaves alone."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -88,9 +89,15 @@ def test_a_place_that_cannot_be_used_is_refused(exported, tmp_path):
 
 
 @pytest.mark.slow
-def test_exporting_does_not_import_mlflow(exported, tmp_path):
+def test_exporting_wakes_no_telemetry_and_copies_no_project(exported, tmp_path):
+    for name in ("pyproject.toml", "uv.lock"):
+        (tmp_path / name).touch()
     script = (
-        "import sys; sys.modules['mlflow'] = sys.modules['onnxscript'] = None\n"
-        "from sdsp.api.export import export; export(sys.argv[1], out=sys.argv[2])"
+        "import socket, sys; socket.socket.connect = socket.getaddrinfo = None\n"
+        "import sdsp; sdsp.export(sys.argv[1], out='out')\n"
+        "from mlflow.telemetry import get_telemetry_client; assert not get_telemetry_client()"
     )
-    subprocess.run([sys.executable, "-c", script, exported.model, tmp_path], check=True)
+    as_a_user = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", script, exported.model]
+    subprocess.run(command, check=True, cwd=tmp_path, env=as_a_user)
+    assert not list(tmp_path.glob("out/**/uv.lock"))

@@ -161,7 +161,18 @@ def test_requests_at_once_keep_each_domains_weights_apart(trained, post):
 def test_it_holds_no_path_of_this_machine_and_no_pickle(exported, tmp_path_factory):
     places = [str(tmp_path_factory.getbasetemp()), str(Path(sdsp.__file__).parent), sys.prefix]
     for path in filter(Path.is_file, exported.mlflow.rglob("*")):
-        assert path.suffix in ("", ".py", ".pyi", ".json", ".safetensors", ".yaml", ".txt"), path
+        assert path.suffix in (
+            "",
+            ".py",
+            ".pyi",
+            ".typed",
+            ".html",
+            ".csv",
+            ".json",
+            ".safetensors",
+            ".yaml",
+            ".txt",
+        ), path
         assert not [place for place in places if place.encode() in path.read_bytes()], path
 
 

@@ -13,11 +13,12 @@ from sdsp.columns import parsing
 from sdsp.columns.chunk import Chunk
 from sdsp.columns.mapping import ColumnMapping
 from sdsp.columns.parsing import Text
-from sdsp.config import TaskName, setting
+from sdsp.config import setting
 from sdsp.data.copies.hashing import RowHashes
-from sdsp.data.preparation import Preparation, preparation_of
+from sdsp.data.preparation import Preparation
 from sdsp.features.feature import Feature
 from sdsp.features.kinds.categorical import Categorical
+from sdsp.protocols.task import DEFAULT_TASK, tasks
 
 
 class LabelledRows(NamedTuple):
@@ -37,7 +38,7 @@ class Source(ABC):
     """A subclass's fields are its `data.*` settings."""
 
     split_seed: int = setting(1, ge=0, lt=2**32)
-    task: TaskName = setting("click", task="ranking")
+    task: str = setting(DEFAULT_TASK, task="ranking")
     common_users: bool = setting(False, task="ranking")
 
     # Not fields, and so not settings, unless a subclass declares them.
@@ -51,7 +52,7 @@ class Source(ABC):
 
     @property
     def preparation(self) -> Preparation:
-        return preparation_of(self.task)(self)
+        return tasks()[self.task].preparation_class(self)
 
     @property
     @abstractmethod

@@ -9,7 +9,7 @@ from sdsp.selection.routes import (
     WORTH_JOINING,
     WORTH_TRAINING,
     Routes,
-    Standings,
+    ScoresBySubset,
     Subset,
     groups_of,
     likely_routes,
@@ -76,11 +76,11 @@ class NextRuns:
         return bool(needed) and all(run in self._complete for run in needed)
 
     @property
-    def _branches(self) -> Standings:
+    def _branches(self) -> ScoresBySubset:
         """Subsets that were tried only briefly. They too count as comparisons."""
         return {}
 
-    def _scores_by_subset(self, seeds: list[int]) -> Standings:
+    def _scores_by_subset(self, seeds: list[int]) -> ScoresBySubset:
         """Of the subsets that all of these seeds have trained."""
         design = self._design
         trained = ({max(r.sharing, key=len) for r in self.needs(s) if r.sharing} for s in seeds)
@@ -106,7 +106,7 @@ class FastNextRuns(NextRuns):
         return bool(self.estimates) and super()._is_whole(seed)
 
     @cached_property
-    def _branches(self) -> Standings:
+    def _branches(self) -> ScoresBySubset:
         estimate = self.estimates.get(BRANCHES)
         return {frozenset(subset): [own] for subset, own in estimate.branches} if estimate else {}
 
@@ -121,7 +121,7 @@ class FastNextRuns(NextRuns):
             return []
         return self._likely(self._scores_by_subset([first]), WORTH_JOINING)
 
-    def _likely(self, scores: Standings, standard_errors: float) -> list[Subset]:
+    def _likely(self, scores: ScoresBySubset, standard_errors: float) -> list[Subset]:
         everyone, most = self._design.everyone, self._design.config.max_models
         return groups_of(likely_routes(scores, everyone, most, standard_errors))
 

@@ -11,6 +11,7 @@ from sdsp.protocols.task import RowBytes, Task
 from sdsp.tasks.click.doubts import domain_doubts, doubts_about, setup_notes
 from sdsp.tasks.click.metrics import WITHIN_DOMAINS, ClickMetric
 from sdsp.tasks.click.model import ClickModel
+from sdsp.tasks.click.preparation import ClickPreparation
 from sdsp.tasks.click.training import ClickTraining
 from sdsp.training.results import Outcome, Scores
 
@@ -19,7 +20,7 @@ _BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY = 16, 48, 80  # of one ro
 
 class Click(Task, name="click"):
     base_model, base_metric, main_metric = Backbone, ClickMetric, "auc"
-    training_class, model_class = ClickTraining, ClickModel
+    preparation_class, training_class, model_class = ClickPreparation, ClickTraining, ClickModel
     epochs_to_peak = 2.5  # as on MovieLens
     labels, chance, can_draft = (0, 1), 0.5, True
     lack_of_labels = "its test rows lack one of the labels"

@@ -7,6 +7,7 @@ from sdsp.protocols.task import RowBytes, Task
 from sdsp.tasks.ranking.catalogue import CATALOGUE_FILE, Catalogue
 from sdsp.tasks.ranking.metrics import FULL, RankMetric
 from sdsp.tasks.ranking.model import RankingModel
+from sdsp.tasks.ranking.preparation import RankingPreparation
 from sdsp.tasks.ranking.scoring import make_ranker
 from sdsp.tasks.ranking.training import RankingConfig, RankingTraining
 
@@ -37,7 +38,8 @@ _LIMITS: dict[str, list[object]] = {
 class Ranking(Task, name="ranking"):
     defaults, limits, TrainingConfig = _DEFAULTS, _LIMITS, RankingConfig
     base_model, base_metric, main_metric = Ranker, RankMetric, "ndcg_at_10"
-    training_class, model_class, model_files = RankingTraining, RankingModel, (CATALOGUE_FILE,)
+    preparation_class, training_class = RankingPreparation, RankingTraining
+    model_class, model_files = RankingModel, (CATALOGUE_FILE,)
     work_per_row = 10  # with its negative and its share of a history
     epochs_to_peak = 6  # as on Douban
     labels, lack_of_labels, scarce_users = (1,), "it has no test rows", "are"
