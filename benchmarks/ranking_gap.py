@@ -24,10 +24,11 @@ domains = np.repeat(np.arange(len(names)), test.counts)
 trained = catalogue.rows_of(test.ids[:, 0])[1][domains, np.arange(len(domains))]
 rows = pd.DataFrame(
     {
-        arm.model: np.mean(
-            [ndcg(result.ledger.logits(own.trial.proposal.trial)) for own in arm.trials.values()], 0
+        model.model: np.mean(
+            [ndcg(result.ledger.logits(own.trial.proposal.trial)) for own in model.trials.values()],
+            0,
         )
-        for arm in result.results.whole
+        for model in result.exhibit.models
     }
 )
 bands = rows.groupby([np.array(names)[domains], pd.cut(trained, BANDS)])

@@ -12,7 +12,6 @@ from sdsp.ledger.ledger import Ledger
 from sdsp.plans.paper.plan import ReproductionPlan
 from sdsp.plans.paper.result import ExhibitResult
 from sdsp.plans.paper.spec import load_exhibits
-from sdsp.plans.paper.variants import variants_of
 from sdsp.plans.resume_check import register_plan
 from sdsp.training.results import Scores
 
@@ -60,7 +59,7 @@ def exhibit_here(folder, name, auc, keys=(), trials=None, far=None, script=None,
     if rows:
         data = replace(data, rows=data.rows | {"train": rows})
     with ledger.launch():
-        arms = list(map(asdict, variants_of(exhibit.models, data.domains)))
+        arms = list(map(asdict, exhibit.variants(data.domains)))
         record = register_plan(ledger, exhibit.name, "reproduce", exhibit.spec, data, arms=arms)
         plan = play(
             ReproductionPlan(ledger, record), script or trial_with(auc, data.domains, far), trials

@@ -5,17 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from sdsp.api.launching import find_plan, launching, local_slots, run_plan
-from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger, check_plan_name
 from sdsp.ledger.records import PlanRecord
 from sdsp.ledger.storage import PAPER_FOLDER
-from sdsp.plans.paper import static_measurements
 from sdsp.plans.paper.files import write_files
 from sdsp.plans.paper.plan import ReproductionPlan, announcement
 from sdsp.plans.paper.result import ExhibitResult, Reproduction
 from sdsp.plans.paper.spec import ExhibitSpec, default_data, load_exhibits
-from sdsp.plans.paper.variants import Variant, check_budget, variants_in, variants_of
+from sdsp.plans.paper.variants import check_budget, variants_in
 from sdsp.plans.progress import announce
 from sdsp.plans.resume_check import plan_record
 from sdsp.spec.loading import Overrides, SpecSource
@@ -67,7 +65,7 @@ def reproduce(
         common = next(iter(to_train.values())).spec
         data, variants = load_dataset(common.settings()), {}
         for title, exhibit in to_train.items():  # any refusal comes before the first training
-            variants[title] = variants_of(exhibit.models, data.encoder.domains)
+            variants[title] = exhibit.variants(data.encoder.domains)
             check_budget(title, variants[title], exhibit.config.budget)
             plan_record(ledger, title, "reproduce", exhibit.spec, data.summary)
         if progress:
@@ -75,11 +73,13 @@ def reproduce(
             slots = partial(local_slots, common, address=address)
             announce(*announcement(variants, ledger, data.summary, duration.seconds, slots))
     for title, exhibit in to_train.items():
-        own = variants[title]
-        more = {"arms": list(map(asdict, own)), "facts": _facts(exhibit, own, data)}
+        facts = exhibit.exhibit_class.measure(exhibit.spec, variants[title], data)
+        more = {"arms": list(map(asdict, variants[title])), "facts": facts}
         with launching(
             ledger, title, "reproduce", exhibit.spec, data, tracking_uri, **more
         ) as record:
+            if exhibit.exhibit_class.trains and not ledger.has_held_out(data.fingerprint):
+                ledger.write_held_out(data.fingerprint, data.held_out)
             trials = ReproductionPlan(ledger, record)
             run_plan(trials, exhibit.spec, data, address, progress and trials.has_work())
             results[title] = ExhibitResult.read(ledger, title, trials.trained_now)
@@ -92,7 +92,7 @@ def reproduce(
 
 
 def _has_models(exhibit: ExhibitSpec, stored: PlanRecord) -> bool:
-    asked = variants_of(exhibit.models, stored.data.domains)
+    asked = exhibit.variants(stored.data.domains)
     return {own.model for own in asked} <= {own.model for own in variants_in(stored)}
 
 
@@ -100,18 +100,3 @@ def _plan_name(exhibit: ExhibitSpec, suffix: str | None) -> str:
     name = "-".join(filter(None, [exhibit.name, suffix, "quick" * exhibit.config.quick]))
     check_plan_name(name)
     return name
-
-
-def _facts(exhibit: ExhibitSpec, arms: list[Variant], data: Dataset) -> static_measurements.Facts:
-    match exhibit.config.shows:
-        case "table1":
-            return static_measurements.data_sizes(
-                data, exhibit.spec.given.get("data.user") or "user"
-            )
-        case "table4":
-            return static_measurements.scoring_times(
-                arms, data, exhibit.spec.resources.cpus, exhibit.config.seeds
-            )
-        case "table6":
-            return static_measurements.parameter_counts(arms, data)
-    return []

@@ -7,6 +7,7 @@ import numpy as np
 
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.protocols.task import RANKING
 from sdsp.stats.intervals import GROUPS
 from sdsp.training.metrics import RowWeights, auc_influence, mean_influence, ndcg
@@ -29,7 +30,7 @@ class Influences:
         """[GROUPS], for a domain that the trial trained on."""
         known = self._known.setdefault(trial.proposal.trial, {})
         if domain not in known:
-            names = trial.proposal.config.get("training.domains") or self._data.domains
+            names = CompleteTrial(trial, self._data).trained
             trained = [d for d, name in enumerate(self._data.domains) if name in names]
             saved = self._ledger.logits(trial.proposal.trial)
             edges = np.cumsum([self._data.rows["test"][d] for d in trained])
@@ -44,7 +45,7 @@ class Influences:
 
     @cached_property
     def groups(self) -> dict[int | None, int]:
-        """Those with the rarer label, which is what limits an AUC's precision."""
+        """How many groups hold the rarer label, which is what limits an AUC's precision."""
 
         def count(domains: Sequence[int]) -> int:
             labels, groups, _ = self._rows_of(domains)

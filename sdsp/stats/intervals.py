@@ -1,4 +1,4 @@
-"""Intervals for differences in AUC that cover both the seeds and the sample of test users.
+"""Intervals for differences in a score that cover both the seeds and the sample of test users.
 
 Every seed is scored on the same users, as every reader of a multi-reader study sees the same
 cases, so the variance is Obuchowski and Rockette's: the spread between seeds over their number,

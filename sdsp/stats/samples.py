@@ -22,7 +22,7 @@ class Sample:
     @classmethod
     def of(cls, by_seed: Mapping[int, float | None]) -> "Sample":
         """Without the seeds that have no value."""
-        return cls({seed: value for seed, value in by_seed.items() if value is not None})
+        return cls({s: own for s, own in by_seed.items() if own is not None and np.isfinite(own)})
 
     def __len__(self) -> int:
         return len(self.by_seed)
@@ -59,17 +59,27 @@ class Sample:
         """Of the 95% interval; NaN under two seeds."""
         return float(self.estimate.half_width())
 
-
-def family(samples: Iterable[Sample]) -> Estimates:
-    return Estimates.stack([own.estimate for own in samples])
+    def columns(self, name: str) -> dict[str, float]:
+        mean, half = self.mean, self.half_width
+        return {name: mean, f"{name}_low": mean - half, f"{name}_high": mean + half}
 
 
 def signs(samples: Iterable[Sample], margin: float = 0.0) -> np.ndarray:
     """Their `verdicts` as one family: +1 for "helps", -1 for "hurts", and otherwise 0."""
-    calls = verdicts(family(samples), margin, ERROR_RATE)
+    calls = verdicts(Estimates.stack([own.estimate for own in samples]), margin, ERROR_RATE)
     return np.asarray((calls == "helps").astype(int) - (calls == "hurts"))
 
 
 def sides(samples: Iterable[Sample], bound: float) -> np.ndarray:
     """+1 where a mean is surely above the bound, -1 where surely below, and otherwise 0."""
     return signs(own - bound for own in samples)
+
+
+def holm_p_values(samples: Iterable[Sample]) -> np.ndarray:
+    """For readers who want the family-wise error rate held. No verdict rests on them."""
+    from statsmodels.stats.multitest import multipletests  # only the paper's tables wait for it
+
+    p_values = Estimates.stack([own.estimate for own in samples]).p_values()
+    if (tested := np.isfinite(p_values)).any():
+        p_values[tested] = multipletests(p_values[tested], method="holm")[1]
+    return p_values

@@ -25,13 +25,3 @@ def _discoveries(p_values: np.ndarray, tested: np.ndarray, rate: float) -> np.nd
     found = np.zeros(np.shape(tested), bool)
     found[tested] = false_discovery_control(np.nan_to_num(p_values[tested], nan=1)) < rate
     return found
-
-
-def holm_p_values(effects: Estimates) -> np.ndarray:
-    """Corrected for the family, for readers who want its error rate held. No verdict uses them."""
-    from statsmodels.stats.multitest import multipletests
-
-    p_values = effects.p_values()
-    if (tested := np.isfinite(p_values)).any():
-        p_values[tested] = multipletests(p_values[tested], method="holm")[1]
-    return p_values

@@ -24,6 +24,7 @@ def test_a_figure_from_the_command_line_to_mlflow(tmp_path, page):
     printed = json.loads(done.stdout)
     assert printed["trials"]["complete"] == printed["trained_now"] == 42
     assert {row["rate"] for row in printed["exhibits"]["figure5"]["numbers"]} == {0.02}
+    assert "seeds only" not in " ".join(printed["exhibits"]["figure5"]["notes"])
     client, parent, children = mlflow_runs(store_of(out))
     logged = {file.path for file in client.list_artifacts(parent.info.run_id)}
     assert {path.name for path in out.glob("paper/*")} | {"summary.html"} == logged

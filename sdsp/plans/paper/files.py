@@ -5,11 +5,12 @@ from pathlib import Path
 
 import matplotlib
 import pandas as pd
+from pandas.io.formats.style import Styler
 
 from sdsp.ledger.storage import PAPER_FOLDER
-from sdsp.plans.paper.figures import figure_of
+from sdsp.plans.paper.exhibits.cells import STAR
+from sdsp.plans.paper.exhibits.drawing import finish
 from sdsp.plans.paper.result import ExhibitResult
-from sdsp.plans.paper.tables import STAR, claims_table, table_of
 from sdsp.render.blocks import TextTable
 from sdsp.render.drawing import house_style, png
 from sdsp.render.markdown import escape, markdown_table
@@ -20,16 +21,25 @@ _PRINT_DPI = 200
 _IN_LATEX = {"±": r"$\pm$", STAR: "$^{*}$", "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}"}
 
 
-def caption_of(result: ExhibitResult) -> str:
-    is_measured = result.shows not in ("table1", "table6")
-    intervals = " Values are means over seeds, and intervals are at 95%." * is_measured
-    return f"{result.reading.caption}{intervals}".strip()
+def table_of(result: ExhibitResult) -> TextTable:
+    """Without any column that has no value. Empty for a figure."""
+    columns = result.exhibit.columns(result.numbers)
+    filled = [[header, *cells] for header, cells in columns.items() if any(cells)]
+    return [list(map(printable, row)) for row in zip(*filled, strict=True)]
+
+
+def claims_table(result: ExhibitResult) -> TextTable:
+    rows = [list(map(printable, row)) for row in result.claims.itertuples(index=False)]
+    return [["The paper's claim", "Verdict", "Evidence"], *rows] if rows else []
 
 
 @house_style()
 def pictures_of(result: ExhibitResult, pdf: bool = False) -> dict[str, bytes]:
-    if not (figure := figure_of(result)):
+    if not (figure := result.exhibit.draw(result.numbers)):
         return {}
+    seeds = sorted({len(own.trials) for own in result.exhibit.variants})
+    span = f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else seeds[0]
+    finish(figure, f"{printable(result.title)}\nMeans and 95% intervals; seeds: {span}")
     files = {f"{result.plan.name}.png": png(figure, _PRINT_DPI)}
     if pdf:
         with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
@@ -43,7 +53,7 @@ def files_of(result: ExhibitResult) -> dict[str, bytes]:
     blocks = [
         f"# {escape(result.title)}",
         markdown_table(table, gap="") if table else f"![{name}]({name}.png)",
-        *map(escape, [caption_of(result), *result.notes]),
+        *map(escape, [result.caption, *result.notes]),
         markdown_table(claims, gap="") if claims else "",
     ]
     files = pictures_of(result, pdf=True) | {
@@ -51,9 +61,7 @@ def files_of(result: ExhibitResult) -> dict[str, bytes]:
         f"{name}.md": ("\n\n".join(filter(None, blocks)) + "\n").encode(),
     }
     if table:
-        caption = " ".join(
-            [f"{result.title.split('. ', 1)[-1]}.", caption_of(result), *result.notes]
-        )
+        caption = " ".join([f"{result.title.split('. ', 1)[-1]}.", result.caption, *result.notes])
         files[f"{name}.tex"] = _latex(table, caption, name).encode()
     if result.wanted:
         files[f"{name}-trials.csv"] = csv_file(result.trials)
@@ -70,23 +78,22 @@ def write_files(result: ExhibitResult) -> dict[str, Path]:
 
 def _latex(table: TextTable, caption: str, label: str) -> str:
     """Needs the packages booktabs and graphicx."""
-    header, *rows = (" & ".join(_latex_text(row)) + r" \\" for row in table)
+    header, *rows = table
+    tabular = _escaped(pd.DataFrame(rows, columns=header)).to_latex(hrules=True)
+    text = _escaped(pd.DataFrame([printable(caption)])).hide(axis="columns").to_string()
     lines = [
         r"\begin{table*}",
-        rf"\caption{{{_latex_text([caption])[0]}}}\label{{{label}}}",
+        rf"\caption{{{text.strip()}}}\label{{{label}}}",
         r"\centering\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * len(table[0])}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}}",
+        tabular.strip() + "}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _latex_text(cells: list[str]) -> list[str]:
-    styled = (
-        pd.DataFrame(map(printable, cells)).style.format(escape="latex").hide().hide(axis="columns")
-    )
-    return [
-        cell.translate(str.maketrans(_IN_LATEX)) for cell in styled.to_string().split("\n")[:-1]
-    ]
+def _escaped(cells: pd.DataFrame) -> Styler:
+    def symbols(text: object) -> str:
+        return str(text).translate(str.maketrans(_IN_LATEX))
+
+    styler = cells.style.hide().format(symbols, escape="latex")
+    return styler.format_index(symbols, escape="latex", axis="columns")

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from sdsp.plans.layout import Layout, ParentRun
-from sdsp.plans.paper.files import caption_of, files_of, pictures_of
+from sdsp.plans.paper.files import files_of, pictures_of, table_of
 from sdsp.plans.paper.result import ExhibitResult
-from sdsp.plans.paper.tables import table_of
 from sdsp.render.blocks import Block, Figure, Table, aside
 
 
@@ -16,7 +15,7 @@ class ExhibitLayout(Layout[ExhibitResult]):
     def body(self) -> Iterator[Block]:
         yield Figure(f"{self.result.plan.name}.png")
         yield Table(table_of(self.result))
-        yield aside(caption_of(self.result))
+        yield aside(self.result.caption)
 
     def figures(self) -> dict[str, bytes]:
         return pictures_of(self.result)

@@ -97,12 +97,12 @@ class ReproductionPlan(KeyedPlan[str]):
             self._want_more()
 
     def _keep_files(self, trial: Trial, report: TrainingUpdate) -> None:
-        """An oracle in the same folder can then use the subsets' trials as they are."""
-        if trial.proposal.config["training.checkpoint"] == "per_domain":
-            assert report.test_logits is not None
-            self._ledger.write_logits(trial.proposal.trial, report.test_logits)
+        """The intervals of gains need them, and an oracle in the folder can use them too."""
+        assert report.test_logits is not None
+        self._ledger.write_logits(trial.proposal.trial, report.test_logits)
 
     def _lacking_files(self) -> list[Trial]:
+        """A trial without test scores is not trained again: its gains cover seeds only."""
         return []
 
 

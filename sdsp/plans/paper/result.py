@@ -12,38 +12,17 @@ import pandas as pd
 from sdsp.errors import SdspError
 from sdsp.ledger.records import Trial, count_states
 from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.plans.paper.comparisons import figure4, table2, table3
-from sdsp.plans.paper.hyperparameters import figure3
+from sdsp.plans.influences import Influences
+from sdsp.plans.paper.exhibits import EXHIBIT_CLASSES
+from sdsp.plans.paper.exhibits.base import FEWEST_TEST_ROWS, Exhibit, VariantResult
+from sdsp.plans.paper.exhibits.claims import Claim
 from sdsp.plans.paper.kind import Reproduce
-from sdsp.plans.paper.msdcr import msdcr_ablation, msdcr_comparison, msdcr_sizes
 from sdsp.plans.paper.plan import chosen_rate, key_of, lookup_in, needed, still_to_train
-from sdsp.plans.paper.seeds import Claim
-from sdsp.plans.paper.sizes import table1, table4, table6
-from sdsp.plans.paper.subsets import figure1, figure5, figure6
-from sdsp.plans.paper.variant_results import FEWEST_TEST_ROWS, Reading, Results, VariantResult
 from sdsp.plans.paper.variants import RATE, SEED, Variant
 from sdsp.plans.result import PlanResult
 from sdsp.protocols.task import CLICK
 from sdsp.wording import count_of, listed
 
-_READERS: dict[str, Callable[[Results], Reading]] = {
-    reader.__name__.replace("_", "-"): reader
-    for reader in (
-        table1,
-        table2,
-        table3,
-        table4,
-        table6,
-        figure1,
-        figure3,
-        figure4,
-        figure5,
-        figure6,
-        msdcr_comparison,
-        msdcr_ablation,
-        msdcr_sizes,
-    )
-}
 _CHANCE = 0.52  # a validation AUC under this is a model that learned nothing
 
 
@@ -58,11 +37,15 @@ class ExhibitResult(PlanResult):
         source, settings = self.plan.data.name, self.plan.settings
         data = settings["reproduce.published"] if source == "table" else source
         about = ", ".join(filter(None, [data, "quick run" * settings["reproduce.quick"]]))
-        return (
-            number * (self.plan.task is CLICK)
-            + self.reading.title
-            + (f" ({about})" if about else "")
-        )
+        title = number * (self.plan.task is CLICK) + self.exhibit.title
+        return f"{title} ({about})" if about else title
+
+    @property
+    def caption(self) -> str:
+        intervals = " Values are means over seeds, and intervals are at 95%."
+        if self.exhibit.trains and not self._without_test_scores:
+            intervals += " That of a difference also covers the sample of test users."
+        return (self.exhibit.caption() + intervals * self.exhibit.has_intervals).strip()
 
     @cached_property
     def _kind(self) -> Reproduce:
@@ -73,29 +56,37 @@ class ExhibitResult(PlanResult):
         return {key_of(trial.proposal.config): trial for trial in self.records}
 
     @cached_property
-    def results(self) -> Results:
+    def exhibit(self) -> Exhibit:
+        influences = Influences(self.ledger, self.plan)
+
         def result_of(variant: Variant) -> VariantResult:
             rate = chosen_rate(variant, lookup_in(self._known))
             found = (self._known.get(key_of(config)) for config in variant.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
             by_seed = {t.proposal.config[SEED]: CompleteTrial(t, self.plan.data) for t in complete}
-            return VariantResult(variant, rate, by_seed)
+            return VariantResult(variant, rate, by_seed, self.plan.task.metric, influences)
 
-        return Results(self.plan, list(map(result_of, self._kind.variants)))
+        return EXHIBIT_CLASSES[self.shows](self.plan, list(map(result_of, self._kind.variants)))
 
     @cached_property
-    def reading(self) -> Reading:
-        return _READERS[self.shows](self.results)
+    def _shown(self) -> list[tuple[VariantResult, CompleteTrial]]:
+        """The trainings behind the numbers, each once."""
+        pairs = ((own, trial) for own in self.exhibit.variants for trial in own.trials.values())
+        return list({trial.trial.number: (own, trial) for own, trial in pairs}.values())
 
-    @property
+    @cached_property
+    def _without_test_scores(self) -> int:
+        return sum(not own.influences.are_stored(trial.trial) for own, trial in self._shown)
+
+    @cached_property
     def numbers(self) -> pd.DataFrame:
-        """Every value that is drawn or printed, with its 95% interval over seeds."""
-        return self.reading.numbers
+        """Every value that is drawn or printed, with its 95% interval."""
+        return self.exhibit.numbers()
 
-    @property
+    @cached_property
     def claims(self) -> pd.DataFrame:
         """A row per claim of the paper: its verdict on this data, and the evidence."""
-        claims = pd.DataFrame(self.reading.claims, columns=Claim._fields)
+        claims = pd.DataFrame(list(self.exhibit.claims()), columns=Claim._fields)
         is_partial = self.untrained or (self.plan.settings["reproduce.quick"] and self.wanted)
         return claims.assign(verdict="undecided") if is_partial else claims
 
@@ -146,7 +137,7 @@ class ExhibitResult(PlanResult):
 
     @property
     def notes(self) -> list[str]:
-        notes = self.plan.data.caveats + self.results.published.notes
+        notes = self.plan.data.caveats + self.exhibit.published.notes
         if self.untrained:
             notes.append(
                 f"Unfinished: {count_of(self.untrained, 'training')} to go, so no claim is judged. "
@@ -156,10 +147,14 @@ class ExhibitResult(PlanResult):
             notes.append("A quick run shows the layout. It trains too little to judge any claim.")
         if diverged := sum(trial.record.state == "diverged" for trial in self.wanted):
             notes.append(f"{count_of(diverged, 'training')} diverged, and no mean includes those.")
-        names = self.plan.data.domains
-        if self.wanted and (
-            small := [n for d, n in enumerate(names) if not self.results.is_judged(d)]
-        ):
+        if lacking := self._without_test_scores:
+            notes.append(
+                f"The folder lacks the test scores of {lacking} of "
+                f"{count_of(len(self._shown), 'training')}, so any difference with those covers "
+                "the seeds only. An oracle's interval, with the test users, is wider."
+            )
+        small = [n for d, n in enumerate(self.plan.data.domains) if not self.exhibit.is_judged(d)]
+        if self.wanted and small:
             notes.append(
                 f"With under {FEWEST_TEST_ROWS} test rows, the {self.plan.task.label} of "
                 f"{listed(small, most=6)} says little, whatever its interval. "
@@ -168,18 +163,18 @@ class ExhibitResult(PlanResult):
         return notes + list(self._flaws())
 
     def _flaws(self) -> Iterator[str]:
-        shown = {t.trial.number: (a.model, t) for a in self.results.arms for t in a.trials.values()}
+        total = count_of(len(self._shown), "training")
         flaws: dict[str, Callable[[CompleteTrial], bool]] = {
             "were best at their last epoch": _is_best_at_its_end,
             "were best before their first selection": lambda t: t.before_selection,
         }
         for d, name in enumerate(self.plan.data.domains):
-            if self.results.is_judged(d) and self.plan.task is CLICK:
+            if self.exhibit.is_judged(d) and self.plan.task is CLICK:
                 flaws[f"left {name} at chance"] = partial(_is_at_chance, d)
         for flaw, has in flaws.items():
-            if models := [model for model, trial in shown.values() if has(trial)]:
+            if models := [own.model for own, trial in self._shown if has(trial)]:
                 names = listed(list(dict.fromkeys(models)), most=6)
-                yield f"{len(models)} of {count_of(len(shown), 'training')} {flaw}: {names}."
+                yield f"{len(models)} of {total} {flaw}: {names}."
 
     def require_trials(self) -> Self:
         """For the end of a launch, when a training that is missing has failed."""

@@ -1,19 +1,21 @@
 """Reading the preset of a figure or a table, laid over the spec of some data."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from sdsp.config import Settings, section
+from sdsp.config import CHOOSING, Settings
 from sdsp.errors import InputError, suggestion
-from sdsp.plans.paper.variants import RATE
-from sdsp.protocols.task import CLICK, RANKING, task_of
+from sdsp.plans.paper.exhibits import EXHIBIT_CLASSES
+from sdsp.plans.paper.exhibits.base import Change, Exhibit
+from sdsp.plans.paper.variants import RATE, SEED, Variant, reproduce_config
+from sdsp.protocols.task import CLICK, task_of
 from sdsp.spec.documents import find_spec, presets, read_spec
 from sdsp.spec.keys import (
     PLUGINS,
     TRIAL_SECTIONS,
-    Exhibit,
     MsdcrExhibit,
     ReproduceConfig,
     SdspExhibit,
@@ -32,9 +34,7 @@ from sdsp.spec.loading import (
 )
 from sdsp.spec.spec import Spec
 
-EXHIBITS: tuple[Exhibit, ...] = get_args(SdspExhibit)  # the cheapest first
-MSDCR_EXHIBITS: tuple[Exhibit, ...] = get_args(MsdcrExhibit)
-_GROUPS = {"all": EXHIBITS, "msdcr": MSDCR_EXHIBITS}
+_GROUPS = {"all": get_args(SdspExhibit), "msdcr": get_args(MsdcrExhibit)}  # the cheapest first
 _QUICK: Settings = {
     "reproduce.seeds": 2,
     "reproduce.rates": [],
@@ -43,9 +43,11 @@ _QUICK: Settings = {
     "selection.interval": 1,
 }
 _PAPERS_STOPPING: Settings = {"training.objective": "auc", "training.checkpoint": "overall"}
-_OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
-_SET_BY_EACH = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
+_KEYS_OF_A_MODEL = (*TRIAL_SECTIONS, "reproduce.seeds")
+_SET_BY_PRESETS = {"selection.method", "selection.mask", "selection.routes", "training.domains"}
 _NOT_VARIED = ("model.backbone", "selection.method", "training.domains", "training.seed")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,49 @@ class ExhibitSpec:
 
     @property
     def config(self) -> ReproduceConfig:
-        return ReproduceConfig(**section(self.spec.given, "reproduce"))
+        return reproduce_config(self.spec)
+
+    @property
+    def exhibit_class(self) -> type[Exhibit]:
+        return EXHIBIT_CLASSES[str(self.config.shows)]
+
+    def variants(self, domains: list[str]) -> list[Variant]:
+        """A model that is the same as an earlier one, as a control can be, is left out."""
+        variants: list[Variant] = []
+        seen: list[Settings] = []
+        for name, spec in self.models.items():
+            if _has_too_few_experts(self.config.models[name], len(domains)):
+                log.info("%s is left out: it has fewer experts than there are domains.", name)
+            elif (config := spec.trial_config(domains)) not in seen:
+                seen.append(config)
+                changes = self.exhibit_class.changes(spec, domains)
+                variants += [self._variant(name, change, domains) for change in changes]
+        return variants
+
+    def _variant(self, name: str, change: Change, domains: list[str]) -> Variant:
+        spec, asked = self.models[name], reproduce_config(self.models[name])
+        config = spec.trial_config(domains, change.keys)
+        if not self.exhibit_class.trains:
+            return Variant(name, config, seeds=[], candidates=[])
+        seeds = [(config[SEED] + index) % 2**32 for index in range(asked.seeds)]
+        tuned = change.keys if self.exhibit_class.tunes_each_variant else {}
+        candidates = [spec.trial_config(domains, tuned | {RATE: rate}) for rate in asked.rates]
+        point = change.keys if change.varied else {}
+        return Variant(name, config, seeds, candidates, point, change.varied)
+
+
+def _has_too_few_experts(model: Settings, domains: int) -> bool:
+    experts, chooses = model.get("model.experts"), model.get("selection.method") in CHOOSING
+    return chooses and isinstance(experts, int) and experts < domains
 
 
 def default_data(name: SpecSource) -> str:
     """Read without checks, since plug-ins that bring keys are not loaded yet."""
-    source = _named(name)[0]
+    source = _sources(name)[0]
     document = source if isinstance(source, Mapping) else read_spec(find_spec(source))
     nested = own if isinstance(own := document.get("reproduce"), Mapping) else {}
     shows = nested.get("shows", document.get("reproduce.shows"))
-    return "msdcr-douban" if shows in MSDCR_EXHIBITS else "movielens"
+    return "msdcr-douban" if shows in _GROUPS["msdcr"] else "movielens"
 
 
 def load_exhibits(
@@ -75,7 +110,7 @@ def load_exhibits(
     base, changed = read_entries(data, overrides)
     if base.get("reproduce.shows"):
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
-    for key in changed.keys() & _SET_BY_EACH:
+    for key in changed.keys() & _SET_BY_PRESETS:
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
@@ -86,8 +121,8 @@ def load_exhibits(
     if quick or changed.get("reproduce.quick"):
         changed = _QUICK | changed | {"reproduce.quick": True}
     only = changed.pop("model.backbone", None)
-    exhibits = [_exhibit(one, base, changed, only) for one in _named(name)]
-    wanted = [own for own in exhibits if own.models or own.config.shows == "table1"]
+    exhibits = [_exhibit(one, base, changed, only) for one in _sources(name)]
+    wanted = [own for own in exhibits if own.models or not own.exhibit_class.needs_models]
     if only and not any(own.models for own in wanted):
         raise InputError(
             f"{name} has no model with the backbone {all_keys()['model.backbone'].check(only)}. "
@@ -108,15 +143,15 @@ def _without_recipe(spec: Settings) -> Settings:
     return {key: value for key, value in spec.items() if key not in dropped}
 
 
-def _named(name: SpecSource) -> list[SpecSource]:
+def _sources(name: SpecSource) -> list[SpecSource]:
     if isinstance(name, str) and name in _GROUPS:
         return [presets()[own] for own in _GROUPS[name]]
     if name in ("table5", "figure2"):
         raise InputError(f"{name} holds no result: it is the paper's settings or its diagram.")
-    if name in get_args(Exhibit):
-        return [presets()[str(name)]]
+    if isinstance(name, str) and name in EXHIBIT_CLASSES:
+        return [presets()[name]]
     if isinstance(name, str | Path) and not Path(name).expanduser().is_file():
-        hint = suggestion(str(name), [*get_args(Exhibit), *_GROUPS])
+        hint = suggestion(str(name), [*EXHIBIT_CLASSES, *_GROUPS])
         raise InputError(f"{name} is not a figure or a table that sdsp reproduces. {hint}")
     return [name]
 
@@ -134,11 +169,9 @@ def _exhibit(
         raise InputError("Name plugins in the spec of the data, or as an override.")
     written[PLUGINS] = base[PLUGINS]
     given = plain_values(written | changed)
-    task = RANKING if given["reproduce.shows"] in MSDCR_EXHIBITS else CLICK
-    if task is not task_of(given):
-        raise InputError(
-            f"{own['reproduce.shows']} is for data.task={task.name}. Give such a spec as --spec."
-        )
+    shows = given["reproduce.shows"]
+    if (task := EXHIBIT_CLASSES[shows].task) is not task_of(given):
+        raise InputError(f"{shows} is for data.task={task.name}. Give such a spec as --spec.")
     models = {}
     for label, keys in given.get("reproduce.models", {}).items():
         model = _checked_model(label, keys)
@@ -146,16 +179,16 @@ def _exhibit(
         check_pairing(spec.given["model.backbone"], model.get("selection.method", "none"))
         if only in (None, spec.given["model.backbone"]):
             models[label] = spec
-    if not given.get("reproduce.models") and given["reproduce.shows"] != "table1":
-        raise InputError(f"{given['reproduce.shows']} needs some reproduce.models.")
-    name = Path(source).stem.lower() if isinstance(source, str | Path) else given["reproduce.shows"]
+    if not given.get("reproduce.models") and EXHIBIT_CLASSES[shows].needs_models:
+        raise InputError(f"{shows} needs some reproduce.models.")
+    name = Path(source).stem.lower() if isinstance(source, str | Path) else shows
     return ExhibitSpec(name, Spec(given, {}), models)
 
 
 def _checked_model(label: str, keys: Settings) -> Settings:
     model = as_mapping(keys)
     for key in model:
-        if not key.startswith(_OF_A_MODEL) or key == "training.domains":
+        if not key.startswith(_KEYS_OF_A_MODEL) or key == "training.domains":
             raise InputError(f"reproduce.models: {label} cannot have a {key} of its own.")
     return model
 

@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import stdev
 
-from scipy.special import stdtrit
-
 from sdsp.config import Settings
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
+from sdsp.stats.intervals import gap_between_two
 
 _FEWEST_SEEDS = 3
 
@@ -22,8 +21,7 @@ class SeedNoise:
     @property
     def gap(self) -> float:
         """Two equal trainings differ by less, 19 times in 20."""
-        quantile = stdtrit(self.seeds - 1, 0.975)
-        return float(quantile * 2**0.5 * self.deviation)
+        return gap_between_two(self.deviation, self.seeds)
 
 
 def seed_noise(ledger: Ledger, plan: PlanRecord, trials: list[Trial]) -> SeedNoise | None:

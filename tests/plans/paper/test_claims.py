@@ -4,13 +4,16 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from exhibits import exhibit_here
 from support import domains_of
 
 import sdsp
+from sdsp.plans.paper.exhibits.claims import all_gain
 from sdsp.plans.paper.published import Published
+from sdsp.stats.samples import Sample
 
 FAST = {"reproduce.rates": [], "reproduce.seeds": 4}
 AS_MOVIELENS = {"keys": FAST | {"reproduce.published": "movielens"}, "rows": [800_000, 100, 67]}
@@ -23,6 +26,20 @@ def verdicts(result):
 
 def has(config, domain):
     return domain in config.get("training.domains", [domain])
+
+
+@pytest.mark.parametrize(
+    ("gains", "claimed", "expected"),
+    [
+        ([0.0040, 0.0042, 0.0041], 0.007, "reproduced"),
+        ([-0.001, 0.0, 0.001], 0.007, "not reproduced"),
+        ([-0.001, 0.0, 0.001], np.nan, "undecided"),
+        ([0.0, 0.0, 0.0], np.nan, "not reproduced"),
+        ([0.00030, 0.00031, 0.00032], np.nan, "not reproduced"),  # sure, but negligible
+    ],
+)
+def test_a_claim_fails_only_if_its_size_is_ruled_out(gains, claimed, expected):
+    assert all_gain([Sample(dict(enumerate(gains)))], claimed) == expected
 
 
 @worlds

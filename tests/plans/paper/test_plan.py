@@ -1,10 +1,14 @@
+from typing import get_args
+
 import pytest
 from exhibits import exhibit_here, trial_with
 from support import DOMAINS, TINY
 
 import sdsp
-from sdsp.plans.paper.spec import EXHIBITS, load_exhibits
-from sdsp.plans.paper.variants import variants_of
+from sdsp.plans.paper.exhibits import EXHIBIT_CLASSES
+from sdsp.plans.paper.spec import load_exhibits
+from sdsp.spec.documents import presets
+from sdsp.spec.keys import Exhibit, SdspExhibit
 from sdsp.trials.execution import Failure
 
 MMOE = {"model.backbone": "mmoe", "reproduce.seeds": 3}
@@ -67,15 +71,23 @@ def test_a_rate_that_diverges_loses_and_one_that_fails_is_tried_again(tmp_path):
     assert "2 trainings diverged" in " ".join(result.notes)
 
 
+def test_every_name_has_a_class_and_a_preset():
+    assert set(get_args(Exhibit)) == EXHIBIT_CLASSES.keys() <= presets().keys()
+
+
 @pytest.mark.parametrize("domains", [2, 12])
 def test_every_preset_takes_any_number_of_domains(domains):
     names = [f"d{number}" for number in range(domains)]
     exhibits = load_exhibits("all", TINY, {}, quick=True)
-    assert {own.name for own in exhibits} == {own.config.shows for own in exhibits} == set(EXHIBITS)
+    assert [(own.name, own.config.shows) for own in exhibits] == [
+        (name, name) for name in get_args(SdspExhibit)
+    ]
     for exhibit in exhibits:
-        arms = variants_of(exhibit.models, names)
-        assert {arm.model for arm in arms} >= {own for own in exhibit.models if "(" not in own}
-        if grid := [arm.point["model.experts"] for arm in arms if arm.varied == "model.experts"]:
+        variants = exhibit.variants(names)
+        assert {own.model for own in variants} >= {own for own in exhibit.models if "(" not in own}
+        if grid := [
+            own.point["model.experts"] for own in variants if own.varied == "model.experts"
+        ]:
             assert sorted(set(grid)) == list(range(domains, domains + 4))
 
 

@@ -10,7 +10,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sdsp.plans.paper.exhibits.base import ALL_ROWS, Exhibit, VariantResult
-from sdsp.plans.paper.exhibits.cells import STAR, STAR_RULE, Columns, formatted, model_columns, stars, with_interval
+from sdsp.plans.paper.exhibits.cells import (
+    STAR,
+    STAR_RULE,
+    Columns,
+    formatted,
+    model_columns,
+    stars,
+    with_interval,
+)
 from sdsp.plans.paper.exhibits.claims import TOLERANCE, Claim, all_gain, calls, verdict
 from sdsp.plans.paper.exhibits.drawing import PUBLISHED, STYLES, error_bars, grid
 from sdsp.render.drawing import GREY

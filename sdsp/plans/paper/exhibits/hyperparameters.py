@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from sdsp.plans.paper.exhibits.base import Change, Exhibit, VariantResult
 from sdsp.plans.paper.exhibits.claims import TOLERANCE, Claim, all_gain, verdict
 from sdsp.plans.paper.exhibits.drawing import AXIS_LABELS, PUBLISHED, STYLES, Style, grid, tick
+from sdsp.plans.paper.variants import reproduce_config
 from sdsp.render.drawing import GREY
 from sdsp.render.text import printable
 from sdsp.spec.spec import Spec
@@ -28,7 +29,7 @@ _GAMMA_LABELS = {
 def curves(model: Spec, domains: list[str]) -> Iterator[Change]:
     """The model as it is, and then with one key of `reproduce.vary` changed at a time."""
     yield Change({})
-    for key, values in model.given["reproduce.vary"].items():
+    for key, values in reproduce_config(model).vary.items():
         for value in values if key in model.settings() else ():
             if key == "model.experts" and isinstance(value, int):
                 yield Change({key: len(domains) + max(value - _PAPERS_DOMAINS, 0)}, key)
@@ -85,7 +86,9 @@ class Figure3(Exhibit):
                 if (top := curve.pop(best, None)) and curve:
                     leads = {value: top.gain_over(other) for value, other in curve.items()}
                     sentence = f"{own.model} is best at {key} {best:g}."
-                    yield Claim(sentence, all_gain([*leads.values()]), _each("Its lead over", leads))
+                    yield Claim(
+                        sentence, all_gain([*leads.values()]), _each("Its lead over", leads)
+                    )
             if (baseline := self.baseline_of(own)) and (curve := self._curve(own, _GAMMA)):
                 gains = {value: point.gain_over(baseline) for value, point in curve.items()}
                 sentence = f"{own.model} beats its backbone at every {_GAMMA}."

@@ -9,7 +9,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sdsp.plans.paper.exhibits.base import Exhibit, VariantResult
-from sdsp.plans.paper.exhibits.cells import STAR, STAR_RULE, Columns, model_columns, stars, with_interval
+from sdsp.plans.paper.exhibits.cells import (
+    STAR,
+    STAR_RULE,
+    Columns,
+    model_columns,
+    stars,
+    with_interval,
+)
 from sdsp.plans.paper.exhibits.claims import Claim, all_gain, calls
 from sdsp.plans.paper.exhibits.drawing import AXIS_LABELS, STYLES, error_bars, grid, tick
 from sdsp.plans.paper.exhibits.hyperparameters import curves

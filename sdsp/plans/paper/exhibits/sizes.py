@@ -15,7 +15,7 @@ from sdsp.models.network import Network
 from sdsp.plans.paper.exhibits.base import ALL_ROWS, Exhibit, Facts, VariantResult
 from sdsp.plans.paper.exhibits.cells import Columns, formatted, with_interval
 from sdsp.plans.paper.exhibits.claims import Claim, verdict
-from sdsp.plans.paper.variants import Variant
+from sdsp.plans.paper.variants import Variant, reproduce_config
 from sdsp.spec.spec import Spec
 from sdsp.stats.samples import Sample, sides
 from sdsp.tasks.click.scoring import logits_for, shape_of
@@ -106,7 +106,7 @@ class Table4(Exhibit):
         rows, facts = data.splits["train"].rows, []
         counts = rows.counts.tolist()
         with torch_runtime(spec.resources.cpus, _CPU):
-            for seed in range(spec.reproduce.seeds):
+            for seed in range(reproduce_config(spec).seeds):
                 sampler = QuotaSampler(counts, _TIMED_ROWS, np.random.SeedSequence(seed))
                 drawn = sampler.take(1)[0]
                 batch = EncodedRows(rows.ids[drawn], rows.numbers[drawn], np.array(sampler.quotas))
