@@ -40,7 +40,7 @@ class Influences:
 
     @cached_property
     def groups(self) -> dict[int | None, int]:
-        """Those with the rarest label, which is what limits a score's precision."""
+        """How many groups hold the rarer label, which is what limits an AUC's precision."""
 
         def count(rows: ScoredRows) -> int:
             groups = rows.groups(GROUPS)
