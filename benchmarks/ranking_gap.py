@@ -25,7 +25,10 @@ trained = catalogue.rows_of(test.ids[:, 0])[1][domains, np.arange(len(domains))]
 rows = pd.DataFrame(
     {
         model.model: np.mean(
-            [NdcgAt10().earned(result.ledger.logits(own.trial.proposal.trial)) for own in model.trials.values()],
+            [
+                NdcgAt10().earned(result.ledger.logits(own.trial.proposal.trial))
+                for own in model.trials.values()
+            ],
             0,
         )
         for model in result.exhibit.models

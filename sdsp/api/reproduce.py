@@ -1,6 +1,5 @@
 """`reproduce`: the papers' figures and tables, on their data or on any other."""
 
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from sdsp.plans.paper.files import write_files
 from sdsp.plans.paper.plan import ReproductionPlan, announcement
 from sdsp.plans.paper.result import ExhibitResult, Reproduction
 from sdsp.plans.paper.spec import ExhibitSpec, default_data, load_exhibits
-from sdsp.plans.paper.variants import check_budget, variants_in
+from sdsp.plans.paper.variants import as_stored, check_budget, variants_in
 from sdsp.plans.progress import announce
 from sdsp.plans.resume_check import plan_record
 from sdsp.spec.loading import Overrides, SpecSource
@@ -74,7 +73,7 @@ def reproduce(
             announce(*announcement(variants, ledger, data.summary, duration.seconds, slots))
     for title, exhibit in to_train.items():
         facts = exhibit.exhibit_class.measure(exhibit.spec, variants[title], data)
-        more = {"arms": list(map(asdict, variants[title])), "facts": facts}
+        more = {"arms": as_stored(variants[title]), "facts": facts}
         with launching(
             ledger, title, "reproduce", exhibit.spec, data, tracking_uri, **more
         ) as record:

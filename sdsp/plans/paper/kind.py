@@ -8,7 +8,7 @@ from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import Trial
 from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
-from sdsp.plans.paper.plan import key_of, lookup_in, still_to_train
+from sdsp.plans.paper.plan import lookup_in, still_to_train
 from sdsp.plans.paper.variants import RATE, SEED, Variant, variants_in
 from sdsp.plans.result import PlanResult
 from sdsp.spec.spec import Spec
@@ -37,7 +37,8 @@ class Reproduce(Kind, name="reproduce"):
         config = trial.proposal.config
         model, change = self._model_and_change(config)
         shown = f" {{{change[:_LONGEST_NAME]}}}" if change else ""
-        name = f"{model[:_LONGEST_NAME]}{shown}, rate {config.training.learning_rate:g}, seed {config.training.seed}"
+        rate, seed = config.training.learning_rate, config.training.seed
+        name = f"{model[:_LONGEST_NAME]}{shown}, rate {rate:g}, seed {seed}"
         return TrialName(name, {"model": model, "variant": change})
 
     def _model_and_change(self, config: TrialConfig) -> tuple[str, str]:
@@ -45,7 +46,7 @@ class Reproduce(Kind, name="reproduce"):
         for variant in self.variants:
             if any(own | blank == config | blank for own in [variant.config, *variant.candidates]):
                 point = [f"{key}={json.dumps(value)}" for key, value in variant.point.items()]
-                return variant.model, ", ".join(config.get("training.domains") or point)
+                return variant.model, ", ".join(config.training.domains or point)
         return config.backbone, "(no longer asked for)"
 
     def columns(self, domain_keys: list[str]) -> list[str]:
@@ -55,5 +56,5 @@ class Reproduce(Kind, name="reproduce"):
         return ["tags.model", "tags.variant", f"params.{RATE}", "tags.seed", *scores]
 
     def satisfies(self, spec: Spec, trials: list[Trial]) -> bool:
-        known = lookup_in({key_of(trial.proposal.config): trial for trial in trials})
+        known = lookup_in({trial.proposal.config: trial for trial in trials})
         return not (self._asks_for_more(spec) or still_to_train(self.variants, known))

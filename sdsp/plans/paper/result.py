@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import SdspError
 from sdsp.ledger.records import Trial, count_states
 from sdsp.plans.complete_trial import CompleteTrial
@@ -17,13 +18,12 @@ from sdsp.plans.paper.exhibits import EXHIBIT_CLASSES
 from sdsp.plans.paper.exhibits.base import FEWEST_TEST_ROWS, Exhibit, VariantResult
 from sdsp.plans.paper.exhibits.claims import Claim
 from sdsp.plans.paper.kind import Reproduce
-from sdsp.plans.paper.plan import chosen_rate, key_of, lookup_in, needed, still_to_train
-from sdsp.plans.paper.variants import RATE, SEED, Variant
+from sdsp.plans.paper.plan import chosen_rate, lookup_in, needed, still_to_train
+from sdsp.plans.paper.variants import Variant
 from sdsp.plans.result import PlanResult
-from sdsp.protocols.task import CLICK
 from sdsp.wording import count_of, listed
 
-_CHANCE = 0.52  # a validation AUC under this is a model that learned nothing
+_NEAR_CHANCE = 0.02  # a validation score within this of guessing has learned nothing
 
 
 class ExhibitResult(PlanResult):
@@ -37,7 +37,7 @@ class ExhibitResult(PlanResult):
         source, settings = self.plan.data.name, self.plan.settings
         data = settings["reproduce.published"] if source == "table" else source
         about = ", ".join(filter(None, [data, "quick run" * settings["reproduce.quick"]]))
-        title = number * (self.plan.task is CLICK) + self.exhibit.title
+        title = number * self.shows[-1].isdigit() + self.exhibit.title
         return f"{title} ({about})" if about else title
 
     @property
@@ -52,8 +52,8 @@ class ExhibitResult(PlanResult):
         return Reproduce(self.plan)
 
     @cached_property
-    def _known(self) -> dict[str, Trial]:
-        return {key_of(trial.proposal.config): trial for trial in self.records}
+    def _known(self) -> dict[TrialConfig, Trial]:
+        return {trial.proposal.config: trial for trial in self.records}
 
     @cached_property
     def exhibit(self) -> Exhibit:
@@ -61,10 +61,12 @@ class ExhibitResult(PlanResult):
 
         def result_of(variant: Variant) -> VariantResult:
             rate = chosen_rate(variant, lookup_in(self._known))
-            found = (self._known.get(key_of(config)) for config in variant.at(rate))
+            found = (self._known.get(config) for config in variant.at(rate))
             complete = [trial for trial in found if trial and trial.record.outcome]
-            by_seed = {t.proposal.config[SEED]: CompleteTrial(t, self.plan.data) for t in complete}
-            return VariantResult(variant, rate, by_seed, self.plan.task.metric, influences)
+            by_seed = {
+                t.proposal.config.training.seed: CompleteTrial(t, self.plan.data) for t in complete
+            }
+            return VariantResult(variant, rate, by_seed, self.plan.task.main_metric, influences)
 
         return EXHIBIT_CLASSES[self.shows](self.plan, list(map(result_of, self._kind.variants)))
 
@@ -93,7 +95,7 @@ class ExhibitResult(PlanResult):
     @cached_property
     def wanted(self) -> list[Trial]:
         """Without the trials of models or seeds that only an earlier launch asked for."""
-        keys = needed(self._kind.variants, lookup_in(self._known))
+        keys = set(needed(self._kind.variants, lookup_in(self._known)))
         return [trial for key, trial in self._known.items() if key in keys]
 
     @cached_property
@@ -169,7 +171,7 @@ class ExhibitResult(PlanResult):
             "were best before their first selection": lambda t: t.before_selection,
         }
         for d, name in enumerate(self.plan.data.domains):
-            if self.exhibit.is_judged(d) and self.plan.task is CLICK:
+            if self.exhibit.is_judged(d) and self.plan.task.chance:
                 flaws[f"left {name} at chance"] = partial(_is_at_chance, d)
         for flaw, has in flaws.items():
             if models := [own.model for own, trial in self._shown if has(trial)]:
@@ -219,8 +221,9 @@ class Reproduction:
 
 
 def _is_at_chance(domain: int, trial: CompleteTrial) -> bool:
-    auc = trial.outcome.validation.by_domain["auc"][domain]
-    return auc is not None and auc < _CHANCE
+    task = trial.config.task
+    value = trial.outcome.validation.by_domain[task.main_metric][domain]
+    return value is not None and value < (task.chance or 0) + _NEAR_CHANCE
 
 
 def _is_best_at_its_end(trial: CompleteTrial) -> bool:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from sdsp.config import CHOOSING, Settings
+from sdsp.config import Settings
+from sdsp.config.trial import TrialConfig
 from sdsp.errors import InputError, suggestion
 from sdsp.plans.paper.exhibits import EXHIBIT_CLASSES
 from sdsp.plans.paper.exhibits.base import Change, Exhibit
-from sdsp.plans.paper.variants import RATE, SEED, Variant, reproduce_config
-from sdsp.protocols.task import CLICK, task_of
+from sdsp.plans.paper.variants import RATE, Variant, reproduce_config
+from sdsp.protocols.method import Method
+from sdsp.protocols.task import task_of
 from sdsp.spec.documents import find_spec, presets, read_spec
 from sdsp.spec.keys import (
     PLUGINS,
@@ -67,7 +69,7 @@ class ExhibitSpec:
     def variants(self, domains: list[str]) -> list[Variant]:
         """A model that is the same as an earlier one, as a control can be, is left out."""
         variants: list[Variant] = []
-        seen: list[Settings] = []
+        seen: list[TrialConfig] = []
         for name, spec in self.models.items():
             if _has_too_few_experts(self.config.models[name], len(domains)):
                 log.info("%s is left out: it has fewer experts than there are domains.", name)
@@ -82,7 +84,7 @@ class ExhibitSpec:
         config = spec.trial_config(domains, change.keys)
         if not self.exhibit_class.trains:
             return Variant(name, config, seeds=[], candidates=[])
-        seeds = [(config[SEED] + index) % 2**32 for index in range(asked.seeds)]
+        seeds = [(config.training.seed + index) % 2**32 for index in range(asked.seeds)]
         tuned = change.keys if self.exhibit_class.tunes_each_variant else {}
         candidates = [spec.trial_config(domains, tuned | {RATE: rate}) for rate in asked.rates]
         point = change.keys if change.varied else {}
@@ -90,8 +92,11 @@ class ExhibitSpec:
 
 
 def _has_too_few_experts(model: Settings, domains: int) -> bool:
-    experts, chooses = model.get("model.experts"), model.get("selection.method") in CHOOSING
-    return chooses and isinstance(experts, int) and experts < domains
+    experts, method = (
+        model.get("model.experts"),
+        Method.registry[model.get("selection.method", "none")],
+    )
+    return method.chooses and isinstance(experts, int) and experts < domains
 
 
 def default_data(name: SpecSource) -> str:
@@ -114,8 +119,6 @@ def load_exhibits(
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
-    if task_of(base | changed) is CLICK:
-        base = _PAPERS_STOPPING | _without_recipe(base)
     if RATE in changed:  # an override pins its key
         changed = {"reproduce.rates": []} | changed
     if quick or changed.get("reproduce.quick"):
@@ -164,14 +167,19 @@ def _exhibit(
         raise InputError(f"A figure or a table has no {key}. The spec of your data goes in --spec.")
     if not own.get("reproduce.shows"):
         raise InputError(f"{source} has no reproduce.shows. Start from a preset, such as figure3.")
-    written = {k: v for k, v in base.items() if k != "training.domains"} | own
+    shows = all_keys()["reproduce.shows"].check(
+        changed.get("reproduce.shows", own["reproduce.shows"])
+    )
+    if (task := EXHIBIT_CLASSES[shows].task) != task_of(base | changed).name:
+        raise InputError(f"{shows} is for data.task={task}. Give such a spec as --spec.")
+    base = {k: v for k, v in base.items() if k != "training.domains"}
+    if EXHIBIT_CLASSES[shows].drops_recipe:
+        base = _PAPERS_STOPPING | _without_recipe(base)
+    written = base | own
     if own[PLUGINS]:
         raise InputError("Name plugins in the spec of the data, or as an override.")
     written[PLUGINS] = base[PLUGINS]
     given = plain_values(written | changed)
-    shows = given["reproduce.shows"]
-    if (task := EXHIBIT_CLASSES[shows].task) is not task_of(given):
-        raise InputError(f"{shows} is for data.task={task.name}. Give such a spec as --spec.")
     models = {}
     for label, keys in given.get("reproduce.models", {}).items():
         model = _checked_model(label, keys)

@@ -1,11 +1,14 @@
 """The trainings that one of the papers' figures or tables compares."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from sdsp.config import Settings, section
 from sdsp.config.trial import TrialConfig
 from sdsp.errors import InputError
-from sdsp.ledger.records import PlanRecord
+from sdsp.ledger.records import PlanRecord, StoredConfig
 from sdsp.spec.keys import ReproduceConfig
 from sdsp.spec.spec import Spec
 
@@ -17,23 +20,29 @@ class Variant:
     """One bar, point or table row: a model's config, trained over several seeds."""
 
     model: str
-    config: TrialConfig
+    config: StoredConfig
     seeds: list[int]
-    candidates: list[Settings]  # trainings of the first seed; the best one's rate is taken
+    candidates: list[StoredConfig]  # trainings of the first seed; the best one's rate is taken
     point: Settings = field(default_factory=dict)  # what it changes of the model's own config
     varied: str | None = None  # the key whose curve it is on
 
     @property
     def subset(self) -> list[str] | None:
-        subset: list[str] | None = self.config.get("training.domains")
-        return subset
+        return self.config.training.domains
 
-    def at(self, rate: float | None) -> list[Settings]:
+    def at(self, rate: float | None) -> list[TrialConfig]:
         return [self.config | {RATE: rate, SEED: seed} for seed in self.seeds]
 
 
+_STORED = TypeAdapter(list[Variant])
+
+
+def as_stored(variants: list[Variant]) -> list[dict[str, Any]]:
+    return list(_STORED.dump_python(variants))
+
+
 def variants_in(plan: PlanRecord) -> list[Variant]:
-    return [Variant(**stored) for stored in plan.arms]
+    return _STORED.validate_python(plan.arms)
 
 
 def reproduce_config(spec: Spec) -> ReproduceConfig:

@@ -17,7 +17,6 @@ from sdsp.plans.paper.exhibits.cells import Columns
 from sdsp.plans.paper.exhibits.claims import Claim
 from sdsp.plans.paper.published import Published
 from sdsp.plans.paper.variants import Variant
-from sdsp.protocols.task import CLICK
 from sdsp.spec.spec import Spec
 from sdsp.stats.samples import Sample
 from sdsp.wording import listed
@@ -50,11 +49,11 @@ class VariantResult:
 
     @property
     def method(self) -> str:
-        return str(self.variant.config["selection.method"])
+        return self.variant.config.method_name
 
     @property
     def backbone(self) -> str:
-        return str(self.variant.config.backbone)
+        return self.variant.config.backbone
 
     @property
     def labels(self) -> dict[str, str]:
@@ -91,7 +90,8 @@ class Exhibit(ABC):
     """A table fills in `columns`, and a figure `draw`. Both show the `numbers`."""
 
     title: ClassVar[str]
-    task = CLICK
+    task = "click"
+    drops_recipe = True  # of the data's spec, so that it shows the paper's own method
     needs_models = True
     trains = True
     has_intervals = True

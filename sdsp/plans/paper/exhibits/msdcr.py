@@ -20,7 +20,6 @@ from sdsp.plans.paper.exhibits.cells import (
 from sdsp.plans.paper.exhibits.claims import Claim, all_gain, calls
 from sdsp.plans.paper.exhibits.drawing import AXIS_LABELS, STYLES, error_bars, grid, tick
 from sdsp.plans.paper.exhibits.hyperparameters import curves
-from sdsp.protocols.task import RANKING, label_of
 from sdsp.render.drawing import axis_names
 from sdsp.render.text import printable
 from sdsp.stats.samples import Sample, holm_p_values
@@ -41,7 +40,7 @@ def _row(own: VariantResult, d: int | None, domains: list[str]) -> dict[str, Any
 class _Leads(Exhibit):
     """The first model against each of the others."""
 
-    task = RANKING
+    task, drops_recipe = "ranking", False
 
     def caption(self) -> str:
         return (
@@ -64,7 +63,10 @@ class _Leads(Exhibit):
         return {
             "Domain": numbers.domain,
             **model_columns(numbers),
-            **{label_of(name): with_interval(numbers, f"test_{name}") for name in _PRINTED_METRICS},
+            **{
+                self.plan.task.label_of(name): with_interval(numbers, f"test_{name}")
+                for name in _PRINTED_METRICS
+            },
             f"Lead of {self.models[0].model}": leads,
         }
 
@@ -94,7 +96,7 @@ class Ablation(_Leads):
 
 class Sizes(Exhibit):
     title = "MSDCR by width and number of aspects"
-    task = RANKING
+    task, drops_recipe = "ranking", False
     changes = staticmethod(curves)
 
     def caption(self) -> str:

@@ -11,6 +11,7 @@ import torch
 from sdsp.data.dataset import Dataset
 from sdsp.data.encoder import EncodedRows
 from sdsp.data.sampler import QuotaSampler
+from sdsp.features.kinds.categorical import Categorical
 from sdsp.models.network import Network
 from sdsp.plans.paper.exhibits.base import ALL_ROWS, Exhibit, Facts, VariantResult
 from sdsp.plans.paper.exhibits.cells import Columns, formatted, with_interval
@@ -39,7 +40,7 @@ class Table1(Exhibit):
         """Each domain and then all. Items are the first categorical feature but the user."""
         encoder, train = data.encoder, data.splits["train"]
         user = spec.given.get("data.user") or "user"
-        fields = [name for name in encoder.vocabularies if name not in encoder.bags]
+        fields = [feature.name for feature in encoder.schema if isinstance(feature, Categorical)]
         item = next((name for name in fields if name != user), None)
         edges = np.cumsum([0, *train.rows.counts])
         parts = [(d, slice(*edges[d : d + 2])) for d in range(len(encoder.domains))]
@@ -174,7 +175,7 @@ def _as_if_selected(variant: Variant, data: Dataset, seed: int) -> Network:
     """Every domain masks one other. That is the slowest case: a mask, and few experts skipped."""
     torch.manual_seed(seed)
     network = Network(variant.config, shape_of(data.encoder)).eval()
-    if variant.config["selection.method"] != "none":
+    if variant.config.method.masks:
         network.mask.select(~np.roll(np.eye(network.mask.domains, dtype=bool), 1, axis=1), _CPU)
     return network
 
