@@ -37,7 +37,7 @@ class Split:
 
     @property
     def rarer_label(self) -> np.ndarray:
-        """Its rows in each domain."""
+        """How many rows of each domain have its rarer label."""
         return np.asarray(np.minimum(self.positives, self.rows.counts - self.positives))
 
     def only(self, included: Sequence[bool]) -> "Split":
@@ -73,7 +73,7 @@ class DataSummary:
     positives: dict[str, list[int]] = field(default_factory=dict)  # as `rows`; empty if all are
 
     def rarer_label(self, split: str) -> np.ndarray:
-        """Its rows in each domain."""
+        """How many rows of each domain have its rarer label."""
         positives = self.positives[split]
         return np.asarray(np.minimum(positives, np.subtract(self.rows[split], positives)))
 
@@ -154,7 +154,7 @@ def fingerprint(
     for array in named_arrays(splits).values():
         digest.update(array.ravel().data)
     for split in splits.values():
-        if encoder.mapping and split.users is not None:  # a built-in set's follow from its rows
+        if encoder.mapping and split.users is not None:  # a named set's users are a feature
             digest.update(split.users.data)
         if split.weights is not None:
             digest.update(split.weights.data)

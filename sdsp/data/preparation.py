@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sdsp.data.splits.assigner import AssignedRows
 
 RowArrays = dict[str, np.ndarray]
-"""For each row: its number in `domains`, and those arrays of `LabelledRows` that the log has."""
+"""Those arrays of `LabelledRows` that the log has, with `domains` as numbers."""
 
 
 class Preparation(ABC):

@@ -13,7 +13,7 @@ _BINS = 32
 
 
 class Labels(NamedTuple):
-    """Of the rows on which a column is judged."""
+    """The labels of the rows on which a column is judged."""
 
     rows: np.ndarray  # their places in the sample
     values: np.ndarray
@@ -30,7 +30,7 @@ class Labels(NamedTuple):
 
 
 def leak_in(column: np.ndarray, domains: dict[str, Labels]) -> str | None:
-    """Why, given a column as floats or as codes. Rows of two domains are never compared."""
+    """Why a column of floats or codes would leak the label. It is judged within domains."""
     for name, own in domains.items():
         # Any of many domains may raise the alarm, so one with few rows must show more.
         if own.rarer >= FEWEST_ROWS and (why := _leak(column, [own], 1 / own.rarer)):

@@ -1,4 +1,4 @@
-"""The tables of one output, given the same columns."""
+"""Giving the same columns to all tables that go into one output file."""
 
 from collections.abc import Iterable
 

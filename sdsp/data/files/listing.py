@@ -55,11 +55,17 @@ def format_of(name: str) -> str | None:
     return FORMATS.get(PurePosixPath(without_compression(name)).suffix.lower())
 
 
+def split_query(location: str) -> tuple[str, str]:
+    """A URL's query keeps its question mark. A path has none."""
+    address = location.partition("?")[0] if is_url(location) else location
+    return address, location.removeprefix(address)
+
+
 def under(folder: str, name: str) -> str:
     if is_url(name) or Path(name).expanduser().is_absolute():
         return name
-    base, mark, query = folder.partition("?") if is_url(folder) else (folder, "", "")
-    return f"{base.rstrip('/')}/{name}{mark}{query}"
+    base, query = split_query(folder)
+    return f"{base.rstrip('/')}/{name}{query}"
 
 
 def list_files(location: str) -> list[DataFile]:
@@ -98,10 +104,10 @@ def _on_disk(location: str) -> list[DataFile]:
 
 def _at_url(url: str) -> list[DataFile]:
     scheme = check_url(url).partition("://")[0]
-    address, mark, query = url.partition("?")
+    address, query = split_query(url)
     fixed, star, rest = address.partition("*")
     base = fixed.rpartition("/")[0] if star else fixed
-    system, root = fs.FileSystem.from_uri(f"{base}{mark}{query}")
+    system, root = fs.FileSystem.from_uri(f"{base}{query}")
     paths = _expanded(system, root)
     if star:
         wanted = f"{root}{fixed.removeprefix(base)}*{rest}"

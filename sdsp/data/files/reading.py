@@ -100,7 +100,7 @@ def _explained(error: Exception, form: FileFormat) -> str:
 
 @contextmanager
 def _opened(file: DataFile) -> Iterator[tuple[str, Callable[[], Any]]]:
-    """The name that tells its format, and a way to its content from the start."""
+    """The name that tells its format, and a function that opens its content anew."""
     suffix = f".{file.path.rpartition('.')[2].lower()}"
     with ExitStack() as opened:
         if suffix == ".zip":

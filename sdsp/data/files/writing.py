@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,10 +16,8 @@ from sdsp.files import draft_beside
 
 
 def check_output(path: Path) -> None:
-    if format_of(path.name) not in ("csv", "tsv", "parquet") or path.suffix.lower() in (
-        ".zip",
-        ".xz",
-    ):
+    is_archive = path.suffix.lower() in (".zip", ".xz")
+    if is_archive or format_of(path.name) not in ("csv", "tsv", "parquet"):
         raise InputError(f"{path.name} must end in .csv, .tsv, .csv.gz or .parquet.")
     if path.is_dir():
         raise InputError(f"{path} is a folder, and a file is needed.")
@@ -32,30 +31,19 @@ def write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
         codec = CODECS.get(path.suffix.lower())
         with pa.output_stream(draft, codec) as sink:
             if (kind := format_of(path.name)) == "parquet":
-                _as_parquet(sink, first, tables)
+                with parquet.ParquetWriter(sink, first.schema) as writer:
+                    for table in chain([first], tables):
+                        writer.write_table(table)
             else:
-                _as_text(sink, first, tables, "\t" if kind == "tsv" else ",")
+                header = pa.table([[name] for name in first.column_names], first.column_names)
+                for table in chain([header, first], tables):
+                    sink.write(_lines(table, "\t" if kind == "tsv" else ","))
         draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
-
-
-def _as_parquet(sink: pa.NativeFile, first: pa.Table, rest: Iterator[pa.Table]) -> None:
-    with parquet.ParquetWriter(sink, first.schema) as writer:
-        writer.write_table(first)
-        for table in rest:
-            writer.write_table(table)
-
-
-def _as_text(sink: pa.NativeFile, first: pa.Table, rest: Iterator[pa.Table], mark: str) -> None:
-    names = first.column_names
-    sink.write(_lines(pa.table([[name] for name in names], names), mark))
-    sink.write(_lines(first, mark))
-    for table in rest:
-        sink.write(_lines(table, mark))
 
 
 def _lines(table: pa.Table, mark: str) -> pa.Buffer:

@@ -16,7 +16,7 @@ from sdsp.columns.chunk import Chunk, key_of
 from sdsp.columns.mapping import ColumnMapping, SideTable
 from sdsp.config import setting
 from sdsp.data.copies.hashing import RowHashes, hash_rows
-from sdsp.data.files.listing import DataFile, format_of, list_files, under
+from sdsp.data.files.listing import DataFile, format_of, list_files, split_query, under
 from sdsp.data.files.reading import FileFormat, read_chunks
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.sources.side_tables import Join, side_table
@@ -114,14 +114,12 @@ class TableSource(FeatureKeys, Source, FileFormat):
     def content(self) -> Iterator[bytes]:
         self.check()
         places = {"path", "files", "validation", "test"}
-        yield repr(
-            [getattr(self, own.name) for own in fields(self) if own.name not in places]
-        ).encode()
+        values = [getattr(self, own.name) for own in fields(self) if own.name not in places]
+        yield repr(values).encode()
         for file, part in self.every_file():
+            name = file.path.rpartition("/")[2]
+            digest = hashlib.sha256(repr((part, name, file.from_path)).encode())
             with file.open() as content:
-                digest = hashlib.sha256(
-                    repr((part, file.path.rpartition("/")[2], file.from_path)).encode()
-                )
                 while block := content.read(2**22):
                     digest.update(block)
             yield digest.digest()
@@ -233,9 +231,8 @@ class TableSource(FeatureKeys, Source, FileFormat):
             f"with no {self.label}": np.isnan(labels),
             f"with no {self.domain}": _is_missing(domains),
         }
-        reasons |= {
-            f"with no {n}": _is_missing(chunk.ids(n)) for n in self.preparation.required_ids
-        }
+        for name in self.preparation.required_ids:
+            reasons[f"with no {name}"] = _is_missing(chunk.ids(name))
         if self.split == "time" and self.time:
             order = chunk.times(self.time, self.time_format)
             reasons[f"with no {self.time}"] = np.isnan(order)
@@ -278,11 +275,9 @@ class TableSource(FeatureKeys, Source, FileFormat):
         assert self.path
         if name.startswith(WORKING_FOLDER):
             return list_files(name.removeprefix(WORKING_FOLDER))
-        address, mark, query = (
-            self.path.partition("?") if "://" in self.path else (self.path, "", "")
-        )
+        address, query = split_query(self.path)
         parent = address.rstrip("/").rpartition("/")[0] if "/" in address.rstrip("/") else "."
-        return list_files(under(self.path if self.files else f"{parent}{mark}{query}", name))
+        return list_files(under(self.path if self.files else f"{parent}{query}", name))
 
     def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
         form = replace(self, columns=None, skip_rows=0)
