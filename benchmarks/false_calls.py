@@ -7,9 +7,9 @@ from joblib import Parallel, delayed
 
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
+from sdsp.stats.auc import auc_influence
 from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.stats.verdicts import verdicts
-from sdsp.tasks.click.metrics.auc import auc_influence
 from sdsp.trials.run import run_training
 
 SHARE_EVERYTHING = {"selection.method": "none", "training.checkpoint": "per_domain"}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from sdsp.stats.auc import auc, auc_influence
 from sdsp.stats.intervals import GROUPS, Estimates
-from sdsp.tasks.click.metrics.auc import auc, auc_influence
 
 ROW_NOISE = (0.9, 0.3, 0.3)  # shared by all trainings, by one subset's, and of a single one
 SEPARATION = np.array([1.25, 1.2])  # of the labels' scores, with and without the source

@@ -1,7 +1,7 @@
 """The paper's figures and tables over scripted trials."""
 
 import zlib
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 from scripted_plans import play, scripted
@@ -12,6 +12,7 @@ from sdsp.ledger.ledger import Ledger
 from sdsp.plans.paper.plan import ReproductionPlan
 from sdsp.plans.paper.result import ExhibitResult
 from sdsp.plans.paper.spec import load_exhibits
+from sdsp.plans.paper.variants import as_stored
 from sdsp.plans.resume_check import register_plan
 from sdsp.training.results import Scores
 
@@ -23,7 +24,7 @@ def trial_with(auc, domains, far=None):
 
     def script(config):
         random = np.random.default_rng(zlib.crc32(repr(config).encode()))
-        trained = config.get("training.domains", domains)
+        trained = config.trained(domains)
 
         def scores(split):
             each = [
@@ -59,7 +60,7 @@ def exhibit_here(folder, name, auc, keys=(), trials=None, far=None, script=None,
     if rows:
         data = replace(data, rows=data.rows | {"train": rows})
     with ledger.launch():
-        arms = list(map(asdict, exhibit.variants(data.domains)))
+        arms = as_stored(exhibit.variants(data.domains))
         record = register_plan(ledger, exhibit.name, "reproduce", exhibit.spec, data, arms=arms)
         plan = play(
             ReproductionPlan(ledger, record), script or trial_with(auc, data.domains, far), trials

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdsp.training.metrics import auc, weighted_mean
+from sdsp.stats.auc import auc
+from sdsp.stats.means import weighted_mean
 
 TELLING_AUC = 0.95
 FEWEST_ROWS = 30

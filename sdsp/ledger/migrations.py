@@ -3,7 +3,7 @@
 from sdsp.config import Settings
 from sdsp.data.dataset import DataSummary
 from sdsp.ledger.records import Trial
-from sdsp.protocols.metric import weighted_mean
+from sdsp.stats.means import weighted_mean
 
 FORMER_DEFAULTS: Settings = {
     "training.objective": "auc",

@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from statistics import fmean
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from sdsp.plugins import Registry
-
-RowWeights = np.ndarray | None
+from sdsp.stats.means import RowWeights, weighted_mean
 
 
 class ScoredRows(NamedTuple):
@@ -78,19 +76,3 @@ class Metric(ABC):
         weights = [weight * (value is not None) for value, weight in map(self.score, domains)]
         each = [self.influence(own, groups) for own in domains]
         return np.asarray(np.dot(weights, each) / (sum(weights) or 1))
-
-
-def weighted_mean(values: Sequence[float | None], masses: Sequence[float]) -> float | None:
-    """Over the values that are defined."""
-    known = [(value, mass) for value, mass in zip(values, masses, strict=True) if value is not None]
-    return fmean(*zip(*known, strict=True)) if known else None
-
-
-def mean_influence(
-    values: np.ndarray, groups: np.ndarray, count: int, weights: RowWeights = None
-) -> np.ndarray:
-    """How far each group's rows move the mean."""
-    shares = (
-        np.full(len(values), 1 / (len(values) or 1)) if weights is None else weights / weights.sum()
-    )
-    return np.bincount(groups, (values - values @ shares) * shares, count)

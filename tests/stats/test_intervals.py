@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from intervals import WORLDS, coverage
 from scipy import stats
 
+from sdsp.stats.auc import auc, auc_influence
 from sdsp.stats.intervals import GROUPS, Estimates
 from sdsp.stats.verdicts import verdicts
-from sdsp.tasks.click.metrics.auc import auc, auc_influence
 
 
 def estimates(mean, seed_variance, user_variance=0.0, seeds=5):

@@ -7,7 +7,7 @@ import pytest
 from support import TINY, train
 
 import sdsp
-from sdsp.tasks.click.metrics.auc import auc
+from sdsp.stats.auc import auc
 
 SHARED = {"selection.method": "none", "training.checkpoint": "per_domain"}
 

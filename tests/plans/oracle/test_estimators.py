@@ -6,7 +6,7 @@ from scipy import stats
 from scripted_plans import oracle_here, scripted_skill
 from support import TINY, domains_of
 
-from sdsp.config import ESTIMATOR
+import sdsp
 from sdsp.plans.oracle.estimators import spearman
 from sdsp.training.results import Estimate
 
@@ -26,18 +26,24 @@ def test_each_estimator_is_scored_on_the_decided_gains(tmp_path):
 
     def script(config, data):
         (message,) = trainings(config, data)
-        if sign := {"branches": 1, "lookahead": -1}.get(config.get(ESTIMATOR)):
-            estimate = Estimate({"pairwise": [[sign * gift for gift in GIFTS]] * 4}, seconds=3)
+        if config.estimator:
+            estimate = Estimate({"pairwise": [list(GIFTS)] * 4}, seconds=3)
             outcome = replace(message.report.outcome, estimate=estimate)
             message = message._replace(report=message.report._replace(outcome=outcome))
         return [message]
 
-    keys = {"oracle.seeds": 4, "oracle.estimators": ["branches", "lookahead"]}
+    keys = {"oracle.seeds": 4, "oracle.estimators": ["branches"]}
     result = oracle_here(tmp_path, TINY | domains_of("abcd", 4000) | keys, script)
     scores = result.estimators.query("measure == 'pairwise'").set_index("estimator")
     decided = result.effects.query("measure == 'pairwise' and verdict != 'undecided'")
     assert set(scores.cells) == {len(decided)}
-    assert scores.spearman["branches"] == -scores.spearman["lookahead"] > 0.9
+    assert scores.spearman["branches"] > 0.9
     assert scores.cost["branches"] == 3 / (4 * 15)  # a scripted training takes a second
     assert {"distance", "size"} < set(scores.index)
     assert "Best estimate of the" in result.findings[-2]
+
+    # Earlier releases had further estimators, whose stored results are still read.
+    for path in tmp_path.glob("plans/**/*.json"):
+        path.write_text(path.read_text().replace('"branches"', '"lookahead"'))
+    earlier = sdsp.status(tmp_path).estimators.query("measure == 'pairwise'").set_index("estimator")
+    assert earlier.spearman["lookahead"] == scores.spearman["branches"]

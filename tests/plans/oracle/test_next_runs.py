@@ -27,11 +27,11 @@ def test_the_fast_mode_recommends_what_it_trained_and_a_full_oracle_scores_its_e
     assert "estimated pairwise gain" in sdsp.report(tmp_path).path.read_text()
     assert oracle_here(tmp_path, RIVALS | FAST).trained_now == 0
 
-    whole = {"oracle.seeds": 2, "oracle.estimators": ["branches", "lookahead"]}
+    whole = {"oracle.seeds": 2, "oracle.estimators": ["branches"]}
     full = oracle_here(tmp_path, RIVALS | whole)
     assert full.estimates["branches"]["leave_one_out"].equals(fast.transfer)
     costs = full.estimators.groupby("estimator").cost.first()
-    assert costs["size"] == 0 < costs["lookahead"]
+    assert costs["size"] == 0 < costs["branches"]
     one = oracle_here(tmp_path, RIVALS | whole | {"oracle.max_models": 1})
     assert (one.trained_now, sdsp.load(tmp_path).config["selection.method"]) == (0, "none")
 

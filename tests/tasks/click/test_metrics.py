@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn import metrics
 from support import click_scores
 
-from sdsp.tasks.click.metrics.auc import auc, auc_influence
+from sdsp.stats.auc import auc, auc_influence
 
 
 def test_auc_by_hand():

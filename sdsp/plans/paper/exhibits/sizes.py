@@ -13,13 +13,13 @@ from sdsp.data.encoder import EncodedRows
 from sdsp.data.sampler import QuotaSampler
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.models.network import Network
+from sdsp.models.scoring import logits_for, shape_of
 from sdsp.plans.paper.exhibits.base import ALL_ROWS, Exhibit, Facts, VariantResult
 from sdsp.plans.paper.exhibits.cells import Columns, formatted, with_interval
 from sdsp.plans.paper.exhibits.claims import Claim, verdict
 from sdsp.plans.paper.variants import Variant, reproduce_config
 from sdsp.spec.spec import Spec
 from sdsp.stats.samples import Sample, sides
-from sdsp.tasks.click.scoring import logits_for, shape_of
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.wording import count_of, listed

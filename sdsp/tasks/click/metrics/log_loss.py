@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sdsp.protocols.metric import DomainScore, ScoredRows, mean_influence
+from sdsp.protocols.metric import DomainScore, ScoredRows
+from sdsp.stats.means import mean_influence
 from sdsp.tasks.click.metrics import ClickMetric
 
 

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from sdsp.plugins import Registry
-from sdsp.protocols.metric import DomainScore, Metric, ScoredRows, mean_influence
+from sdsp.protocols.metric import DomainScore, Metric, ScoredRows
+from sdsp.stats.means import mean_influence
 
 FULL = "full_"  # before a metric's name: among all items, and not among sampled negatives
 
