@@ -10,6 +10,7 @@ from sdsp.export.mlflow_model import write_mlflow_model
 from sdsp.export.model_folder import write_model
 from sdsp.export.onnx_file import write_onnx
 from sdsp.files import is_url
+from sdsp.protocols.task import RANKING, task_of
 from sdsp.serving.model import Model
 from sdsp.training.results import MODEL_FILE
 
@@ -57,7 +58,7 @@ def export(
 
 
 def _parts_of(folder: Path, model: Model) -> Exported:
-    onnx = None if model.config.get("data.task") == "ranking" else folder / "model.onnx"
+    onnx = None if task_of(model.config) is RANKING else folder / "model.onnx"
     return Exported(folder / "model", folder / "mlflow", onnx, model.plan)
 
 

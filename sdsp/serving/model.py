@@ -20,6 +20,7 @@ from sdsp.models import backbones, model_of
 from sdsp.models.network import Network
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
+from sdsp.protocols.task import RANKING, task_of
 from sdsp.serving.integrity import DAMAGE, ENCODER_FILE, checksum, verified
 from sdsp.tasks.click.migrations import old_fallback, upgraded
 from sdsp.tasks.click.scoring import logits_for, shape_of
@@ -92,7 +93,7 @@ class Model:
         self._check_plugin()
         number = self.encoder.domains.index
         lenders = old_fallback(self.config, names, list(map(number, self.domains)))
-        if self.config.get("data.task") != "ranking":
+        if task_of(self.config) is not RANKING:
             loaded = {name: upgraded(own, lenders, len(names)) for name, own in loaded.items()}
         self.weights = [loaded[name] for name in names]
         self.fallback = number(description["fallback"]) if "fallback" in description else lenders[0]
@@ -104,7 +105,7 @@ class Model:
         self.network.restore(self.weights[0])
 
     def _new_network(self) -> Trainable:
-        if self.config.get("data.task") == "ranking":
+        if task_of(self.config) is RANKING:
             raise InputError(
                 f"{self.folder} is a ranking model. It needs its {CATALOGUE_FILE}, and sdsp.load."
             )
