@@ -62,3 +62,18 @@ def annotate(axes: Axes, mesh: QuadMesh, text: Callable[[int, int], str]) -> boo
         }
         axes.text(j + 0.5, d + 0.5, text(d, j), style, ha="center", va="center")
     return True
+
+
+def annotated_heatmap(
+    axes: Axes,
+    names: list[str],
+    values: np.ndarray,
+    colours: str,
+    norm: Normalize,
+    text: Callable[[int, int], str],
+) -> bool:
+    """Returns whether the cells had room for text. Without it, there is a colour bar."""
+    mesh = heatmap(axes, names, values, colours, norm)
+    if not (has_text := annotate(axes, mesh, text)):
+        axes.figure.colorbar(mesh, shrink=0.8)
+    return has_text

@@ -13,7 +13,7 @@ from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.protocols.task import CLICK
 from sdsp.render.drawing import house_style, png
-from sdsp.render.heatmap import annotate, heatmap, side_by_side
+from sdsp.render.heatmap import annotate, annotated_heatmap, heatmap, side_by_side
 from sdsp.wording import amount, measure_name
 
 _LEAST_SCALE = 0.001
@@ -45,26 +45,13 @@ def estimate_figure(gains: dict[str, pd.DataFrame]) -> bytes:
     return png(side_by_side(panels, list(gains[HEADLINE])))
 
 
-def _matrix(
-    axes: Axes,
-    names: list[str],
-    values: np.ndarray,
-    colours: str,
-    norm: Normalize,
-    text: Callable[[int, int], str],
-) -> bool:
-    """Returns whether the cells had room for text. Without it, there is a colour bar."""
-    mesh = heatmap(axes, names, values, colours, norm)
-    if not (has_text := annotate(axes, mesh, text)):
-        axes.figure.colorbar(mesh, shrink=0.8)
-    return has_text
-
-
 def _estimated(table: pd.DataFrame, measure: str, axes: Axes) -> None:
     gains = table.to_numpy()
     limit = np.nanmax([*np.abs(gains).flat, _LEAST_SCALE])
     norm = Normalize(-limit, limit)
-    _matrix(axes, list(table), gains, "RdBu", norm, lambda d, j: amount(gains[d, j], signed=True))
+    annotated_heatmap(
+        axes, list(table), gains, "RdBu", norm, lambda d, j: amount(gains[d, j], signed=True)
+    )
     axes.set_title(f"Branches: estimated {measure_name(measure)} gain (blue helps)")
 
 
@@ -72,7 +59,7 @@ def _distances(names: list[str], values: np.ndarray, axes: Axes) -> None:
     def text(d: int, j: int) -> str:
         return "collapsed" if np.isnan(values[d, j]) else f"{values[d, j]:.3g}"
 
-    _matrix(axes, names, values, "Blues_r", Normalize(), text)
+    annotated_heatmap(axes, names, values, "Blues_r", Normalize(), text)
     axes.set_title("Learned distance, mean of seeds (darker is nearer)")
 
 
@@ -80,7 +67,7 @@ def _gates(names: list[str], values: np.ndarray, axes: Axes) -> None:
     def text(d: int, j: int) -> str:
         return "none" if np.isnan(values[d, j]) else f"{values[d, j]:.3f}"
 
-    _matrix(axes, names, values, "Blues", Normalize(0, 1), text)
+    annotated_heatmap(axes, names, values, "Blues", Normalize(0, 1), text)
     axes.set_title("Learned gate, mean of seeds (darker is more open)")
 
 
@@ -96,7 +83,7 @@ def _gains(tables: OracleTables, measure: str, axes: Axes) -> None:
     noise = effects.estimates.typically_detectable() or 0
     limit = np.nanmax([*np.abs(mean).flat, noise, _LEAST_SCALE])
     key, score = "blue helps", "test AUC" if tables.task is CLICK else tables.task.label
-    if not _matrix(axes, tables.names, mean, "RdBu", Normalize(-limit, limit), text):
+    if not annotated_heatmap(axes, tables.names, mean, "RdBu", Normalize(-limit, limit), text):
         key += "; a dot is sure"
         rows, columns = np.nonzero(np.isin(effects.verdicts, ["helps", "hurts"]))
         axes.scatter(

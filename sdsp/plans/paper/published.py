@@ -32,6 +32,7 @@ class Published:
         return ours == (self.value("domains"), self.value("training_rows"))
 
     def to_match(self, quantity: str, model: str = "") -> float:
+        """The value that a result should reach. NaN on other data than the paper's."""
         return self.value(quantity, model) if self.comparable else np.nan
 
     @property

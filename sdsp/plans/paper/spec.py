@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class ExhibitSpec:
     name: str
-    spec: Spec  # what its models have in common
+    spec: Spec  # the keys that its models have in common
     models: dict[str, Spec]
 
     @property

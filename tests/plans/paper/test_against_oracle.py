@@ -13,10 +13,10 @@ import sdsp
 MODEL = {"model.backbone": "ple", "selection.method": "none", "training.objective": "auc"}
 
 
-def both(folder, script=None):
+def both(folder, script=None, seeds=3):
     brief = {"training.max_epochs": 1}
-    oracle = oracle_here(folder, TINY | MODEL | brief | {"oracle.seeds": 3}, script)
-    keys = {"reproduce.models": {"PLE": MODEL}, "reproduce.rates": [], "reproduce.seeds": 3}
+    oracle = oracle_here(folder, TINY | MODEL | brief | {"oracle.seeds": seeds}, script)
+    keys = {"reproduce.models": {"PLE": MODEL}, "reproduce.rates": [], "reproduce.seeds": seeds}
     figure = exhibit_here(folder, "figure1", None, keys | brief)
     assert figure.trained_now == 0
     return oracle.tables.matrices["pairwise"], figure
@@ -44,7 +44,7 @@ def test_a_figure_makes_the_oracles_call(tmp_path, harm, call, verdict):
     def skill(domain, sharing, split):
         return 1.5 - harm * (domain == 0 and 2 in sharing[0])
 
-    pairwise, figure = both(tmp_path, scripted_skill(skill))
+    pairwise, figure = both(tmp_path, scripted_skill(skill), seeds=5)
     assert (pairwise.verdicts[0, 2], figure.claims.verdict[0]) == (call, verdict)
 
 

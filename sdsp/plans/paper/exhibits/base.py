@@ -13,7 +13,7 @@ from sdsp.data.dataset import Dataset
 from sdsp.ledger.records import PlanRecord
 from sdsp.plans.complete_trial import CompleteTrial
 from sdsp.plans.influences import Influences
-from sdsp.plans.paper.exhibits.cells import Columns
+from sdsp.plans.paper.exhibits.cells import STAR, Columns
 from sdsp.plans.paper.exhibits.claims import Claim
 from sdsp.plans.paper.published import Published
 from sdsp.plans.paper.variants import Variant
@@ -110,6 +110,7 @@ class Exhibit(ABC):
     def __init__(self, plan: PlanRecord, variants: list[VariantResult]) -> None:
         self.plan, self.variants, self.domains = plan, variants, plan.data.domains
         self.published = Published(plan.settings["reproduce.published"], plan.data)
+        # Each model as its spec has it, on all domains.
         self.models = [own for own in variants if not (own.variant.varied or own.variant.subset)]
         self.plain = [own for own in self.models if own.method == "none"]
         self.selecting = [own for own in self.models if own.method != "none"]
@@ -143,11 +144,14 @@ class Exhibit(ABC):
         network = section(model.variant.config, "model")
         return next((o for o in self.plain if section(o.variant.config, "model") == network), None)
 
-    def about_rates(self) -> str:
-        """A sentence and a space to begin a caption with, if rates were searched."""
-        if len(rates := [f"{rate:g}" for rate in self.plan.settings["reproduce.rates"]]) < 2:
-            return ""
-        return (
+    def about_stars(self, marked: str) -> str:
+        """For a caption: how the rates were chosen, and what a star means."""
+        rates = [f"{rate:g}" for rate in self.plan.settings["reproduce.rates"]]
+        tuning = (
             f"Each model's rate is the best on validation rows of {listed(rates)}, tried on the "
             "first seed. "
+        )
+        return (
+            f"{tuning * (len(rates) > 1)}{STAR} marks a sure {marked}, paired by seed, with the "
+            "false discovery rate over the table held at 5%."
         )

@@ -3,7 +3,6 @@
 import pandas as pd
 
 STAR = "∗"  # noqa: RUF001
-STAR_RULE = "paired by seed, with the false discovery rate over the table held at 5%"
 Columns = dict[str, pd.Series]  # by header
 
 

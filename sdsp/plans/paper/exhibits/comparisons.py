@@ -10,15 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sdsp.plans.paper.exhibits.base import ALL_ROWS, Exhibit, VariantResult
-from sdsp.plans.paper.exhibits.cells import (
-    STAR,
-    STAR_RULE,
-    Columns,
-    formatted,
-    model_columns,
-    stars,
-    with_interval,
-)
+from sdsp.plans.paper.exhibits.cells import Columns, formatted, model_columns, stars, with_interval
 from sdsp.plans.paper.exhibits.claims import TOLERANCE, Claim, all_gain, calls, verdict
 from sdsp.plans.paper.exhibits.drawing import PUBLISHED, STYLES, error_bars, grid
 from sdsp.render.drawing import GREY
@@ -97,10 +89,7 @@ class Table2(_Comparison):
         return self.best
 
     def caption(self) -> str:
-        if not self.best:
-            return self.about_rates().strip()
-        rival = f"{self._BEST} ({self.best.model})"
-        return f"{self.about_rates()}{STAR} marks a sure gain over {rival}, {STAR_RULE}."
+        return self.about_stars(f"gain over {self._BEST} ({self.best.model})") if self.best else ""
 
     def claims(self) -> Iterator[Claim]:
         for own in self.selecting:
@@ -140,8 +129,7 @@ class Table3(_Comparison):
     rival_of = Exhibit.baseline_of
 
     def caption(self) -> str:
-        rival = "the baseline with the same backbone"
-        return f"{self.about_rates()}{STAR} marks a sure gain over {rival}, {STAR_RULE}."
+        return self.about_stars("gain over the baseline with the same backbone")
 
     def claims(self) -> Iterator[Claim]:
         gains: dict[str, tuple[str, Sample]] = {}  # by backbone: its baseline, and the gain over it

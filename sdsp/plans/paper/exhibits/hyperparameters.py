@@ -64,6 +64,7 @@ class Figure3(Exhibit):
         defaults, rows = {own.model: own for own in self.models}, []
         for own in self.variants:
             variant, default = own.variant, defaults[own.model]
+            published = self.published.to_match("auc", own.model)
             row = {
                 **own.labels,
                 "setting": variant.varied,
@@ -73,7 +74,7 @@ class Figure3(Exhibit):
                 **own.row(),
                 **own.gain_over(default).columns("gain_over_default"),
                 "seeds_collapsed": sum(bool(trial.collapsed) for trial in own.trials.values()),
-                "published_auc": self.published.to_match("auc", own.model * (own is default)),
+                "published_auc": published if own is default else np.nan,
             }
             rows.append(row)
         values = pd.Series([row["value"] for row in rows], dtype=object)  # whole numbers stay whole

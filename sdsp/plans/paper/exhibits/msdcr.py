@@ -9,14 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sdsp.plans.paper.exhibits.base import Exhibit, VariantResult
-from sdsp.plans.paper.exhibits.cells import (
-    STAR,
-    STAR_RULE,
-    Columns,
-    model_columns,
-    stars,
-    with_interval,
-)
+from sdsp.plans.paper.exhibits.cells import Columns, model_columns, stars, with_interval
 from sdsp.plans.paper.exhibits.claims import Claim, all_gain, calls
 from sdsp.plans.paper.exhibits.drawing import AXIS_LABELS, STYLES, error_bars, grid, tick
 from sdsp.plans.paper.exhibits.hyperparameters import curves
@@ -45,9 +38,8 @@ class _Leads(Exhibit):
 
     def caption(self) -> str:
         return (
-            f"{self.about_rates()}Each test item is ranked among 99 that its user has not met, or "
-            f"among all of those (full). The lead is in NDCG@10; {STAR} marks a sure lead or loss, "
-            f"{STAR_RULE}."
+            "Each test item is ranked among 99 that its user has not met, or among all of those "
+            f"(full). {self.about_stars('lead or loss in NDCG@10')}"
         )
 
     def numbers(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from sdsp.plans.paper.exhibits.base import Change, Exhibit, VariantResult
 from sdsp.plans.paper.exhibits.claims import MARGIN, Claim, all_gain, calls, verdict
 from sdsp.plans.paper.exhibits.drawing import STYLES, error_bars, grid
 from sdsp.render.drawing import axis_names
-from sdsp.render.heatmap import annotate, heatmap, side_by_side
+from sdsp.render.heatmap import annotated_heatmap, side_by_side
 from sdsp.render.text import printable
 from sdsp.spec.spec import Spec
 from sdsp.stats.samples import Sample, holm_p_values, sides, signs
@@ -23,7 +23,6 @@ from sdsp.wording import amount
 
 _STOPPING = "Each domain is scored at its own best validation point."
 _MOST_ACROSS = 4  # with more domains, each gets a row of panels and not a column
-_Pair = tuple[int, int]  # a domain and a source
 
 
 def _subsets(domains: list[str], sizes: set[int]) -> list[Change]:
@@ -206,9 +205,9 @@ class Figure6(Exhibit):
         trials = self.selecting[0].trials if self.selecting else {}
         return Sample.of({seed: t.distances[d][j] for seed, t in trials.items() if t.distances})
 
-    def _is_unreliable(self, pair: _Pair) -> bool:
+    def _is_unreliable(self, *domains: int) -> bool:
         trials = self.selecting[0].trials if self.selecting else {}
-        return any(d in trial.outcome.unreliable for trial in trials.values() for d in pair)
+        return any(d in trial.outcome.unreliable for trial in trials.values() for d in domains)
 
     def numbers(self) -> pd.DataFrame:
         pairs = permutations(range(len(self.domains)), 2)
@@ -217,7 +216,7 @@ class Figure6(Exhibit):
             {"domain": self.domains[d], "source": self.domains[j], "seeds": len(change)}
             | change.columns("change_without_source")
             | self._distance(d, j).columns("distance")
-            | {"distance_unreliable": self._is_unreliable((d, j))}
+            | {"distance_unreliable": self._is_unreliable(d, j)}
             for (d, j), change in changes.items()
         ]
         return pd.DataFrame(rows).assign(p_holm=holm_p_values(changes.values()))
@@ -227,7 +226,7 @@ class Figure6(Exhibit):
         judged = {
             (d, j): (self._change_without(d, j), self._distance(d, j))
             for d, j in permutations(range(len(self.domains)), 2)
-            if self.is_judged(d) and not self._is_unreliable((d, j))
+            if self.is_judged(d) and not self._is_unreliable(d, j)
         }
         pairs = [(judged[a], judged[b]) for a, b in combinations(judged, 2) if a[0] == b[0]]
         gaps = [(one[0] - other[0], one[1] - other[1]) for one, other in pairs]
@@ -262,9 +261,7 @@ class Figure6(Exhibit):
             def text(d: int, j: int) -> str:
                 return amount(mean[d, j], half[d, j], True).replace(" ± ", "\n±")
 
-            mesh = heatmap(axes, names, mean, "RdBu_r", Normalize(-limit, limit))
-            if not annotate(axes, mesh, text):
-                axes.figure.colorbar(mesh, shrink=0.8)
+            annotated_heatmap(axes, names, mean, "RdBu_r", Normalize(-limit, limit), text)
             axes.set_title(
                 "Change in test AUC without the source\n(negative, in blue: the source helps)"
             )
@@ -278,9 +275,7 @@ class Figure6(Exhibit):
                 spread = "\nunreliable" if unreliable[d, j] else spread
                 return "undefined" if np.isnan(mean[d, j]) else f"{mean[d, j]:.3g}{spread}"
 
-            mesh = heatmap(axes, names, mean, "Blues_r", Normalize(vmin=0))
-            if not annotate(axes, mesh, text):
-                axes.figure.colorbar(mesh, shrink=0.8)
+            annotated_heatmap(axes, names, mean, "Blues_r", Normalize(vmin=0), text)
             axes.set_title("Learned distance at the best epoch\n(darker is nearer)")
 
         figure = side_by_side([changes, distances], names)
