@@ -94,9 +94,9 @@ def with_interval(values: list[float]) -> str:
 def outcome_of(spec: str, changes: dict, out: Path):
     """What any plan in the folder has completed is not trained again."""
     import sdsp
+    from sdsp.config.identity import trial_id
     from sdsp.data.loading import load_dataset
     from sdsp.ledger.ledger import Ledger
-    from sdsp.ledger.records import trial_id
     from sdsp.spec.loading import load_spec
 
     checked = load_spec(spec, changes)

@@ -12,7 +12,7 @@ from sdsp.drafting import names
 from sdsp.drafting.leaks import FEWEST_ROWS, TELLING_AUC, Labels
 from sdsp.drafting.profile import Profile, is_nested, profile_of
 from sdsp.errors import InputError
-from sdsp.training.metrics import auc
+from sdsp.stats.auc import auc
 
 _MOST_UNWEIGHTED = 0.1  # of a label's rows. A column that is empty on more is an outcome
 _BY_CHANCE = 1e-6

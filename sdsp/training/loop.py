@@ -12,7 +12,6 @@ from torch import Tensor
 
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
-from sdsp.data.sampler import steps_for
 from sdsp.errors import DivergedError, PluginError
 from sdsp.models.trainable import Weights
 from sdsp.operators.compiling import compiled
@@ -25,6 +24,7 @@ from sdsp.training.optimizer import Adam
 from sdsp.training.paired_gain import gain_of
 from sdsp.training.results import Matrix, Outcome, Scores, Validation, ValidationScores, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
+from sdsp.training.sampler import steps_for
 from sdsp.training.schedule import Budget, validation_steps
 from sdsp.training.selector import Selector
 

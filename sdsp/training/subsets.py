@@ -7,9 +7,9 @@ import torch
 from sdsp.config import Settings
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
-from sdsp.data.sampler import steps_for
 from sdsp.models.trainable import Weights
 from sdsp.training.loop import Training
+from sdsp.training.sampler import steps_for
 from sdsp.training.schedule import Budget
 
 Subset = frozenset[int]

@@ -8,10 +8,10 @@ import torch
 from sdsp.config import TrainingConfig
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
-from sdsp.data.sampler import steps_for
 from sdsp.selection.branches import branching_epochs
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
+from sdsp.training.sampler import steps_for
 from sdsp.training.schedule import Budget
 
 _TIMED_STEPS, _TIMED_SECONDS = (4, 1, 8, 64), 0.1

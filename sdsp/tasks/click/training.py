@@ -11,7 +11,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset, Split
 from sdsp.data.encoder import EncodedRows
-from sdsp.data.sampler import QuotaSampler
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
 from sdsp.models.scoring import as_tensor, logits_for, shape_of
@@ -22,6 +21,7 @@ from sdsp.tasks.click.cooccurrence import histories
 from sdsp.tasks.click.samples import training_sample, typical_rows
 from sdsp.tasks.click.validation import Validator, check_of, scored
 from sdsp.training.results import Check, Scores, ValidationScores
+from sdsp.training.sampler import QuotaSampler
 from sdsp.training.task import TrainingTask
 
 _ROWS_DRAWN_AT_ONCE = 2**20

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sdsp.data.arrays import spans
-from sdsp.data.sampler import steps_for
 from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue, Histories
+from sdsp.training.sampler import steps_for
 
 _FEWEST_GROUPS = 3  # for a user, or one with few items would train with hardly any history
 

@@ -43,7 +43,13 @@ class HeldOutItems:
     """One domain's rows of a split. What they are ranked against is the same for every model."""
 
     def __init__(
-        self, data: Dataset, catalogue: Catalogue, split: str, domain: int, sampled: int, cut: int
+        self,
+        data: Dataset,
+        catalogue: Catalogue,
+        split: str,
+        domain: int,
+        sampled: int,
+        cut: int = 10,
     ) -> None:
         """`sampled` users also meet the whole catalogue, where ranks are exact up to `cut`."""
         self._cut = cut

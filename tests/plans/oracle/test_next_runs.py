@@ -63,7 +63,7 @@ def test_with_gauc_as_the_objective_subsets_are_chosen_and_judged_by_it(tmp_path
     result = oracle_here(tmp_path, TINY | domains_of("abc", 2500) | keys | {"data.users": 30})
     assert len(result.recommendation.groups) == 1
     outcomes = {
-        tuple(t.proposal.config.get("training.domains", "abc")): t.record.outcome
+        tuple(t.proposal.config.trained("abc")): t.record.outcome
         for t in result.records
         if t.proposal.config["selection.method"] == "none"
     }

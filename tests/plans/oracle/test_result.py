@@ -122,7 +122,7 @@ def test_trainings_that_stalled_or_were_cut_short_are_pointed_out(tmp_path):
 
     def cut_short(config, data):
         for report, worker in script(config, data):
-            outcome = replace(report.outcome, out_of_epochs="training.domains" not in config)
+            outcome = replace(report.outcome, out_of_epochs=not config.training.domains)
             yield report._replace(outcome=outcome), worker
 
     notes = " ".join(oracle_here(tmp_path, THREE, cut_short).notes)

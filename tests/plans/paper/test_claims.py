@@ -25,7 +25,7 @@ def verdicts(result):
 
 
 def has(config, domain):
-    return domain in config.get("training.domains", [domain])
+    return domain in config.trained([domain])
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_negative_transfer(tmp_path, name, true, verdict):
     def auc(config, domain, split):
         exposed = config["model.backbone"] != "m2m" and config["selection.method"] == "none"
         hurt = true and exposed and domain == "small" and has(config, "other")
-        return 0.7 + 0.01 * len(config.get("training.domains", "abc")) - 0.03 * hurt
+        return 0.7 + 0.01 * len(config.trained("abc")) - 0.03 * hurt
 
     result = exhibit_here(tmp_path, name, auc, FAST)
     assert verdicts(result) == {verdict}

@@ -48,7 +48,7 @@ def test_exhibits_share_trials_and_seeds_can_come_and_go(tmp_path):
 
 def test_figure_5_tunes_each_subset_and_figure_1_each_model(tmp_path):
     def auc(config, domain, split):
-        best = 1e-4 if len(config.get("training.domains", "abc")) == 1 else 1e-2
+        best = 1e-4 if len(config.trained("abc")) == 1 else 1e-2
         return 0.7 + 0.1 * (config["training.learning_rate"] == best)
 
     for name, alone in (("figure5", 1e-4), ("figure1", 1e-2)):

@@ -1,5 +1,6 @@
 import pytest
 from scripted_plans import scripted
+from support import click_config
 
 from sdsp.ledger.records import Proposal, Record, Trial
 from sdsp.plans.search.pruning import Pruner
@@ -12,7 +13,7 @@ SLOW = [0.563, 0.567, 0.572, 0.595, 0.676, 0.701, 0.699, 0.695, 0.694, 0.693]
 def trial(curve, rate=0.01):
     config = {"training.learning_rate": rate, "training.batch_size": 64, "training.max_epochs": 40}
     history = [message.report.validation for message in scripted(curve)]
-    return Trial(Proposal(0, "", config, {}), Record("running", 0, history=history))
+    return Trial(Proposal(0, "", click_config(config), {}), Record("running", 0, history=history))
 
 
 def stops_at(curve, rate=0.01, complete=(QUICK,), after=2):

@@ -10,7 +10,6 @@ import torch
 
 from sdsp.data.dataset import Dataset
 from sdsp.data.encoder import EncodedRows
-from sdsp.data.sampler import QuotaSampler
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.models.network import Network
 from sdsp.models.scoring import logits_for, shape_of
@@ -22,6 +21,7 @@ from sdsp.spec.spec import Spec
 from sdsp.stats.samples import Sample, sides
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
+from sdsp.training.sampler import QuotaSampler
 from sdsp.wording import count_of, listed
 
 _CPU = torch.device("cpu")

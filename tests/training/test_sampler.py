@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sdsp.data.sampler import QuotaSampler, quotas_for
+from sdsp.training.sampler import QuotaSampler, quotas_for
 
 sizes = st.lists(st.integers(1, 3000), min_size=2, max_size=12)
 
