@@ -10,7 +10,6 @@ from sdsp.export.mlflow_model import write_mlflow_model
 from sdsp.export.model_folder import write_model
 from sdsp.export.onnx_file import write_onnx
 from sdsp.files import is_url
-from sdsp.protocols.task import RANKING, task_of
 from sdsp.serving.model import Model
 from sdsp.serving.model_folder import MODEL_FILE
 
@@ -58,11 +57,7 @@ def export(
 
 
 def _parts_of(folder: Path, model: Model) -> Exported:
-<<<<<<< HEAD
     onnx = folder / "model.onnx" if model.has_onnx else None
-=======
-    onnx = None if task_of(model.config) is RANKING else folder / "model.onnx"
->>>>>>> features
     return Exported(folder / "model", folder / "mlflow", onnx, model.plan)
 
 
