@@ -66,7 +66,8 @@ def test_a_figure_on_a_drafted_spec_shows_the_papers_method(tmp_path):
         return next(iter(exhibit.models.values())).trial_config(["a", "b", "c"])
 
     init(tmp_path, LOG)
-    assert not trained().keys() & {"training.averaging", "model.cross_fields"}
+    assert not trained()["training.averaging"]
+    assert not trained()["model.cross_fields"]
     assert trained()["selection.gate"] == "released"
     assert trained("training.averaging=0.5")["training.averaging"] == 0.5
 
