@@ -38,7 +38,7 @@ def stored_form(config: TrialConfig) -> Settings:
         if own.metadata.get("extra") and config.get(key := f"{name}.{own.name}") == own.default
     }
     unsaid -= config.task.defaults.keys()  # this task turns those on, so off is worth saying
-    return {key: value for key, value in config.items() if key not in unsaid}
+    return {key: config[key] for key in sorted(config.keys() - unsaid)}
 
 
 def read_config(stored: Mapping[str, Any]) -> TrialConfig:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -30,13 +31,19 @@ log = logging.getLogger(__name__)
 
 
 def write_mlflow_model(model: Model, folder: Path) -> None:
-    with patch.dict(os.environ, _QUIET), tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+    with (
+        patch.dict(os.environ, _QUIET),
+        warnings.catch_warnings(),
+        tempfile.TemporaryDirectory(dir=folder.parent) as aside,
+    ):
         from mlflow.models import ModelSignature
         from mlflow.pyfunc import save_model
         from mlflow.types import Schema, TensorSpec
 
         write_model(model, data := Path(aside, "model"))
         inputs = Schema.from_json(json.dumps(_inputs(model.encoder)))
+        # It asks for an example, which would put a row of the user's data into the export.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         save_model(
             str(folder),
             loader_module=serving.__name__,

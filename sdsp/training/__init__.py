@@ -1,1 +1,1 @@
-"""The one training loop, its metrics and the models it saves."""
+"""The one training loop, for any task, model and selection method."""
