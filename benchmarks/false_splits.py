@@ -22,7 +22,7 @@ options.add_argument("--first", type=int, default=101, help="the first run's see
 arguments = options.parse_args()
 
 
-def trained(config: dict, data: object) -> Trial:
+def trained(config, data) -> Trial:
     reports = deque(run_training(config, data))
     history = [report.validation for report in reports]
     record = Record("complete", 0, history=history, outcome=reports[-1].outcome)

@@ -7,6 +7,7 @@ from common import as_init_would, cases_parser, public_data
 from worlds import PLAIN, RECIPE, planted
 
 import sdsp
+from sdsp.plans.kind import kind_of
 
 HARM = 0.01
 arguments = cases_parser(__doc__, "runs/protection").parse_args()
@@ -53,7 +54,7 @@ for name, (spec, overrides) in CASES.items():
     best = harmed.best_gain.mean()
     seconds = {"learned": 0, "baseline": 0}
     for trial in result.records:
-        if (kind := result.labels(trial)["kind"]) in seconds:
+        if (kind := kind_of(result.plan).name_of(trial).tags["kind"]) in seconds:
             seconds[kind] += sum(point.seconds for point in trial.record.history)
     cells = [
         name,

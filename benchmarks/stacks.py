@@ -11,7 +11,9 @@ from pathlib import Path
 import torch
 from common import json_from, parser
 
+from sdsp.config.trial import TrialConfig
 from sdsp.data.loading import load_dataset
+from sdsp.protocols.task import tasks
 from sdsp.training.loop import Training
 from sdsp.training.runtime import torch_runtime
 from sdsp.training.stack import run_stacked
@@ -22,17 +24,18 @@ CONFIG = {"model.backbone": "mmoe", "selection.gate": "released", "training.lear
 def one_stack(archive: Path, device: str, size: int, epochs: int, ready) -> tuple[float, ...]:
     """When the timed epochs began and ended, and the mean validation AUC."""
     data = load_dataset({"data.source": "movielens", "data.path": str(archive)})
-    config = CONFIG | {"training.max_epochs": epochs + 1, "training.patience": epochs + 1}
+    length = {"training.max_epochs": epochs + 1, "training.patience": epochs + 1}
+    config = TrialConfig(tasks()["click"], CONFIG | length)
     with torch_runtime(1, torch.device(device)):
-        pauses = run_stacked(
+        updates = run_stacked(
             {
                 seed: Training(config | {"training.seed": seed}, data, torch.device(device), True)
                 for seed in range(size)
             }
         )
-        next(pauses)  # warms up, as the yardstick's median leaves out its first epoch
+        next(updates)  # warms up, as the yardstick's median leaves out its first epoch
         ready.wait()
-        began, last = time.time(), list(pauses)[-1]
+        began, last = time.time(), list(updates)[-1]
         return began, time.time(), sum(report.outcome.objective for _, report in last) / size
 
 
