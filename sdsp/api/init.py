@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -90,7 +91,8 @@ def _source(given: Settings) -> TableSource:
 def _for_profiling(given: Settings) -> TableSource:
     """Of all users and in no order, since the columns for those are yet to be found."""
     table = _source(given)
-    return replace(table, sample=1, split="files" if table.split == "files" else "random")
+    split: Any = "files" if table.split == "files" else "random"
+    return replace(table, sample=1, split=split, validation_from=None, test_from=None)
 
 
 def _from(folder: Path | None, place: Place) -> str:

@@ -8,8 +8,9 @@ import torch
 
 from sdsp.api.load import open_model
 from sdsp.config import Settings
-from sdsp.data.files.listing import DataFile, format_of, list_files
-from sdsp.data.files.reading import FileFormat
+from sdsp.data.files.format import FileFormat
+from sdsp.data.files.listing import list_files
+from sdsp.data.files.reading import Reader
 from sdsp.data.files.writing import check_output
 from sdsp.errors import InputError
 from sdsp.files import is_url
@@ -18,13 +19,7 @@ from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import Overrides, as_mapping
 from sdsp.training.runtime import torch_runtime
 
-_AS_IN_TRAINING = (
-    "data.separator",
-    "data.decimal",
-    "data.thousands",
-    "data.encoding",
-    "data.quotes",
-)
+_FORMAT_KEYS = [f"data.{own.name}" for own in fields(FileFormat)]
 
 
 def predict(
@@ -42,7 +37,7 @@ def predict(
     Args:
         folder: of a training, a sweep or an oracle, or a model folder.
         data: a file, a glob, a folder or a URL, of any length; or a DataFrame.
-        overrides: how to read it, such as data.separator; by default as in training.
+        overrides: how to read it, such as data.separator; by default, as found from the file.
         out: a .csv, .tsv or .parquet file. Only a DataFrame can go without one.
         plan: which of the folder's plans; by default as in `load`.
         top: for a ranking model and rows of a user and a domain. Each row is written so many
@@ -63,18 +58,22 @@ def predict(
         if isinstance(data, pd.DataFrame):
             in_memory = scorer.score_frame(data, path)
         elif path:
-            changes = as_mapping(overrides)
-            scorer.score_files([(f, _format(f, trained_with, changes)) for f in files], path)
+            given, like = _format(_checked(as_mapping(overrides))), _format(trained_with)
+            expected = [*model.encoder.columns, *model.encoder.optional_columns]
+            scorer.score_files([Reader(file, given, expected, like) for file in files], path)
     scorer.warn_of_unseen_columns()
     counts = dict(+scorer.dropped), dict(+scorer.noted), list(scorer.noted.unknown_domains)
     return Prediction(path, scorer.rows, *counts, model.has_fallback, model.plan, in_memory)
 
 
-def _format(file: DataFile, trained_with: Settings, changes: Settings) -> FileFormat:
-    allowed = [f"data.{own.name}" for own in fields(FileFormat)]
-    if wrong := [key for key in changes if key not in allowed]:
-        raise InputError(f"{wrong[0]} is fixed by the model. predict takes {', '.join(allowed)}.")
-    settings = {key: trained_with[key] for key in _AS_IN_TRAINING if key in trained_with}
-    settings = settings if format_of(file.path) == "csv" else {}
-    settings |= {key: all_keys()[key].check(value) for key, value in changes.items()}
-    return FileFormat(**{key.removeprefix("data."): value for key, value in settings.items()})
+def _checked(changes: Settings) -> Settings:
+    if wrong := [key for key in changes if key not in _FORMAT_KEYS]:
+        allowed = ", ".join(_FORMAT_KEYS)
+        raise InputError(f"{wrong[0]} is fixed by the model. predict takes {allowed}.")
+    return {key: all_keys()[key].check(value) for key, value in changes.items()}
+
+
+def _format(settings: Settings) -> FileFormat:
+    return FileFormat(
+        **{k.removeprefix("data."): settings[k] for k in _FORMAT_KEYS if k in settings}
+    )

@@ -12,35 +12,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.columns import parsing
+from sdsp.columns.numbers import Marks, Numbers
 from sdsp.columns.parsing import Text
 from sdsp.errors import InputError, suggestion
 
 PATH_NAMES = ("file", "folder")  # the other columns of a path are its key=value parts
-_SEPARATORS = {";": "';'", "\t": "tab", "|": "'|'", ",": "','", " ": "space"}
 ROUNDED = (
     "an id that has been rounded as a float, so that several may now be one. Keep such ids as "
     "text or integers all the way: in pandas, with dtype=str or Int64."
 )
 
 
-def about_marks(value: str, decimal: str) -> str:
-    """Advice on the decimal and thousands marks with which the value would be a number."""
-    other = "." if decimal == "," else ","
-    between = re.fullmatch(r"[-+]?\d{1,3}(?:([,.' ])\d{3})+(?:[.,]\d+)?", value)
-    readings = []
-    if between and between[1] != decimal:
-        readings.append(f'If {between[1]!r} parts thousands, add "data.thousands={between[1]}".')
-    if value.count(other) == 1 and (
-        decimal not in value or value.index(decimal) < value.index(other)
-    ):
-        readings.append(f"If {other!r} is the decimal mark, add data.decimal='{other}'.")
-    return " ".join(readings)
+_SIGNS = {"-1": -1, "+1": 1}
+MAX_CELL_BYTES = 2**20  # docs/data.md states it
+TOO_LONG = "holds over 1 MiB, which is the most for one cell."
+_DECLARED_TYPE = re.compile(r":((?:token|float)(?:_seq)?)\s*$")
+
+
+def name_and_type(header: str) -> tuple[str, str | None]:
+    """RecBole's files give each column a type, as in `user_id:token`."""
+    name, *kind = _DECLARED_TYPE.split(header)
+    return name.strip(), next(iter(kind), None)
 
 
 @lru_cache(2**14)  # each look-up of a column asks for every name
 def key_of(name: str) -> str:
     """`User ID` finds the column `user_id`."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).casefold())
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name_and_type(name)[0]).casefold())
 
 
 def find(name: str, names: Iterable[str], origin: str) -> str | None:
@@ -56,18 +54,15 @@ def missing_columns(
 ) -> InputError:
     """With the setting that would mend it, if the first line does not look like a header."""
     said = f"These columns are missing: {', '.join(missing)}. {origin}"
-    line = "".join(names)
     if no_header and len(list(filter(None, names))) == 1:
-        mark = next((mark for mark in _SEPARATORS if mark in line), None)
-        split = f"If that is its header, add data.separator={_SEPARATORS[mark]}. " if mark else ""
         return InputError(
-            f"{said} begins with the one column {line[:120]!r}. {split}"
-            "If it is a title, add data.skip_rows=1, or as many lines as are above the header."
+            f"{said} begins with the one column {''.join(names)[:120]!r}. If that is its header, "
+            "give the mark between the names as data.separator."
         )
     shown = ", ".join(name[:30] for name in names[:40])
     hint = suggestion(missing[0], names) if names else ""
     hint = hint if hint.startswith("Did you") else ""
-    advice = "For lines above the header, set data.skip_rows; for no header, data.columns."
+    advice = "If it has no header, name its columns in data.columns."
     return InputError(f"{said} has: {shown}. {hint or (advice if no_header else '')}".strip())
 
 
@@ -77,7 +72,7 @@ class Chunk:
     origin: str = "The DataFrame"
     positions: np.ndarray | None = None  # each row's number in its file, from 1
     from_path: Mapping[str, str] = field(default_factory=dict)  # file, folder and partition keys
-    marks: str = "."  # in numbers: the decimal one, then any between thousands
+    marks: Marks = field(default_factory=Marks)
     is_text: bool = False
     _texts: dict[str, Text] = field(default_factory=dict, init=False)
 
@@ -128,6 +123,10 @@ class Chunk:
                 self._texts[name] = parsing.as_text(self.raw(name))
             except pa.ArrowException as error:
                 raise InputError(f"{self.origin}: cannot read the column {name}: {error}") from None
+            sizes = pc.binary_length(self._texts[name].dictionary).to_numpy()
+            if sizes.max(initial=0) > MAX_CELL_BYTES:
+                row = int(parsing.each_row(self._texts[name], sizes).argmax())
+                raise InputError(f"{self.place_of(row)}: {name} {TOO_LONG}")
         return self._texts[name]
 
     def ids(self, name: str) -> Text:
@@ -146,37 +145,44 @@ class Chunk:
         raw = self.raw(name)
         if pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type):
             return np.asarray(raw.to_numpy(zero_copy_only=False), float)
-        # A side table's columns, which are dictionaries, were read with their own mark.
-        text, marks = self.text(name), self.marks if pa.types.is_string(raw.type) else "."
-        if marks[0] == ",":  # as saved, since 1.000 is then not 1
-            text = pc.utf8_trim_whitespace(raw).dictionary_encode()
-        parsed = parsing.parse_numbers(text.dictionary, marks)
-        odd = parsing.each_row(text, np.isnan(parsed) & ~parsing.is_gap(text.dictionary))
-        advice = about_marks(text[odd.argmax()].as_py(), marks[0]) if odd.any() else ""
-        return self._checked(name, text, parsed, f"a value that is not a number. {advice}".strip())
+        # Not `text`, to which 1.000 is 1.
+        is_written = pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type)
+        if is_written:
+            coded = raw.cast(pa.string()).fill_null("").dictionary_encode()
+            text = parsing.respelled(coded, pc.utf8_trim_whitespace(coded.dictionary))
+        else:
+            text = self.text(name)
+        numbers = Numbers(text.dictionary, self.marks_of(name))
+        if (doubt := numbers.doubt()) and (wrong := parsing.each_row(text, doubt.values)).any():
+            self.refuse(wrong, text, f"with {{}}, {name} holds {doubt.problem}")
+        return self._checked(name, text, numbers.values, "a value that is not a number.")
+
+    def marks_of(self, name: str) -> Marks:
+        """A side table's columns, which are dictionaries, were read with their own."""
+        kind = self.raw(name).type
+        is_written = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+        return self.marks if is_written else Marks(".")
 
     def labels(self, name: str, above: float | None) -> np.ndarray:
-        """0, 1, or NaN for a gap."""
+        """1, 0 or -1, or NaN for a gap."""
         if above is not None:
             ratings = self.numbers(name)
             return np.where(np.isnan(ratings), np.nan, ratings > above)
         text = self.text(name)
-        parsed = np.array(list(map(parsing.boolean_of, parsing.strings(text))), float)
+        words = (re.sub(r"^([-+]1)[.,]0+$", r"\1", word) for word in parsing.strings(text))
+        parsed = np.array([_SIGNS.get(word) or parsing.boolean_of(word) for word in words], float)
         advice = "For ratings or counts, set data.positive_above."
-        return self._checked(name, text, parsed, f"more than 0/1, true/false or yes/no. {advice}")
+        problem = f"more than 0/1, -1/1, true/false or yes/no. {advice}"
+        return self._checked(name, text, parsed, problem)
 
-    def times(self, name: str, pattern: str | None) -> np.ndarray:
-        text = self.text(name)
-        advice = "Give its form as data.time_format, such as '%d/%m/%Y %H:%M'."
-        problem = f"a time that is not {pattern or 'a number or like 2024-01-31 23:59'}. {advice}"
-        return self._checked(name, text, parsing.parse_times(text.dictionary, pattern), problem)
+    def place_of(self, row: int) -> str:
+        return f"{self.origin}, row {self._positions()[row]:,}"
 
     def refuse(self, wrong: np.ndarray, text: Text, problem: str) -> NoReturn:
         """`problem` has {} where the first wrong row's value goes."""
         row = int(wrong.argmax())
-        value = repr(text[row].as_py()[:80])
-        place = f"{self.origin}, row {self._positions()[row]:,}"
-        raise InputError(f"{place}: {problem.replace('{}', value, 1)}")
+        value = repr(text[row].as_py()[:80].replace(parsing.LIST_SEPARATOR, "|"))
+        raise InputError(f"{self.place_of(row)}: {problem.replace('{}', value, 1)}")
 
     def _checked(self, name: str, text: Text, parsed: np.ndarray, problem: str) -> np.ndarray:
         wrong = parsing.each_row(text, np.isnan(parsed) & ~parsing.is_gap(text.dictionary))

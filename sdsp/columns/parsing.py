@@ -5,6 +5,7 @@ Columns are dictionary arrays, so each of these rules runs once for a distinct v
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -14,17 +15,20 @@ import pyarrow.compute as pc
 
 Text: TypeAlias = pa.DictionaryArray  # of strings, with no nulls: a missing value is ""
 LIST_SEPARATOR = "\x1f"  # between the items of a cell that was a list
-NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
-GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
+GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "nat", "-", "--", "?"]
+GAPS += ["\u2013", "\u2014", "#div/0!", "#value!", "#ref!", "#num!"]
 _TRUE, _FALSE = ("1", "true", "yes", "t", "y"), ("0", "false", "no", "f", "n")
 _BOOLEANS = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
+_OTHER_BYTES = pa.LargeBinaryArray | pa.FixedSizeBinaryArray
 WHOLE_FLOATS_END = 2.0**53  # past it they are rounded, and keep a spelling that shows it
 
 
 def as_text(column: pa.Array) -> Text:
     """7, 7.0 and " 7" are one value, and 007 is another."""
-    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-        column = pc.binary_join(column.cast(pa.large_list(pa.string())), LIST_SEPARATOR)
+    if is_list(column.type):
+        column = _joined(column)
+    if isinstance(column, pa.ExtensionArray):  # such as a UUID
+        column = column.storage
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     coded = column.dictionary_encode()
@@ -34,7 +38,48 @@ def as_text(column: pa.Array) -> Text:
     return pa.DictionaryArray.from_arrays(codes, values, safe=False)
 
 
+def is_list(kind: pa.DataType) -> bool:
+    """A map is one too, of keys with values."""
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def is_flat(kind: pa.DataType) -> bool:
+    """Whether `as_text` can spell it: plain values, their lists, and ids with weights."""
+    inner = kind.value_type if is_list(kind) else kind
+    if is_list(kind) and pa.types.is_struct(inner) and inner.num_fields == 2:
+        item, weight = (own.type for own in inner)
+        is_number = pa.types.is_floating(weight) or pa.types.is_integer(weight)
+        return is_number and not pa.types.is_nested(item)
+    return not pa.types.is_nested(inner)
+
+
+def _joined(lists: pa.Array) -> pa.Array:
+    """Without the nulls in them."""
+    if pa.types.is_map(lists.type):
+        lists = lists.cast(pa.list_(pa.struct(list(lists.type.field(0).type))))
+    items, lengths = lists.flatten(), pc.list_value_length(lists).fill_null(0).to_numpy()
+    if pa.types.is_struct(items.type) and is_flat(lists.type):
+        parts = (as_text(own).dictionary_decode() for own in items.flatten())
+        items = pc.binary_join_element_wise(*parts, ":")
+    text = as_text(items)
+    present = ~is_empty(text)
+    offsets = np.append(0, present.cumsum())[np.append(0, lengths.cumsum())]
+    spelled = text.filter(present).dictionary_decode()
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, spelled), LIST_SEPARATOR)
+
+
+def _of_bytes(value: bytes | None) -> str | None:
+    try:
+        return value.decode() if value is not None else None
+    except UnicodeError:
+        return value.hex() if value else None
+
+
 def _spelled(values: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(values.type):
+        values = pc.replace_substring_regex(values.cast(pa.string()), r"^0E-\d+$", "0")
+    if pa.types.is_binary(values.type) or isinstance(values, _OTHER_BYTES):
+        values = pa.array(map(_of_bytes, values.to_pylist()), pa.string())
     if pa.types.is_floating(values.type):
         whole = pc.and_(
             pc.equal(pc.floor(values), values), pc.less(pc.abs(values), WHOLE_FLOATS_END)
@@ -130,30 +175,6 @@ def rounded_ids(values: pa.Array) -> np.ndarray:
     return flags(pc.match_substring_regex(values, r"^-?\d([.,]\d+)?[eE]\+[1-9]\d$"))
 
 
-def parse_numbers(values: pa.Array, marks: str) -> np.ndarray:
-    """NaN for a gap, and for what is not a number. `marks` is the decimal one, then any other."""
-    decimal, thousands = marks[0], marks[1:]
-    if thousands:
-        grouped = rf"^[-+]?\d{{1,3}}([{thousands}]\d{{3}})+([{decimal}]\d*)?$"
-        plain = pc.replace_substring(values, thousands, "")
-        values = pc.if_else(pc.match_substring_regex(values, grouped), plain, values)
-    if decimal == ",":  # a point is then a thousands mark, or a mistake
-        values = pc.replace_substring(pc.replace_substring(values, ".", "?"), ",", ".")
-    numbers = pc.if_else(pc.match_substring_regex(values, NUMBER), values, None)
-    return np.asarray(pc.utf8_ltrim(numbers, "+").cast(pa.float64()).to_numpy(zero_copy_only=False))
-
-
-def parse_times(values: pa.Array, pattern: str | None) -> np.ndarray:
-    """Numbers as they are and dates as seconds, which keeps the order. NaN for the rest."""
-    numbers = parse_numbers(values, ".")
-    if not pattern and (is_gap(values) | ~np.isnan(numbers)).all():
-        return numbers
-    dates = pd.to_datetime(
-        values.to_pandas(), format=pattern or "ISO8601", errors="coerce", utc=True
-    )
-    return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), float)
-
-
 def hashes(text: Text) -> np.ndarray:
     """64 bits for each row, the same on every machine."""
     return each_row(text, pd.util.hash_array(strings(text), categorize=False))
@@ -167,13 +188,26 @@ def table_of(frame: pd.DataFrame) -> pa.Table:
         elif values.dtype.kind == "m":
             values = values.dt.total_seconds()
         if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
-            values = values.map(_spelled_object, na_action="ignore").astype("str")
+            if isinstance(next(iter(values.dropna()), None), list | np.ndarray):
+                with suppress(pa.ArrowException, OverflowError):  # as lists, if they have one type
+                    if is_flat((lists := pa.array(values, from_pandas=True)).type):
+                        return lists
+            values = values.map(spelled_object, na_action="ignore").astype("str")
         return pa.array(values, from_pandas=True)
 
     columns = [column(values) for _, values in frame.items()]
     return pa.table(columns, names=list(map(str, frame.columns)))
 
 
-def _spelled_object(value: object) -> str:
-    is_list = isinstance(value, list | tuple | np.ndarray)
-    return LIST_SEPARATOR.join(map(str, value)) if is_list else str(value)  # type: ignore[call-overload]
+def spelled_object(value: object) -> str:
+    if isinstance(value, dict):
+        return LIST_SEPARATOR.join(f"{item}:{weight}" for item, weight in value.items())
+    if isinstance(value, list | tuple | np.ndarray):
+        return LIST_SEPARATOR.join(map(_spelled_item, value))
+    return _of_bytes(value) or "" if isinstance(value, bytes) else str(value)
+
+
+def _spelled_item(item: object) -> str:
+    if isinstance(item, tuple | list | dict):  # an id and its weight
+        return ":".join(map(spelled_object, item.values() if isinstance(item, dict) else item))
+    return "" if item is None or item is pd.NA or item != item else spelled_object(item)

@@ -71,6 +71,7 @@ class DataSummary:
     ratings: str | None = None  # their hash
     caveats: list[str] = field(default_factory=list)
     positives: dict[str, list[int]] = field(default_factory=dict)  # as `rows`; empty if all are
+    how_split: str = ""
 
     def rarer_label(self, split: str) -> np.ndarray:
         """How many rows of each domain have its rarer label."""
@@ -95,6 +96,7 @@ class Dataset:
     ratings: str | None = None  # their hash, apart because most trainings do not read them
     attributes: np.ndarray | None = None  # [items, slots]: rows of a table, the item's own first
     caveats: list[str] = field(default_factory=list)  # which every result repeats
+    how_split: str = ""
 
     @property
     def embedding_rows(self) -> int:
@@ -117,7 +119,13 @@ class Dataset:
         positives = {} if positives == rows else positives
         remarks = self.dropped, self.ratings, self.caveats
         return DataSummary(
-            self.name, self.fingerprint, self.encoder.domains, rows, *remarks, positives
+            self.name,
+            self.fingerprint,
+            self.encoder.domains,
+            rows,
+            *remarks,
+            positives,
+            self.how_split,
         )
 
 

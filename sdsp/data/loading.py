@@ -41,7 +41,7 @@ SOURCES: dict[str, type[Source]] = {
     "table": TableSource,
 }
 # Raise this when the same content would be read or encoded differently.
-ENCODING_VERSION = 4
+ENCODING_VERSION = 5
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
         folder.mkdir()
         try:
             dropped, noted = Counter[str](), Counter[str]()
-            encoder = _encode(source, folder, dropped, noted)
+            encoder, how_split = _encode(source, folder, dropped, noted)
             splits, attributes = _mapped(folder)
             facts = {
                 "fingerprint": fingerprint(encoder, splits, attributes),
@@ -112,6 +112,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
                 "dropped": dict(+dropped),
                 "noted": dict(+noted),
                 "caveats": source.preparation.caveats(splits, encoder.domains, noted),
+                "how_split": how_split,
             }
             (folder / "encoder.json").write_text(encoder.json)
             (folder / "facts.json").write_text(json.dumps(facts))
@@ -121,8 +122,10 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
     return Dataset(name, encoder, splits, attributes=attributes, **facts)  # type: ignore[arg-type]
 
 
-def _encode(source: Source, folder: Path, dropped: Counter[str], noted: Counter[str]) -> Encoder:
-    """Reads the source once, and writes its arrays."""
+def _encode(
+    source: Source, folder: Path, dropped: Counter[str], noted: Counter[str]
+) -> tuple[Encoder, str]:
+    """Reads the source once, and writes its arrays. It also says how they were split."""
     mapping, labelled = source.open(dropped, noted)
     assigner, preparation = Assigner(source, mapping, dropped, noted, folder), source.preparation
     with tempfile.TemporaryFile(dir=folder) as scratch:
@@ -137,7 +140,7 @@ def _encode(source: Source, folder: Path, dropped: Counter[str], noted: Counter[
         assigned = assigner.finish()
         schema = preparation.write(folder, assigned, store, noted)
     kept = mapping and preparation.mapping_to_score(replace(mapping, merged=assigned.merged))
-    return Encoder(assigned.names, schema, kept)
+    return Encoder(assigned.names, schema, kept), assigned.how_split
 
 
 def _read(name: str, folder: Path) -> Dataset | None:

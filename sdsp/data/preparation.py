@@ -54,6 +54,10 @@ class Preparation(ABC):
         """Each row's position in `SPLITS`."""
 
     @abstractmethod
+    def describe_split(self, rows: RowArrays, splits: np.ndarray) -> str:
+        """A sentence on which split was used, and why."""
+
+    @abstractmethod
     def write(
         self, folder: Path, rows: "AssignedRows", columns: ColumnStore, noted: Counter[str]
     ) -> Schema:

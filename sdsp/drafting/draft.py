@@ -11,8 +11,11 @@ from pydantic_core import to_jsonable_python
 
 from sdsp.columns.chunk import key_of
 from sdsp.config import Settings
+from sdsp.data.files.reading import Reader
+from sdsp.drafting.event_time import time_settings
 from sdsp.drafting.profile import Profile
-from sdsp.drafting.roles import Column, Role, crossed_columns, roles_of, time_column, user_column
+from sdsp.drafting.role import Role
+from sdsp.drafting.roles import Column, crossed_columns, roles_of, user_column
 from sdsp.drafting.training import training_for
 from sdsp.errors import InputError
 from sdsp.features.feature import kinds_with_keys
@@ -90,14 +93,14 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
         raise InputError(
             f"No column is left to be a feature.{reasons} Name some in data.categorical."
         )
-    by_time = given.get("data.split", "time") == "time"
-    time = table.time or (time_column(columns) if by_time else None)
+    time = time_settings(profile) if given.get("data.split", "auto") in ("auto", "time") else {}
     found = {
+        **{f"data.{key}": value for key, value in _format_of(table.readers).items()},
         "data.positive_above": table.positive_above,
         "data.weight": table.weight,
         "data.user": user_column(columns),
         "data.split": "time" if time else "random",
-        "data.time": time,
+        **time,
         "data.min_count": 2 if profile.rows >= _ROWS_FOR_MIN_COUNT else None,
     }
     crossed = crossed_columns(columns, roles, table.user or user_column(columns))
@@ -108,15 +111,29 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     settings = (
         first
         | {k: v for k, v in chosen.items() if k.removeprefix("search.space.") not in given}
-        | given
+        | {key: value for key, value in given.items() if (key, value) != ("data.split", "auto")}
     )
+    if table.joins:
+        forms = (_format_of(table.side_readers(join)) for join in table.joins)
+        settings["data.joins"] = [
+            vars(join) | {"file": form or None}
+            for join, form in zip(table.joins, forms, strict=True)
+        ]
     settings = {
         k: v for k, v in settings.items() if k.removeprefix("data.") not in kinds_with_keys()
     }
-    return Draft(path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings))
+    return Draft(
+        path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings, given)
+    )
 
 
-def _notes(profile: Profile, settings: Settings) -> list[str]:
+def _format_of(readers: list[Reader]) -> dict[str, Any]:
+    """What all these files have in common, beyond a plain CSV file."""
+    first, *others = [reader.form.unusual() for reader in readers if reader.form] or [{}]
+    return {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
+
+
+def _notes(profile: Profile, settings: Settings, given: Settings) -> list[str]:
     table, domains = profile.table, profile.domains
     notes = [f"{profile.rows:,} rows in {len(domains)} domains."]
     if profile.is_sampled:
@@ -132,6 +149,13 @@ def _notes(profile: Profile, settings: Settings) -> list[str]:
         )
     if settings["data.split"] == "time":
         notes.append(f"The split is by {settings['data.time']}: the latest rows validate and test.")
+    elif given.get("data.split", "auto") == "auto":
+        notes.append(
+            "The split is random, since no column was found that dates the rows. If one does, "
+            "name it as data.time and set data.split=time."
+        )
+    else:
+        notes.append(f"The split is {settings['data.split']!r}, as was asked.")
     if "data.user" not in settings:
         notes.append(
             "No column looks like the user. Set data.user for grouped AUC and right intervals."

@@ -12,8 +12,15 @@ QUANTITY = (
 )
 RATING = "ratings?|rate|stars?|score|overall"
 LIST = "tags?|genres?|categories|keywords?|topics?|labels|interests|ids"
-TIME = "time|timestamp|ts|date|datetime|dt|day|at|when"
-OTHER_TIME = "join|joined|upload|register|registered|registration|signup|birth|release|publish(ed)?"
+HISTORY = "hist|history|seq|sequence|recent|clicked|viewed|watched|items|list"
+VECTOR = "emb|embed|embeddings?|vec|vectors?|features?|feats?"
+TIME = "time|timestamp|ts|date|datetime|dt|day|at|when|epoch|unix|created"
+STAMP = "^(event )?(time ?stamp|ts)$"
+PLAIN_TIME = "^(event |log |request |impression )?(time|time ?stamp|ts|date|date ?time|dt|ds|day)$"
+OTHER_TIME = (
+    "join|joined|upload|register|registered|registration|signup|birth|birthday|dob|release|"
+    "publish(ed)?|expir(y|es|ation)|last|first|previous|prev|since"
+)
 # What a user does after seeing the item, and so is not known when scoring.
 OUTCOME = (
     r"^(is |has |was )?(click|like|follow|comment|forward|share|hate|dislike|purchase|buy|bought|"

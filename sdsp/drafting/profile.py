@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from sdsp.columns import parsing
-from sdsp.columns.chunk import PATH_NAMES, Chunk, key_of
+from sdsp.columns.chunk import PATH_NAMES, Chunk, key_of, name_and_type
 from sdsp.columns.mapping import ColumnMapping
+from sdsp.columns.numbers import Marks, Numbers
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.sources.source import LabelledRows
 from sdsp.data.sources.table import TableSource
@@ -20,7 +21,7 @@ from sdsp.drafting import names
 from sdsp.drafting.leaks import Labels
 from sdsp.errors import InputError
 
-_MOST_SAMPLED_CELLS = 3_000_000
+_MOST_SAMPLED_CELLS, _MOST_SAMPLED_LIST_BYTES = 3_000_000, 2**26
 _STARS = set(np.arange(0, 5.5, 0.5))
 
 
@@ -37,6 +38,11 @@ class Profile:
     unusable: dict[str, str]  # the other columns, and why
     dropped: dict[str, int]
     noted: dict[str, int]
+    marks: dict[str, Marks]  # of each column's numbers, by its key
+    declared: dict[str, str]  # the types that the files give, likewise
+
+    def numbers(self, name: str) -> Numbers:
+        return Numbers(self.sample[name].dictionary, self.marks[key_of(name)])
 
     @property
     def rows(self) -> int:
@@ -102,6 +108,8 @@ def profile_of(table: TableSource) -> Profile:
         sampler.unusable,
         dict(+dropped),
         {reason: rows for reason, rows in noted.items() if rows and reason != MOVED},
+        sampler.marks,
+        sampler.declared,
     )
 
 
@@ -112,15 +120,29 @@ class _Sampler:
         self.unusable: dict[str, str] = {}
         self._spelling: dict[str, str] = {}  # each column's first name, by its key
         self._parts: list[tuple[np.ndarray, dict[str, parsing.Text]]] = []  # rows, and columns
-        self._every, self._seen = 1, 0
+        self.marks: dict[str, Marks] = {}
+        self.declared: dict[str, str] = {}
+        self._every, self._seen, self._list_bytes = 1, 0, 0
 
     def add(self, chunk: Chunk) -> None:
-        nested = [field.name for field in chunk.table.schema if is_nested(field.type)]
+        nested = [field.name for field in chunk.table.schema if not parsing.is_flat(field.type)]
         self.unusable |= dict.fromkeys(nested, "it is nested")
-        flat = [name.strip() for name in chunk.table.column_names if name not in nested]
+        flat = [name_and_type(name)[0] for name in chunk.table.column_names if name not in nested]
+        for name, column in zip(chunk.table.column_names, chunk.table.columns, strict=True):
+            if kind := "list" if parsing.is_list(column.type) else name_and_type(name)[1]:
+                self.declared[key_of(name)] = kind
+            # Long cells, such as vectors, fill the sample sooner.
+            self._list_bytes += column.nbytes * (column.nbytes > 64 * len(column))
+        while self._list_bytes > _MOST_SAMPLED_LIST_BYTES * self._every:
+            self._thin()
         flat += [key for key in chunk.from_path if key not in PATH_NAMES and not chunk.has_own(key)]
         named = {key_of(name): name for name in flat if key_of(name)}
         self._spelling = named | self._spelling
+        for key, name in named.items():
+            marks = chunk.marks_of(name)  # a draft is the time to ask about 1.049
+            self.marks.setdefault(
+                key, marks._replace(doubts_point=chunk.is_text and not marks.decimal)
+            )
         rows = np.arange(self._seen, self._seen + len(chunk))
         self._seen += len(chunk)
         chunk = chunk.where(keep := rows % self._every == 0)
@@ -128,8 +150,11 @@ class _Sampler:
         columns = {key: parsing.compact(chunk.text(name)) for key, name in named.items()}
         self._parts.append((rows[keep], columns))
         while sum(len(at) * (len(own) + 1) for at, own in self._parts) > _MOST_SAMPLED_CELLS:
-            self._every *= 2
-            self._parts = [_where(at % self._every == 0, at, own) for at, own in self._parts]
+            self._thin()
+
+    def _thin(self) -> None:
+        self._every *= 2
+        self._parts = [_where(at % self._every == 0, at, own) for at, own in self._parts]
 
     def finish(self, kept: np.ndarray) -> tuple[dict[str, parsing.Text], np.ndarray]:
         """The columns that every file has, in the sampled rows that are kept, and those rows."""
@@ -168,13 +193,8 @@ def _threshold(table: TableSource, mapping: ColumnMapping) -> float | None:
         return table.positive_above
     for chunk, _ in table.chunks(mapping, [table.domain, table.label], Counter(), Counter()):
         values = chunk.text(table.label).dictionary
-        numbers = set(parsing.parse_numbers(values, chunk.marks)[~parsing.is_gap(values)])
+        numbers = set(Numbers(values, chunk.marks).values[~parsing.is_gap(values)])
         # Zeros are the sign of a count, which three would cut in the wrong place.
         stars = _STARS if names.mentions(table.label, names.RATING) else _STARS - {0}
         return 3 if numbers <= stars and max(numbers, default=0) > 3 else None
     return None
-
-
-def is_nested(kind: pa.DataType) -> bool:
-    inner = kind.value_type if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
-    return bool(pa.types.is_nested(inner) or pa.types.is_binary(inner))

@@ -1,36 +1,27 @@
 """What each column of a log is for."""
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from sdsp.columns import parsing
-from sdsp.columns.chunk import ROUNDED, about_marks, key_of
+from sdsp.columns.chunk import ROUNDED, key_of
+from sdsp.columns.numbers import SETTLE, TWO_WAYS, Doubt
 from sdsp.data.sources.table import TableSource
 from sdsp.drafting import names
+from sdsp.drafting.event_time import date_parts, holds_times
 from sdsp.drafting.leaks import leak_in
+from sdsp.drafting.list_roles import list_role
 from sdsp.drafting.profile import Profile
+from sdsp.drafting.role import Role
 from sdsp.errors import InputError
 from sdsp.features.feature import Feature
+from sdsp.wording import listed
 
-_FEWEST_MOMENTS = 10
 _FEWEST_IDS = 20
 _ROWS_TO_CALL_UNIQUE = 50
-_DATE = (
-    r"((19|20)\d\d-[01]\d|\d{1,4}[-/. ]\d{1,2}[-/.,] ?\d{1,4}([ T].*)?)"
-    r"|(?i:(\w+,? )?(\d{1,2}[-. ]+)?"
-    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{1,8}\b\d{4}\b.*)"
-)
-_SPREADSHEET_DAYS = 30_000, 60_000  # since 1900, so from 1982 to 2064
-_GROUPED_NUMBER = r"[-+]?[1-9]\d{0,2}([,.' \xa0]\d{3})+([.,]\d+)?|[-+]?\d+,\d+"
-
-
-class Role(NamedTuple):
-    kind: str  # of feature, or "weight" or "left out"
-    note: str
-    option: Any = None  # such as the separator, if the kind's key maps each column to one
 
 
 class Column:
@@ -38,40 +29,16 @@ class Column:
         self.name, self._profile, self._text = name, profile, profile.sample[name]
         present = ~parsing.is_gap(self._text.dictionary)
         self._values = pd.Series(parsing.strings(self._text)[present], dtype="str")
-        self._all_numbers = parsing.parse_numbers(self._text.dictionary, profile.table.marks)
+        self._read = profile.numbers(name)
+        self._all_numbers, self._declared = self._read.values, profile.declared.get(key_of(name))
         self._numbers = self._all_numbers[present]
         self.distinct = len(self._values)
         self._in_sample = " in the sample" * profile.is_sampled
 
-    @cached_property
-    def is_time(self) -> bool:
-        """As dates, or as numbers that are Unix times or like 20240131."""
-        if not self.distinct or names.is_id(self.name):
-            return False
-        if not np.isnan(self._numbers).any():
-            as_days = self._values.str.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d").all()
-            first, last = _SPREADSHEET_DAYS
-            as_days |= first < self._numbers.min() <= self._numbers.max() < last
-            return names.mentions(self.name, names.TIME) and (as_days or self._numbers.min() > 3e8)
-        return bool(self._values.str.fullmatch(_DATE).mean() > 0.9)
-
-    @property
-    def is_event_time(self) -> bool:
-        """Whether it is the time of the row itself, and not a birthday or the like."""
-        other = names.mentions(self.name, names.OTHER_TIME)
-        other |= names.matches(self.name, names.OUTCOME)
-        other |= self.name in self._profile.mapping.joined
-        return self.is_time and not other and self.distinct >= _FEWEST_MOMENTS
-
-    @property
-    def is_sortable(self) -> bool:
-        times = parsing.parse_times(self._text.dictionary, self._profile.table.time_format)
-        return not (np.isnan(times) & ~parsing.is_gap(self._text.dictionary)).any()
-
     def role(self) -> Role:
         if reason := self._reason_by_name():
             return Role("left out", reason)
-        if self.is_time:
+        if holds_times(self.name, self._text) or self.name in date_parts(self._profile):
             return Role("left out", "a date or a time, which later rows would not repeat")
         role = self._by_values()
         is_text = role.kind == "categorical"
@@ -104,48 +71,57 @@ class Column:
     def _by_values(self) -> Role:
         at_least = "at least " * self._profile.is_sampled
         about = f"{at_least}{self.distinct:,} values"
-        if self._values.str.contains(parsing.LIST_SEPARATOR).any():
-            is_vector = self._values.str.match(r"-?\d*\.\d").mean() > 0.5
-            return Role("left out", "a vector") if is_vector else Role("multi_valued", "lists", "|")
-        is_list = names.mentions(self.name, names.LIST)
-        for mark in "|;," if is_list else "|":
-            if self._values.str.contains(mark, regex=False).mean() > 0.1:
-                return Role("multi_valued", f"{at_least}{self.distinct:,} combinations", mark)
         is_number = ~np.isnan(self._numbers)
-        if names.is_id(self.name) or self._values.str.match(r"0\d").any():
-            return Role("categorical", about)
-        if not is_number.all():
-            self._refuse_if_meant_as_numbers(is_number)
+        if role := list_role(self.name, self._text, self._declared, is_number.all()):
+            return role
+        is_code = names.is_id(self.name) or self._values.str.match(r"0\d").any()
+        if self._declared == "token" or (is_code and self._declared != "float"):
             return Role("categorical", about)
         is_quantity = names.mentions(self.name, names.QUANTITY) and not names.mentions(
             self.name, "range|bin|bucket|group|type"
         )
-        if self.distinct > 2 and (is_quantity or (self._numbers != np.floor(self._numbers)).any()):
-            return Role(
-                "numeric", f"{self._numbers.min():g} to {self._numbers.max():g}{self._in_sample}"
-            )
-        return Role("categorical", about)
+        if not is_number.all():
+            self._refuse_if_meant_as_numbers(is_number, is_quantity)
+            return Role("categorical", about)
+        is_quantity |= self._declared == "float" or bool(self._read.currencies)
+        is_quantity |= self._values.str.contains(r"\D\d{3}$").any()  # as in 1,000
+        if self.distinct <= 2 or not (is_quantity or (self._numbers % 1 > 0).any()):
+            return Role("categorical", about)
+        if len(self._read.currencies) > 1:
+            return Role("left out", f"amounts in {listed(self._read.currencies, 3)}")
+        self._refuse_if_in_doubt()
+        low, high = self._numbers.min(), self._numbers.max()
+        return Role("numeric", f"{low:g} to {high:g}{self._in_sample}")
 
-    def _refuse_if_meant_as_numbers(self, is_number: np.ndarray) -> None:
-        """Taking them for categories would be a silent misreading."""
-        odd, decimal = self._values[~is_number], self._profile.table.decimal
-        otherwise = f"If it holds categories, add 'data.categorical=[{self.name}]'."
-        if (odd.str.fullmatch(_GROUPED_NUMBER) | odd.str.fullmatch(r"[-+]?\d*\.\d+")).all():
+    def _refuse_if_in_doubt(self) -> None:
+        read, doubt = self._read, self._read.doubt()
+        # Decimals would also come with one or two digits, and seldom with none.
+        is_whole = ~read.two_ways & ~np.isnan(read.values)
+        is_unsettled = not (read.shown_marks or self._profile.table.decimal_mark)
+        has_points = self._profile.marks[key_of(self.name)].decimal == "." and self._is_written
+        if is_unsettled and has_points and read.two_ways.sum() >= 10 and is_whole.mean() > 0.05:
+            points = read.two_ways & parsing.flags(pc.match_substring(self._text.dictionary, "."))
+            doubt = Doubt(points, f"{TWO_WAYS}. {SETTLE}") if points.any() else doubt
+        if doubt:
+            value = self._text.dictionary[int(doubt.values.argmax())].as_py()
+            raise InputError(f"{self.name} holds {value!r}, {doubt.problem}")
+
+    @property
+    def _is_written(self) -> bool:
+        forms = (reader.form for reader in self._profile.table.readers)
+        return any(form and form.separator for form in forms)
+
+    def _refuse_if_meant_as_numbers(self, is_number: np.ndarray, is_quantity: bool) -> None:
+        """Sizes with an XL among them are codes. Prices with a `free` would be misread as such."""
+        odd, numbers = self._values[~is_number], self._numbers[is_number]
+        if (numbers % 1 > 0).any():
+            are_numbers = len(numbers) > 20 and (is_quantity or not odd.str.contains(r"\d").any())
+        else:
+            are_numbers = len(numbers) > 100 and is_quantity
+        if are_numbers and is_number.mean() > 0.9:
             raise InputError(
-                f"{self.name} holds {odd.iloc[0]!r}. {about_marks(odd.iloc[0], decimal)} "
-                + otherwise
-            )
-        with_unit = odd.str.fullmatch(
-            r"-?([$€£¥] ?[\d.,]+|[\d.,]+ ?[%$€£¥])|\([\d.,]+\)|[\d.,]+-|\u2212[\d.,]+"
-        ).all()
-        is_fraction = (self._numbers[is_number] % 1 != 0).any()
-        mostly = is_number.mean() > 0.9 and (
-            is_fraction or names.mentions(self.name, names.QUANTITY)
-        )
-        if with_unit or mostly:
-            raise InputError(
-                f"{self.name} looks like numbers, but holds {odd.iloc[0]!r}. Save it as plain "
-                f"numbers, with gaps left empty. {otherwise}"
+                f"{self.name} looks like numbers, but holds {odd.iloc[0]!r}. Leave such cells "
+                f"empty. If it holds categories, add 'data.categorical=[{self.name}]'."
             )
 
     def _is_unique(self) -> bool:
@@ -176,17 +152,6 @@ def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
 def _option(table: TableSource, feature: Feature) -> Any:
     setting = getattr(table, feature.kind)
     return setting[feature.name] if isinstance(setting, dict) else None
-
-
-def time_column(columns: list[Column]) -> str | None:
-    """The finest one."""
-    found = sorted((c for c in columns if c.is_event_time), key=lambda c: -c.distinct)
-    if found and not any(column.is_sortable for column in found):
-        raise InputError(
-            f"{found[0].name} holds dates that are not all like 2024-01-31, so their order is "
-            "unclear. Add their form, such as 'data.time_format=%d/%m/%Y', or data.split=random."
-        )
-    return next((column.name for column in found if column.is_sortable), None)
 
 
 def user_column(columns: list[Column]) -> str | None:

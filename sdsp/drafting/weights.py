@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from sdsp.columns import parsing
-from sdsp.columns.chunk import key_of
+from sdsp.columns.chunk import key_of, name_and_type
 from sdsp.data.sources.table import TableSource
 from sdsp.drafting import names
 from sdsp.drafting.leaks import FEWEST_ROWS, TELLING_AUC, Labels
-from sdsp.drafting.profile import Profile, is_nested, profile_of
+from sdsp.drafting.profile import Profile, profile_of
 from sdsp.errors import InputError
 from sdsp.stats.auc import auc
 
@@ -21,7 +22,7 @@ _BY_CHANCE = 1e-6
 def weighted_profile(table: TableSource) -> Profile:
     """With any column of weights as data.weight. Only one with a vague name takes a second pass."""
     headers = [
-        [own.name.strip() for own in header if not is_nested(own.type)]
+        [name_and_type(own.name)[0] for own in header if not pa.types.is_nested(own.type)]
         for header in table.headers()
     ]
     common = set.intersection(*(set(map(key_of, header)) for header in headers))
@@ -50,7 +51,7 @@ def _weight_column(profile: Profile) -> str | None:
 
 def _follows_label(name: str, profile: Profile) -> bool:
     text = profile.sample[name]
-    values = parsing.each_row(text, parsing.parse_numbers(text.dictionary, profile.table.marks))
+    values = parsing.each_row(text, profile.numbers(name).values)
     by_label = np.bincount(profile.labels, ~(values > 0)) / np.bincount(profile.labels).clip(min=1)
     if by_label.max() > _MOST_UNWEIGHTED:
         return False

@@ -36,6 +36,7 @@ class Values(NamedTuple):
 class Encoded(NamedTuple):
     ids: np.ndarray | None = None  # [rows, embedding.slots]
     numbers: np.ndarray | None = None  # [rows, number_columns]
+    weights: np.ndarray | None = None  # of the ids, as whole numbers
 
 
 class Embedding(NamedTuple):
@@ -44,6 +45,7 @@ class Embedding(NamedTuple):
     size: int  # the table's rows
     slots: int = 1  # columns of ids
     pooled: bool = False  # the vector is the mean over the slots that do not hold NO_ID
+    weighted: bool = False  # that mean has a weight for each slot
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,11 @@ class Feature(ABC):
         """A fitted copy, which must not depend on where the chunks were cut."""
 
     @abstractmethod
-    def encode(self, values: Values) -> Encoded:
-        """No row's result may depend on another row."""
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
+        """No row's result may depend on another row.
+
+        When scoring, `remarks` gets the rows that the user should hear of, by reason.
+        """
 
     @property
     def embedding(self) -> Embedding | None:
@@ -108,9 +113,9 @@ class Feature(ABC):
         """As `read`, but it may use the fit to respell or refuse values."""
         return self.read(chunk, mapping, domains)
 
-    def remarks(self, encoded: Encoded) -> dict[str, int]:
-        """The scored rows that the user should hear of, by reason."""
-        return {}
+    def as_before_format_6(self) -> Self:
+        """As it read values in the models of those formats."""
+        return self
 
     def save(self, document: Document) -> None:
         """Its fields must be JSON values, unless a subclass overrides this and `load`."""

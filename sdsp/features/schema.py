@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, dropwhile
+from itertools import accumulate, dropwhile, pairwise
 from typing import Self
 
 import numpy as np
@@ -56,13 +56,19 @@ class Schema:
         return _side_by_side({name: table.slots for name, table in self.embeddings.items()})
 
     @cached_property
+    def weight_columns(self) -> dict[str, slice]:
+        """Also in the array of ids, after all the ids."""
+        slots = {name: table.slots for name, table in self.embeddings.items() if table.weighted}
+        return _side_by_side(slots, sum(table.slots for table in self.embeddings.values()))
+
+    @cached_property
     def number_columns(self) -> dict[str, slice]:
         return _side_by_side({own.name: own.number_columns for own in self if own.number_columns})
 
     @cached_property
     def widths(self) -> tuple[int, int]:
         """The columns of ids, and of numbers."""
-        slots = sum(table.slots for table in self.embeddings.values())
+        slots = sum(table.slots * (1 + table.weighted) for table in self.embeddings.values())
         return slots, sum(feature.number_columns for feature in self)
 
     @property
@@ -77,6 +83,12 @@ class Schema:
         ]
 
     @property
+    def weighted(self) -> list[bool]:
+        """For each of `pooled_slots`."""
+        tables = list(self.embeddings.values())
+        return [own.weighted for own in tables[len(tables) - len(self.pooled_slots) :]]
+
+    @property
     def vocabularies(self) -> dict[str, list[str]]:
         return {own.name: known for own in self if (known := own.known_values) is not None}
 
@@ -87,24 +99,24 @@ class Schema:
         ids = np.empty((rows, self.widths[0]), np.int32)
         numbers = np.empty((rows, self.widths[1]), np.float32)
         for feature in self:
-            encoded = feature.encode(values_of(feature))
+            encoded = feature.encode(values_of(feature), remarks)
             if encoded.ids is not None:
                 ids[:, self.id_columns[feature.name]] = encoded.ids
             if encoded.numbers is not None:
                 numbers[:, self.number_columns[feature.name]] = encoded.numbers
-            if remarks is not None:
-                remarks.update(feature.remarks(encoded))
+            if encoded.weights is not None:
+                ids[:, self.weight_columns[feature.name]] = encoded.weights
         return ids, numbers
 
     def random_rows(self, rows: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Ids and numbers that `encode` could have given."""
-        ids = np.empty((rows, self.widths[0]), np.int32)
+        ids = random.integers(1, 9, (rows, self.widths[0]), np.int32)  # for the weights
         for name, table in self.embeddings.items():
             drawn = random.integers(NO_ID * table.pooled, table.size, (rows, table.slots))
             ids[:, self.id_columns[name]] = drawn
         return ids, random.random((rows, self.widths[1]), np.float32)
 
 
-def _side_by_side(widths: Mapping[str, int]) -> dict[str, slice]:
-    ends = zip(widths, accumulate(widths.values()), strict=True)
-    return {name: slice(end - widths[name], end) for name, end in ends}
+def _side_by_side(widths: Mapping[str, int], first: int = 0) -> dict[str, slice]:
+    edges = pairwise(accumulate(widths.values(), initial=first))
+    return {name: slice(*own) for name, own in zip(widths, edges, strict=True)}

@@ -45,6 +45,25 @@ class Vocabulary(WithoutCaches):
             found = self._index.get_indexer(pd.Index(parsing.strings(text), object))
         return parsing.each_row(text, np.asarray(found, np.int32))
 
+    def respelled(self, text: Text) -> Text:
+        """Values that it knows in another spelling: True for 1, or 4.5 for 4,5."""
+        text = self.spellings.applied_to(text)
+        plain = _with_points(text.dictionary)
+        if not self._numbers_spelled_otherwise and plain.equals(text.dictionary):
+            return text
+        is_known = self.positions(parsing.as_text(text.dictionary)) >= 0
+        others = [self._numbers_spelled_otherwise.get(own, own) for own in plain.to_pylist()]
+        return parsing.respelled(
+            text, pc.if_else(is_known, text.dictionary, pa.array(others, pa.string()))
+        )
+
+    @cached_property
+    def _numbers_spelled_otherwise(self) -> dict[str, str]:
+        differs = pc.not_equal(plain := _with_points(self.array), self.array)
+        return dict(
+            zip(*(own.filter(differs).to_pylist() for own in (plain, self.array)), strict=True)
+        )
+
     @cached_property
     def array(self) -> pa.Array:
         return pa.array(self.values, pa.string())
@@ -56,6 +75,14 @@ class Vocabulary(WithoutCaches):
     @cached_property
     def _index(self) -> pd.Index:
         return pd.Index(self.values, object)
+
+
+def _with_points(values: pa.Array) -> pa.Array:
+    """Numbers as a plain CSV file has them. 0E-10 is how Arrow spells a decimal zero."""
+    if not any(pc.any(pc.match_substring(values, mark)).as_py() for mark in (",", "E-")):
+        return values
+    values = pc.replace_substring_regex(values, r"^(-?\d+),0{1,2}$|^(0)E-\d+$", r"\1\2")
+    return pc.replace_substring_regex(values, r"^(-?\d+),(\d\d?)$", r"\1.\2")
 
 
 def with_counts(text: Text) -> tuple[Text, np.ndarray]:

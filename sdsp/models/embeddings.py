@@ -23,9 +23,15 @@ class Embeddings(nn.Module):
     offsets: Tensor
 
     def __init__(
-        self, table_sizes: Sequence[int], numbers: int, width: int, slots: Sequence[int] = ()
+        self,
+        table_sizes: Sequence[int],
+        numbers: int,
+        width: int,
+        slots: Sequence[int] = (),
+        weighted: Sequence[bool] = (),
     ) -> None:
         super().__init__()
+        self._weighted = list(weighted) if any(weighted) else []
         self.outputs = Width(len(table_sizes) * width + numbers)
         self.outputs.embeddings = len(table_sizes) * width
         self.table = nn.Parameter(torch.randn(sum(table_sizes), width).mul_(1e-4))
@@ -40,7 +46,7 @@ class Embeddings(nn.Module):
 
     def forward(self, ids: Tensor, numbers: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
         """[B, n]. A pooled field is the mean of its slots, without those that are -1."""
-        return lookup(*self._table_and_rows(ids), self.columns, numbers, dtype)
+        return lookup(*self._table_and_rows(ids), self.columns, numbers, dtype, self._weights(ids))
 
     def of_fields(self, ids: Tensor, columns: list[int]) -> Sequence[Tensor]:
         """The embeddings [B, width] of some plain fields."""
@@ -49,7 +55,16 @@ class Embeddings(nn.Module):
         found = lookup(table, rows, [len(columns)], table.new_empty(0, 0), torch.float32)
         return found.chunk(len(columns), 1)
 
+    def _weights(self, ids: Tensor) -> list[Tensor | None]:
+        """For each pooled field, if any has them. They follow the ids."""
+        if not self._weighted:
+            return []
+        sizes = [slots for slots, own in zip(self.columns[1:], self._weighted, strict=True) if own]
+        parts = iter(ids[:, sum(self.columns) :].float().split_with_sizes(sizes, dim=1))
+        return [next(parts) if own else None for own in self._weighted]
+
     def _table_and_rows(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        ids = ids[:, : sum(self.columns)] if self._weighted else ids
         rows = ids + self.offsets if len(self.columns) == 1 else ids + self.offsets * (ids >= 0)
         return self.excerpt(rows) if self.excerpt else (self.table, rows)
 

@@ -23,6 +23,7 @@ class Shape(NamedTuple):
     domains: int
     slots: Sequence[int] = ()  # of each multi-valued field; their tables come last
     fields: Sequence[str] = ()  # the tables' names
+    weighted: Sequence[bool] = ()  # for each of `slots`
 
 
 class Calibration(nn.Module):
@@ -43,7 +44,7 @@ class Network(Trainable):
         experts = experts_per_domain(trial.get("model.experts"), shape.domains)
         self.mask = DomainMask(experts, trial.method.gate_form)
         self.features = Embeddings(
-            shape.table_sizes, shape.numbers, config.embedding_width, shape.slots
+            shape.table_sizes, shape.numbers, config.embedding_width, shape.slots, shape.weighted
         )
         self.backbone: Backbone = backbone(config, self.features.outputs, self.mask)
         self.cross = None

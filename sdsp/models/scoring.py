@@ -17,7 +17,9 @@ _CHUNK_ROWS = 4096
 def shape_of(encoder: Encoder) -> Shape:
     schema, domains = encoder.schema, len(encoder.domains)
     fields = list(schema.embeddings)
-    return Shape(schema.table_sizes, schema.widths[1], domains, schema.pooled_slots, fields)
+    return Shape(
+        schema.table_sizes, schema.widths[1], domains, schema.pooled_slots, fields, schema.weighted
+    )
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

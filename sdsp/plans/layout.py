@@ -58,6 +58,7 @@ class Layout(ABC, Generic[R]):
         return [
             Text(self.title(), "title"),
             *self.conclusions(),
+            *(Text(line, "aside") for line in [result.plan.data.how_split] if line),
             Text(f"Plan {result.plan.name}: {counts_line(result.counts)}", "aside"),
             *(Text(f"{count} failed: {error}", "error") for error, count in errors),
             *self.body(),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sdsp.config.identity import NUMERICS_VERSION
 from sdsp.data.dataset import DataSummary
 from sdsp.data.loading import load_dataset
+from sdsp.features.kinds.multi_valued import ListFormat
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of
@@ -71,8 +72,18 @@ def _outdated(ledger: Ledger, kind: str) -> list[PlanRecord]:
 
 
 def _former_data(spec: Spec) -> DataSummary:
-    """Split as it was before copies of a row were kept together."""
-    return load_dataset(Spec(spec.given | {"data.allow_copies": True}, {}).settings()).summary
+    """Read as it was then: with copies apart, lists as written, and no split by time unasked."""
+    given = spec.given | {"data.allow_copies": True}
+    if given["data.source"] == "table":
+        lists = spec.given.get("data.multi_valued", {}).items()
+        given["data.multi_valued"] = {
+            name: ListFormat(own, padding="", weighted=False, latest="first")
+            if isinstance(own, str)
+            else own
+            for name, own in lists
+        }
+        given.setdefault("data.split", "random")
+    return load_dataset(Spec(given, {}).settings()).summary
 
 
 def _is_same(earlier: PlanRecord, spec: Spec, data: DataSummary) -> bool:

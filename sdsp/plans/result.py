@@ -58,6 +58,7 @@ class PlanResult:
             "plan": self.plan.name,
             "domains": self.plan.data.domains,
             "rows": {split: sum(counts) for split, counts in self.plan.data.rows.items()},
+            "split": self.plan.data.how_split or None,
             "dropped": self.plan.data.dropped,
             "trials": self.counts,
             "trained_now": self.trained_now,

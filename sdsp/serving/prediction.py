@@ -16,8 +16,9 @@ from sdsp.columns.chunk import PATH_NAMES, Chunk
 from sdsp.columns.parsing import table_of
 from sdsp.data.encoder import UNKNOWN_DOMAIN, ScoringCounts, quoted
 from sdsp.data.files.aligning import MisfitError, common_schema, ordered_as, widened_to
-from sdsp.data.files.listing import DataFile, format_of, list_files
-from sdsp.data.files.reading import FileFormat, read_chunks
+from sdsp.data.files.format import FileFormat
+from sdsp.data.files.listing import format_of, list_files
+from sdsp.data.files.reading import Reader
 from sdsp.data.files.writing import write_tables
 from sdsp.errors import InputError
 from sdsp.features.feature import UNSEEN
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 class Prediction:
     path: Path | None
     rows: int
-    dropped: dict[str, int]  # only ever blank rows
+    dropped: dict[str, int]  # only rows that are no data: blank ones, headers and totals
     noted: dict[str, int]  # rows with an unknown domain or value, or no match in a side table
     unknown_domains: list[str]  # the first few
     has_fallback: bool  # to score their rows with; a ranking model has none
@@ -45,7 +46,9 @@ class Prediction:
         """The input's rows with their `score`. For a file, this reads all of the output."""
         if self.in_memory is not None:
             return self.in_memory
-        chunks = read_chunks(list_files(str(self.path))[0], FileFormat(), Counter())
+        separator = "\t" if format_of(str(self.path)) == "tsv" else ","
+        form = FileFormat(separator=separator, quote_mark='"', escape="quote")
+        chunks = Reader(list_files(str(self.path))[0], form).chunks(Counter())
         return (
             pa.concat_tables(chunk.table for chunk in chunks)
             .to_pandas()
@@ -80,12 +83,14 @@ class BatchScorer:
         columns = {name: added[name].to_numpy() for name in added.column_names}
         return (frame if rows is None else frame.take(rows)).assign(**columns)
 
-    def score_files(self, files: list[tuple[DataFile, FileFormat]], path: Path) -> None:
+    def score_files(self, readers: list[Reader], path: Path) -> None:
         def chunks() -> Iterator[Chunk]:
             self.rows, self.dropped, self.noted = 0, Counter(), ScoringCounts()
-            for file, form in files:
-                yield from read_chunks(file, form, self.dropped)
+            for reader in readers:
+                yield from reader.chunks(self.dropped)
 
+        if not any(reader.form for reader in readers):
+            raise InputError("Every file to score is empty.")
         try:
             write_tables(path, self._scored(chunks(), format_of(path.name) == "parquet"))
         except MisfitError:  # rare, so the input is not surveyed beforehand

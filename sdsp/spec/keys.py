@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -85,13 +86,14 @@ class Key:
 
     @property
     def is_text(self) -> bool:
-        return self.kind in (str, str | None) or self.name in ("data.decimal", "data.thousands")
+        marks = ("data.decimal", "data.thousands", "data.quote_mark")
+        return self.kind in (str, str | None) or self.name in marks
 
     def check(self, value: Any) -> Any:
         """The value in its own type, or an error that names this key."""
         for other in self.namesakes:
             other.check(value)
-        if self.is_text and isinstance(value, Path):
+        if self.is_text and isinstance(value, Path | date):
             value = str(value)
         if get_origin(self.kind) is Literal and value not in get_args(self.kind):
             hint = suggestion(str(value), get_args(self.kind))

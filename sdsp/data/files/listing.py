@@ -1,7 +1,7 @@
 """From a path, a glob, a folder or a URL to files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -10,16 +10,18 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pyarrow import fs
 
+from sdsp.data.files.lakehouse import current_files
 from sdsp.errors import InputError
 from sdsp.files import check_url, is_url
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}  # by Arrow's names
 COMPRESSIONS = (*CODECS, ".xz", ".zip")
 FORMATS = {
-    **dict.fromkeys([".csv", ".txt", ".dat"], "csv"),
-    **dict.fromkeys([".tsv", ".tab"], "tsv"),
+    **dict.fromkeys([".csv", ".txt", ".dat", ".psv"], "csv"),
+    **dict.fromkeys([".tsv", ".tab", ".inter", ".user", ".item"], "tsv"),  # the last are RecBole's
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
 }
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -29,6 +31,7 @@ class DataFile:
     system: fs.FileSystem
     path: str
     shown: str  # in messages
+    is_one_of_several: bool = False
 
     @property
     def from_path(self) -> dict[str, str]:
@@ -72,10 +75,12 @@ def list_files(location: str) -> list[DataFile]:
     """In the order of their paths, with 2 before 10."""
     try:
         found = _at_url(location) if is_url(location) else _on_disk(location)
+        current = set(current_files(found[0].system, [f.path for f in found]) if found else ())
     except (OSError, NotImplementedError, pa.ArrowException) as error:
         raise InputError(f"Cannot list {_shown(location)}: {error}") from error
-    if not found:
+    if not current:
         raise InputError(f"There is no data file at {_shown(location)}.")
+    found = [replace(f, is_one_of_several=len(current) > 1) for f in found if f.path in current]
     return sorted(found, key=lambda file: in_natural_order(file.path))
 
 
@@ -116,7 +121,7 @@ def _at_url(url: str) -> list[DataFile]:
 
 
 def _expanded(system: fs.FileSystem, path: str) -> list[str]:
-    """A folder's files, but not hidden ones or markers such as _SUCCESS."""
+    """A folder's files, but not hidden ones or markers such as _SUCCESS or Excel's lock."""
     kind = system.get_file_info(path).type
     if kind != fs.FileType.Directory:
         return [path] if kind == fs.FileType.File else []
@@ -124,5 +129,6 @@ def _expanded(system: fs.FileSystem, path: str) -> list[str]:
     return [
         file.path
         for file in inside
-        if file.is_file and not re.search(r"/[._]", file.path.removeprefix(path.rstrip("/")))
+        if file.is_file
+        and not re.search(r"/[._]|/~\$|_\$folder\$$", file.path.removeprefix(path.rstrip("/")))
     ]

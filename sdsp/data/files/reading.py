@@ -1,97 +1,144 @@
-"""A file's rows in chunks, through Arrow. Nothing is guessed: its name and the settings decide."""
+"""A file's rows in chunks, whatever its format."""
 
 import io
 import lzma
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv, parquet
+from pyarrow import parquet
 
-from sdsp.columns import parsing
 from sdsp.columns.chunk import Chunk
-from sdsp.config import setting
+from sdsp.columns.numbers import Marks
+from sdsp.data.files import report_rows
+from sdsp.data.files.delimited import DelimitedFile
+from sdsp.data.files.format import FileFormat
 from sdsp.data.files.json_lines import table_of_lines
-from sdsp.data.files.listing import CODECS, DataFile, format_of
+from sdsp.data.files.listing import CODECS, DataFile, format_of, without_compression
+from sdsp.data.files.sniffing import HEAD_BYTES, encoding_of, sniffed
+from sdsp.data.files.workbook import sheet_of
 from sdsp.errors import InputError
 
-BLANK = "with nothing in them"
-_BLOCK_BYTES = 2**21
 _CHUNK_BYTES, _CHUNK_ROWS = 2**26, 2**20
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
+_DELIMITED = ("csv", "tsv")
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    LookupError,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+)
 Wanted = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
-class FileFormat:
-    format: Literal["auto", "csv", "tsv", "jsonl", "parquet"] = "auto"
-    separator: str | None = None
-    decimal: Literal[".", ","] = "."
-    thousands: Literal[",", ".", "'", "space"] | None = None
-    encoding: str = "utf-8"
-    skip_rows: int = setting(0, ge=0)
-    columns: list[str] | None = None
-    quotes: bool = True
+class Reader:
+    file: DataFile
+    given: FileFormat
+    expected: Collection[str] = ()  # names of columns, which tell a header from a title
+    like: FileFormat | None = None  # the log's format, for a side table or a file to score
+
+    @cached_property
+    def form(self) -> FileFormat | None:
+        """As found. None for an empty file among others, as Spark leaves them."""
+        with self._explaining(), _opened(self.file) as (name, reopen):
+            head = reopen().read(HEAD_BYTES)
+            if not head.strip(b"\xef\xbb\xbf\r\n "):
+                if self.file.is_one_of_several:
+                    return None
+                raise EOFError("it is empty.")
+            form = replace(self.given, format=self._format(name, head))
+            if form.format in ("parquet", "workbook"):
+                return form
+            form = replace(form, encoding=encoding_of(head, self._encoding))
+            if form.format == "jsonl":
+                return form
+            if form.format == "tsv" and b"\t" in head:
+                form = replace(form, separator=form.separator or "\t")
+            return sniffed(head, form, self.expected, self.like)
+
+    def chunks(self, dropped: Counter[str], wanted: Wanted = lambda name: True) -> Iterator[Chunk]:
+        """The first has no rows, or is all of a small file, so that its columns are soon known."""
+        if not (form := self.form):
+            return
+        is_text, done = form.format in _DELIMITED, 0
+        # Where a semicolon parts the cells, a point may well part thousands.
+        doubts_point = form.separator == ";" and not self.given.separator and not form.decimal
+        marks = Marks(form.decimal_mark, doubts_point) if is_text else Marks(form.decimal_mark)
+        with self._explaining(), _opened(self.file) as (_, reopen):
+            for table in self._tables(reopen, form, dropped, wanted):
+                positions = np.arange(done + 1, (done := done + len(table)) + 1)
+                chunk = Chunk(
+                    table, self.file.shown, positions, self.file.from_path, marks, is_text
+                )
+                if is_text or form.format == "workbook":
+                    chunk = _data_in(chunk, dropped)
+                yield chunk
+
+    def _tables(
+        self, reopen: Callable[[], Any], form: FileFormat, dropped: Counter[str], wanted: Wanted
+    ) -> Iterator[pa.Table]:
+        if form.format == "parquet":
+            yield from _parquet(reopen(), wanted)
+        elif form.format == "jsonl":
+            yield from _json(reopen(), form)
+        elif form.format == "workbook":
+            sheet = sheet_of(reopen(), form, self.expected, self.file.shown)
+            yield sheet.slice(0, 0)
+            yield from _gathered(_without_totals(sheet.to_batches(), dropped))
+        else:
+            batches = DelimitedFile(reopen, form, self.file.shown).batches(dropped)
+            yield pa.Table.from_batches([next(batches)])
+            yield from _gathered(_without_totals(batches, dropped))
 
     @property
-    def marks(self) -> str:
-        if self.thousands == self.decimal:
-            raise InputError("data.thousands and data.decimal must differ. Set both.")
-        return self.decimal + _SPELLED.get(self.thousands or "", self.thousands or "")
+    def _encoding(self) -> str:
+        """That of a related file counts only if it was not one with a byte order mark."""
+        inherits = self.like and self.given.encoding == FileFormat.encoding
+        if inherits and self.like and not self.like.encoding.lower().startswith("utf"):
+            return self.like.encoding
+        return self.given.encoding
+
+    def _format(self, name: str, head: bytes) -> Any:
+        if self.given.format != "auto":
+            return self.given.format
+        if not PurePosixPath(without_compression(name)).suffix:  # as Hive names its parts
+            return "parquet" if head[:4] == b"PAR1" else "jsonl" if head[:1] == b"{" else "csv"
+        if (kind := format_of(name) or (self.like or self.given).format) == "auto":
+            raise InputError(
+                f"The name of {self.file.shown} does not say its format. Save it as .csv, .tsv, "
+                ".jsonl, .parquet or .xlsx, set data.format, or leave it out with a glob."
+            )
+        return kind
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except _UNREADABLE as error:
+            reason = _explained(error, self._encoding)
+            raise InputError(f"Cannot read {self.file.shown}: {reason}") from error
 
 
-def read_chunks(
-    file: DataFile, form: FileFormat, dropped: Counter[str], wanted: Wanted = lambda name: True
-) -> Iterator[Chunk]:
-    """At least one, so that a file of no rows still shows its columns."""
-    try:
-        with _opened(file) as (name, reopen):
-            kind = format_of(name) if form.format == "auto" else form.format
-            if kind is None:
-                raise InputError(
-                    f"The name of {file.shown} does not say its format. Save it as .csv, .tsv, "
-                    ".jsonl or .parquet, set data.format, or leave it out with a glob."
-                )
-            is_text, done = kind in ("csv", "tsv"), 0
-            if is_text:
-                tables = _delimited(reopen, form, kind, file.shown)
-            else:
-                tables = _parquet(reopen(), wanted) if kind == "parquet" else _json(reopen(), form)
-            for table in tables:
-                positions = np.arange(done + 1, (done := done + len(table)) + 1)
-                marks = form.marks if is_text else "."
-                chunk = Chunk(table, file.shown, positions, file.from_path, marks, is_text)
-                if is_text and (blank := _blank_rows(table)).any():
-                    dropped[BLANK] += int(blank.sum())
-                    chunk = chunk.where(~blank)
-                yield chunk
-    except (
-        OSError,
-        EOFError,
-        UnicodeError,
-        LookupError,
-        pa.ArrowException,
-        zipfile.BadZipFile,
-        lzma.LZMAError,
-    ) as error:
-        raise InputError(f"Cannot read {file.shown}: {_explained(error, form)}") from error
-
-
-def _explained(error: Exception, form: FileFormat) -> str:
+def _explained(error: Exception, encoding: str) -> str:
     if isinstance(error, UnicodeError) or "UTF8" in str(error):
         return (
-            f"it is not {form.encoding}. Give its own as data.encoding, such as cp1252 for "
-            "Latin-1 and Western Windows, or utf-16."
+            f"it is not {encoding}. Give its own as data.encoding, such as cp1252 for Latin-1 "
+            "and Western Windows."
         )
     if "CSV parse error" in str(error):
-        advice = "Mend that line, or check data.separator and data.skip_rows."
+        advice = "Mend that line, or check data.separator."
+        advice = "For its backslashes, set data.escape=backslash." if "\\" in str(error) else advice
         return f"{str(error).removeprefix('CSV parse error: ')[:300]}\n{advice}"
     if "JSON parse error" in str(error):
         return f"{error}. JSON Lines has one object on each line."
@@ -117,48 +164,28 @@ def _opened(file: DataFile) -> Iterator[tuple[str, Callable[[], Any]]]:
             yield file.path, file.open
 
 
-def _delimited(
-    reopen: Callable[[], Any], form: FileFormat, kind: str, shown: str
-) -> Iterator[pa.Table]:
-    separator = form.separator or ("\t" if kind == "tsv" else ",")
-    separator = _SPELLED.get(separator, separator)
-    if len(separator.encode()) != 1:
-        raise InputError(f"data.separator is one character, tab or space, and not {separator!r}.")
-
-    def reader(on_odd_row: Callable[[Any], str], names: list[str]) -> csv.CSVStreamingReader:
-        # Arrow calls back into Python here, which is only safe from this thread.
-        return csv.open_csv(
-            reopen(),
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=form.skip_rows,
-                column_names=form.columns,
-                # Python's decoder for the first look: Arrow's own would fail inside the callback.
-                encoding="utf-8-sig" if form.encoding == "utf-8" and not names else form.encoding,
-            ),
-            csv.ParseOptions(
-                delimiter=separator,
-                quote_char=form.quotes and '"',
-                newlines_in_values=form.quotes,
-                invalid_row_handler=on_odd_row,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-
-    with reader(lambda row: "skip", []) as first_look:
-        names = first_look.schema.names
-    if any("\0" in name for name in names):
-        raise UnicodeError
-    # Its header first, since a missing column says more than the rows that then do not fit.
-    yield pa.schema([(name, pa.string()) for name in names]).empty_table()
-    with reader(lambda row: "error" if row.text.strip() else "skip", names) as batches:
-        for table in _gathered(batches):
-            _check_quotes(table, separator, shown)
-            yield table
+def _data_in(chunk: Chunk, dropped: Counter[str]) -> Chunk:
+    keep = np.ones(len(chunk), bool)
+    for reason, rows in report_rows.without_data(chunk.table):
+        dropped[reason] += int(rows.sum())
+        keep &= ~rows
+    return chunk.where(keep)
 
 
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+def _without_totals(
+    batches: Iterable[pa.RecordBatch], dropped: Counter[str]
+) -> Iterator[pa.RecordBatch]:
+    last = None
+    for batch in batches:
+        yield from [last] if last else ()
+        last = batch
+    if last and (row := report_rows.totals_in(pa.Table.from_batches([last]))) is not None:
+        dropped[report_rows.TOTALS] += 1
+        last = last.slice(0, row)
+    yield from [last] if last else ()
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     for batch in batches:
         held.append(batch)
@@ -169,36 +196,15 @@ def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held).combine_chunks()
 
 
-def _check_quotes(table: pa.Table, separator: str, shown: str) -> None:
-    """A quote that is never closed swallows the rows after it, and Arrow does not mind."""
-    mark, marks = re.escape(separator), table.num_columns - 1
-    whole_row = rf"\n([^\n{mark}]*{mark}){{{min(marks, 999)}}}"
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if b"\n" in column.chunk(0).buffers()[2].to_pybytes():
-            swallowed = column.filter(pc.match_substring_regex(column, whole_row))
-            if len(swallowed):
-                raise InputError(
-                    f"{shown}: a quote in {name} seems to run on into the next rows, from "
-                    f"{swallowed[0].as_py()[:60]!r}. Close it, or set data.quotes=false."
-                )
-
-
-def _blank_rows(table: pa.Table) -> np.ndarray:
-    blank = np.ones(len(table), bool)
-    for column in table.columns:
-        if not blank.any():
-            break
-        blank &= parsing.flags(pc.equal(pc.utf8_trim_whitespace(column), "").combine_chunks())
-    return blank
-
-
 def _parquet(content: Any, wanted: Wanted) -> Iterator[pa.Table]:
     with parquet.ParquetFile(content if content.seekable() else io.BytesIO(content.read())) as file:
-        schema = file.schema_arrow
+        schema, about = file.schema_arrow, file.metadata
         names = [name for name in schema.names if not name.startswith("__index_level_")]
         yield schema.empty_table().select(names)
-        batches = file.iter_batches(_CHUNK_ROWS // 4, columns=list(filter(wanted, names)))
-        yield from _gathered(batches)
+        # Rows with vectors are far larger than others.
+        size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        rows = min(_CHUNK_ROWS // 4, _CHUNK_BYTES * about.num_rows // max(size, 1) + 1)
+        yield from _gathered(file.iter_batches(rows, columns=list(filter(wanted, names))))
 
 
 def _json(content: Any, form: FileFormat) -> Iterator[pa.Table]:

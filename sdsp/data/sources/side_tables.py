@@ -10,6 +10,7 @@ import pyarrow as pa
 from sdsp.columns import parsing
 from sdsp.columns.chunk import Chunk, key_of
 from sdsp.columns.mapping import SideTable
+from sdsp.data.files.format import FileFormat
 from sdsp.data.limits import MAX_SIDE_CELLS
 from sdsp.errors import InputError
 
@@ -21,6 +22,7 @@ class Join:
     path: str
     key: str
     side_key: str | None = None  # the key's name in the side table, if it is another
+    file: FileFormat | None = None  # how it is written, where that is not to be found from it
 
 
 def side_table(
@@ -39,7 +41,12 @@ def side_table(
         found += chunk.ids(own_key).to_pylist()
         for name in columns or [spelling.get(key_of(name), name.strip()) for name in names]:
             is_key = key_of(name) in (key_of(own_key), key_of(join.key))
-            if name and not is_key and (keys is None or key_of(name) in keys):
+            is_wanted = (
+                key_of(name) in keys
+                if keys is not None
+                else name and parsing.is_flat(chunk.raw(name).type)
+            )
+            if is_wanted and not is_key:
                 is_number = name in numeric
                 text = (
                     parsing.as_text(pa.array(chunk.numbers(name)))

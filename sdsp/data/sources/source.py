@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -16,6 +16,7 @@ from sdsp.columns.parsing import Text
 from sdsp.config import setting
 from sdsp.data.copies.hashing import RowHashes
 from sdsp.data.preparation import Preparation
+from sdsp.data.splits.methods import FRACTIONS
 from sdsp.features.feature import Feature
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.protocols.task import DEFAULT_TASK, tasks
@@ -45,7 +46,9 @@ class Source(ABC):
     user = cast(str | None, "user")
     item = cast(str | None, None)
     weight = cast(str | None, None)
+    time = cast(str | None, None)
     split = "random"
+    fractions = cast(Sequence[float], FRACTIONS)
     rare = "merge"
     rare_rows = 0
     min_count = 1
@@ -68,6 +71,15 @@ class Source(ABC):
     def has_attributes(self) -> bool:
         """Whether it has features beside the ids that its task requires."""
         return len(self.preparation.features) > len(self.preparation.required_ids)
+
+    @property
+    def cut_offs(self) -> list[str]:
+        """When validation and test begin, if the user says so."""
+        return []
+
+    @property
+    def why_split(self) -> str:
+        return "that is this data set's protocol"
 
     @property
     def has_ratings(self) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, make_dataclass, replace
+from dataclasses import dataclass, field, fields, make_dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -16,12 +16,15 @@ from sdsp.columns.chunk import Chunk, key_of
 from sdsp.columns.mapping import ColumnMapping, SideTable
 from sdsp.config import setting
 from sdsp.data.copies.hashing import RowHashes, hash_rows
+from sdsp.data.files.format import FileFormat
 from sdsp.data.files.listing import DataFile, format_of, list_files, split_query, under
-from sdsp.data.files.reading import FileFormat, read_chunks
+from sdsp.data.files.reading import Reader
 from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.sources.side_tables import Join, side_table
 from sdsp.data.sources.source import LabelledRows, Source
-from sdsp.data.splits.methods import uniform_by_user
+from sdsp.data.sources.time_column import PARTS, TimeColumn
+from sdsp.data.splits.by_time import CUT_OFF_KEYS
+from sdsp.data.splits.methods import FRACTIONS, uniform_by_user
 from sdsp.errors import InputError
 from sdsp.features.feature import Feature, kinds_with_keys
 
@@ -62,11 +65,39 @@ class TableSource(FeatureKeys, Source, FileFormat):
     groups: dict[str, list[str]] = field(default_factory=dict)
     rare_rows: int = setting(0, ge=0)
     rare: Literal["merge", "drop"] = "merge"
-    split: Literal["random", "time", "user", "files"] = "random"
+    split: Literal["auto", "random", "time", "user", "files"] = "auto"
+    fractions: list[float] = field(default_factory=lambda: list(FRACTIONS))
+    validation_from: str | None = None
+    test_from: str | None = None
     validation: str | None = None
     test: str | None = None
     sample: float = setting(1.0, gt=0, le=1)
     allow_copies: bool = False
+
+    def __post_init__(self) -> None:
+        if self.split == "auto":
+            object.__setattr__(self, "split", "time" if self.time or self.cut_offs else "random")
+
+    @property
+    def cut_offs(self) -> list[str]:
+        return [date for date in (self.validation_from, self.test_from) if date]
+
+    @property
+    def why_split(self) -> str:
+        if self.split == "random" and not self.time:
+            return "the spec names no column of times as data.time"
+        return "that column dates them" if self.split == "time" else "data.split says so"
+
+    @cached_property
+    def time_column(self) -> TimeColumn:
+        assert self.time
+        return TimeColumn(self.time, self.time_format, lambda: self.time_chunks(Counter()))
+
+    def time_chunks(self, dropped: Counter[str]) -> Iterator[Chunk]:
+        """The rows that have a domain, for a look at their times."""
+        mapping = self.mapping({key_of(name) for name in self._columns()})
+        for chunk, _ in self.chunks(mapping, [self.domain], dropped, Counter(), False):
+            yield chunk.where(~_is_missing(mapping.domain_of(chunk)))
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -107,9 +138,23 @@ class TableSource(FeatureKeys, Source, FileFormat):
     def every_file(self) -> list[tuple[DataFile, int]]:
         return self.logs + [(file, -1) for join in self.joins for file in self._beside(join.path)]
 
+    @cached_property
+    def readers(self) -> list[Reader]:
+        """Of each of `logs`."""
+        aliases = (other for names in self.aliases.values() for other in names)
+        return [Reader(file, self, [*self._columns(), *aliases]) for file, _ in self.logs]
+
+    def side_readers(self, join: Join) -> list[Reader]:
+        expected = [join.side_key or join.key, *self.feature_names]
+        given = join.file or FileFormat()
+        return [Reader(file, given, expected, self) for file in self._beside(join.path)]
+
     def headers(self) -> list[pa.Schema]:
-        """Of each file of the log."""
-        return [next(read_chunks(file, self, Counter())).table.schema for file, _ in self.logs]
+        """Of each file of the log that is not empty."""
+        firsts = (next(reader.chunks(Counter()), None) for reader in self.readers)
+        if not (headers := [first.table.schema for first in firsts if first is not None]):
+            raise InputError(f"Every file of {self.path} is empty.")
+        return headers
 
     def content(self) -> Iterator[bytes]:
         self.check()
@@ -165,13 +210,20 @@ class TableSource(FeatureKeys, Source, FileFormat):
             )
         if self.split == "time" and not self.time:
             raise InputError("data.split=time needs the column data.time.")
+        if len(self.cut_offs) == 1 or (self.cut_offs and self.split != "time"):
+            raise InputError(f"{' and '.join(CUT_OFF_KEYS)} go together, in a split by time.")
+        if len(self.fractions) != len(FRACTIONS) or min(self.fractions) <= 0:
+            raise InputError("data.fractions is three numbers above 0, such as [0.8,0.1,0.1].")
+        if (self.cut_offs or self.split == "files") and tuple(self.fractions) != FRACTIONS:
+            raise InputError("data.fractions cannot go with cut-off dates or held-out files.")
         if (self.split == "user" or self.sample < 1) and not self.user:
             raise InputError("data.split=user and data.sample need the column data.user.")
 
     def _columns(self) -> list[str]:
-        time = self.time if self.split == "time" else None
+        times = self.time.split(PARTS) if self.time and self.split == "time" else []
+        times = times if len(times) == 3 else [PARTS.join(times)]
         label = self.label if self._needs_label else None
-        named = [self.domain, label, self.weight, self.user, self.item, time]
+        named = [self.domain, label, self.weight, self.user, self.item, *times]
         return [*filter(None, named), *(join.key for join in self.joins), *self.feature_names]
 
     @cached_property
@@ -211,8 +263,8 @@ class TableSource(FeatureKeys, Source, FileFormat):
         def wanted(name: str) -> bool:
             return every_column or key_of(name) in self._keys
 
-        for file, part in self.logs:
-            for chunk in read_chunks(file, self, dropped, wanted):
+        for reader, (_, part) in zip(self.readers, self.logs, strict=True):
+            for chunk in reader.chunks(dropped, wanted):
                 chunk = mapping.with_side_tables(mapping.with_aliases(chunk), noted)
                 chunk.require(required)
                 if len(chunk):
@@ -222,19 +274,19 @@ class TableSource(FeatureKeys, Source, FileFormat):
         self, chunk: Chunk, mapping: ColumnMapping, part: int, dropped: Counter[str]
     ) -> LabelledRows:
         """The rows that can be used. `dropped` gets the others, by reason."""
-        domains, labels = mapping.domain_of(chunk), np.ones(len(chunk))
-        if self._needs_label or chunk.has(self.label):
-            labels = chunk.labels(self.label, self.positive_above)
+        domains = mapping.domain_of(chunk)
+        if (lacking := _is_missing(domains)).any():  # first, since a row of sums can be among them
+            dropped[f"with no {self.domain}"] += int(lacking.sum())
+            chunk, domains = chunk.where(~lacking), domains.filter(~lacking)
+        has_labels = self._needs_label or chunk.has(self.label)
+        labels = self._labels(chunk) if has_labels else np.ones(len(chunk))
         users, items = (parsing.hashes(chunk.ids(n)) if n else None for n in (self.user, self.item))
         order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
-        reasons = {
-            f"with no {self.label}": np.isnan(labels),
-            f"with no {self.domain}": _is_missing(domains),
-        }
+        reasons = {f"with no {self.label}": np.isnan(labels)}
         for name in self.preparation.required_ids:
             reasons[f"with no {name}"] = _is_missing(chunk.ids(name))
         if self.split == "time" and self.time:
-            order = chunk.times(self.time, self.time_format)
+            order = self.time_column.read(chunk)
             reasons[f"with no {self.time}"] = np.isnan(order)
         weights = _weights(chunk, self.weight) if self.weight else None
         if weights is not None:
@@ -255,6 +307,23 @@ class TableSource(FeatureKeys, Source, FileFormat):
         hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
         more = users, order, ratings, items, weights, hashes
         return LabelledRows(chunk, domains.filter(keep), labels[keep], *more)
+
+    def _labels(self, chunk: Chunk) -> np.ndarray:
+        labels, seen = chunk.labels(self.label, self.positive_above), self._first_negatives
+        for negative in (0, -1):
+            if negative not in seen and (rows := labels == negative).any():
+                seen[negative] = f"{negative} in {chunk.place_of(int(rows.argmax()))}"
+        if len(seen) > 1:
+            raise InputError(
+                f"{self.label} is {' and '.join(seen.values())}. If both are negative, add "
+                "data.positive_above=0. If one means unknown, leave those cells empty."
+            )
+        return np.asarray(labels.clip(min=0))
+
+    @cached_property
+    def _first_negatives(self) -> dict[int, str]:
+        """Where the labels 0 and -1 were met, in any chunk so far."""
+        return {}
 
     def _hashes(self, chunk: Chunk) -> RowHashes:
         """A file's path counts only where it gives a column that is in use."""
@@ -280,8 +349,7 @@ class TableSource(FeatureKeys, Source, FileFormat):
         return list_files(under(self.path if self.files else f"{parent}{query}", name))
 
     def _side_table(self, join: Join, keys: set[str] | None) -> SideTable:
-        form = replace(self, columns=None, skip_rows=0)
-        chunks = (c for file in self._beside(join.path) for c in read_chunks(file, form, Counter()))
+        chunks = (own for reader in self.side_readers(join) for own in reader.chunks(Counter()))
         numeric = [feature.name for feature in self.features if feature.reads_numbers]
         numeric += filter(None, [self.weight])
         return side_table(join, chunks, keys, self._columns(), numeric)

@@ -13,7 +13,7 @@ from sdsp.columns.mapping import MERGED, ColumnMapping
 from sdsp.data.copies.finder import CopyFinder, RepeatedRows
 from sdsp.data.dataset import SPLITS
 from sdsp.data.files.listing import in_natural_order
-from sdsp.data.files.reading import BLANK
+from sdsp.data.files.report_rows import BLANK, HEADERS, TOTALS
 from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.preparation import RowArrays
 from sdsp.data.sources.source import LabelledRows, Source
@@ -38,6 +38,7 @@ class AssignedRows(NamedTuple):
     ratings: np.ndarray | None
     weights: np.ndarray | None
     copies: np.ndarray  # the rows that copy an earlier one
+    how_split: str
 
 
 class Assigner:
@@ -87,7 +88,8 @@ class Assigner:
     def finish(self) -> AssignedRows:
         if not self._rows:
             raise InputError(f"The data has no usable rows.{self._left_out()}")
-        joined = self._rows + self._dropped.total() - self._dropped[BLANK]
+        no_data = sum(self._dropped[reason] for reason in (BLANK, HEADERS, TOTALS))
+        joined = self._rows + self._dropped.total() - no_data
         for side in self._mapping.joins if self._mapping else ():
             if self._noted[side.unmatched] >= joined:
                 raise InputError(
@@ -105,6 +107,7 @@ class Assigner:
         domains[~kept] = LEFT_OUT
         splits = np.full(self._rows, LEFT_OUT, np.int8)
         splits[kept] = preparation.split(_where(whole, kept), names, self._noted)
+        how_split = preparation.describe_split(_where(whole, kept), splits[kept])
         copies = self._settle_copies(kept, whole["labels"], domains, splits)
         self._give_each_a_training_row(names, domains, splits, whole.get("order"))
         sizes = np.bincount(splits[kept], minlength=len(SPLITS))
@@ -119,7 +122,7 @@ class Assigner:
                 + self._left_out()
             )
         more = whole["labels"], whole.get("users"), whole.get("ratings"), whole.get("weights")
-        return AssignedRows(names, merged, domains, splits, *more, copies)
+        return AssignedRows(names, merged, domains, splits, *more, copies, how_split)
 
     def _settle_copies(
         self, kept: np.ndarray, labels: np.ndarray, domains: np.ndarray, splits: np.ndarray

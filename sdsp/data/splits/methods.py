@@ -1,18 +1,34 @@
-"""Splits into training, validation and test rows at 8:1:1, as the numbers 0, 1 and 2."""
+"""Splits into training, validation and test rows, as the numbers 0, 1 and 2."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-_EDGES = [0.8, 0.9]
+FRACTIONS = (0.8, 0.1, 0.1)
 
 
-def random_split(rows: int, seed: int) -> np.ndarray:
+def edges_of(fractions: Sequence[float]) -> list[float]:
+    train, validation, _ = _exact(fractions)
+    return [float(train), float(train + validation)]
+
+
+def _exact(fractions: Sequence[float]) -> list[Fraction]:
+    """As shares of their sum, so 8:1:1 is the same as 0.8, 0.1 and 0.1."""
+    each = [Fraction(str(fraction)) for fraction in fractions]
+    return [own / sum(each) for own in each]
+
+
+def random_split(rows: int, seed: int, fractions: Sequence[float] = FRACTIONS) -> np.ndarray:
     """The paper's split: row for row what two calls of scikit-learn's splitter give."""
-    held_out = np.random.RandomState(seed).permutation(rows)[: -(-rows // 5)]
+    train, validation, test = _exact(fractions)
+    held_out = np.random.RandomState(seed).permutation(rows)[: math.ceil(rows * (1 - train))]
     order = np.random.RandomState(seed).permutation(len(held_out))
     codes = np.zeros(rows, np.int8)
     codes[held_out] = 1
-    codes[held_out[order[: -(-len(held_out) // 2)]]] = 2
+    codes[held_out[order[: math.ceil(len(held_out) * test / (validation + test))]]] = 2
     return codes
 
 
@@ -27,14 +43,8 @@ def with_copies_together(
     return splits
 
 
-def time_split(times: np.ndarray) -> np.ndarray:
-    """Rows of one moment stay together, so none trains on its own present."""
-    first, second = np.quantile(times, _EDGES, method="higher")
-    return np.asarray((times >= first).astype(np.int8) + (times >= second))
-
-
-def user_split(users: np.ndarray, seed: int) -> np.ndarray:
-    return np.digitize(uniform_by_user(users, seed, "split"), _EDGES).astype(np.int8)
+def user_split(users: np.ndarray, seed: int, fractions: Sequence[float]) -> np.ndarray:
+    return np.digitize(uniform_by_user(users, seed, "split"), edges_of(fractions)).astype(np.int8)
 
 
 def uniform_by_user(users: np.ndarray, seed: int, purpose: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A column with one category or id in each row."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -33,14 +34,17 @@ class Categorical(Feature, name="categorical"):
         return mapping.category(chunk, self.name, domains)
 
     def read_to_score(self, chunk: Chunk, mapping: ColumnMapping, domains: Text) -> Text:
-        return self.vocabulary.spellings.applied_to(self.read(chunk, mapping, domains))
+        return self.vocabulary.respelled(self.read(chunk, mapping, domains))
 
     def fit(self, chunks: Iterable[Values], context: FitContext) -> Self:
         counted = (with_counts(chunk.array) for chunk in chunks)
         return replace(self, vocabulary=Vocabulary.of(self.name, counted, context.min_count))
 
-    def encode(self, values: Values) -> Encoded:
-        return Encoded(ids=self.vocabulary.positions(values.array)[:, None] + 1)
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
+        positions = self.vocabulary.positions(values.array)
+        if remarks is not None:
+            remarks[UNSEEN + self.name] += int(np.count_nonzero(positions < 0))
+        return Encoded(ids=positions[:, None] + 1)
 
     @property
     def embedding(self) -> Embedding:
@@ -49,9 +53,6 @@ class Categorical(Feature, name="categorical"):
     @property
     def known_values(self) -> list[str]:
         return self.vocabulary.values
-
-    def remarks(self, encoded: Encoded) -> dict[str, int]:
-        return {UNSEEN + self.name: int(np.count_nonzero(encoded.ids == 0))}
 
     def save(self, document: Document) -> None:
         document.setdefault("vocabularies", {})[self.name] = self.vocabulary.values

@@ -1,5 +1,6 @@
 """A column of ids from a closed set, such as the items of a catalogue."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -36,7 +37,7 @@ class Identifier(Feature, name="identifier"):
         ]
         return replace(self, vocabularies=vocabularies)
 
-    def encode(self, values: Values) -> Encoded:
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
         return Encoded(ids=self.ids(values)[:, None])
 
     def ids(self, values: Values) -> np.ndarray:

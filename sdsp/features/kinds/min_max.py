@@ -1,5 +1,6 @@
 """A column of numbers in a named data set, scaled as the paper scales it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -32,7 +33,7 @@ class MinMax(Feature, name="min_max"):
         numbers = np.concatenate([chunk.array.to_numpy() for chunk in chunks])
         return replace(self, low=float(numbers.min()), high=float(numbers.max()))
 
-    def encode(self, values: Values) -> Encoded:
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
         scaled = (values.array.to_numpy() - self.low) / (self.high - self.low or 1)
         return Encoded(numbers=scaled[:, None])
 

@@ -1,72 +1,161 @@
-"""A column with several items in each row, such as tags."""
+"""A column with several items in each row, such as tags or a user's history."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property
+from itertools import chain
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.columns import parsing
 from sdsp.columns.chunk import Chunk
+from sdsp.columns.lists import SEPARATORS, WEIGHTED, Items
 from sdsp.columns.mapping import ColumnMapping
 from sdsp.columns.parsing import Text
 from sdsp.errors import InputError
 from sdsp.features.feature import NO_ID, Document, Embedding, Encoded, Feature, FitContext, Values
 from sdsp.features.vocabulary import Vocabulary, with_counts
 
-MAX_ITEMS = 16  # of one row; later ones are not used. docs/data.md states it
+MAX_LENGTH, MAX_ITEMS = 1_000, 100_000  # kept of a list, and in a cell. docs/data.md states them
+_PADDINGS = ("0", "-1", "<pad>", "<PAD>", "[PAD]", "PAD", "pad")
+_ROWS_TO_JUDGE = 10_000
+_HEAVIEST = 2**20  # weights are kept as whole numbers, relative to a row's largest
+
+
+@dataclass(frozen=True)
+class ListFormat:
+    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
+
+    separator: str = "|"
+    length: int = 16
+    latest: Literal["last", "first"] = "last"  # the end that is kept
+    padding: str | None = None  # "" for none. This and the next are found from the first rows
+    weighted: bool | None = None
+
+    def found_in(self, lists: Text) -> Self:
+        """With what it leaves open."""
+        lists = parsing.compact(lists.filter(~parsing.is_empty(lists))[:_ROWS_TO_JUDGE])
+        items, weighted = Items.of(lists.dictionary, [self.separator]), self.weighted
+        if weighted is None:
+            weighted = _has_weights(parsing.compact(items.without(_PADDINGS).text).dictionary)
+        items = items.with_weights() if weighted else items
+        found = next((value for value in _PADDINGS if _pads(value, items)), "")
+        padding = found if self.padding is None else self.padding
+        return replace(self, padding=padding, weighted=weighted)
+
+
+def _has_weights(items: pa.Array) -> bool:
+    """A name and a whole number, as in brand:7, is more likely an id, and 12:30 a time."""
+
+    def match(pattern: str) -> np.ndarray:
+        return parsing.flags(pc.match_substring_regex(items, pattern))
+
+    are_counts = match(r"^\d+ ?: ?\d+$").all() and not match(r"^\d\d?:[0-5]\d$").all()
+    return bool(len(items) and match(WEIGHTED).all() and (are_counts or match(r":.*\.\d").any()))
+
+
+def _pads(value: str, items: Items) -> bool:
+    """Padding comes in runs, and a real item seldom does."""
+    is_it = parsing.each_row(items.text, parsing.flags(pc.equal(items.text.dictionary, value)))
+    repeats = is_it[1:] & is_it[:-1] & (items.owners[1:] == items.owners[:-1])
+    if not value[-1].isdigit() or value == "-1":
+        return bool(is_it.any() and (value != "pad" or repeats.any()))
+    lengths = np.bincount(items.owners)
+    edges = np.diff(items.owners, prepend=-1, append=-1) != 0
+    is_last = is_it.any() and np.ptp(lengths) == 0 and edges[1:][is_it].all() and lengths[0] > 1
+    return bool(repeats.sum() > is_it.sum() / 4 or (is_last and is_it.sum() > len(lengths) / 10))
 
 
 @dataclass(frozen=True)
 class MultiValued(Feature, name="multi_valued"):
     """Items are numbered as categories are, and a row gets the mean of their embeddings."""
 
-    key_type, position = dict[str, str], 30
+    key_type, position = dict[str, str | ListFormat], 30
 
-    separator: str = "|"
+    form: ListFormat = ListFormat()
     slots: int = 1
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
     def __post_init__(self) -> None:
-        if not self.separator:
+        if not self.form.separator:
             raise InputError("data.multi_valued needs a separator for each column.")
+        if not 1 <= self.form.length <= MAX_LENGTH:
+            raise InputError(f"The length of {self.name} must be from 1 to {MAX_LENGTH:,}.")
+
+    @classmethod
+    def declared(cls, setting: Any) -> list[Self]:
+        return [
+            cls(n, ListFormat(own) if isinstance(own, str) else own) for n, own in setting.items()
+        ]
 
     def read(self, chunk: Chunk, mapping: ColumnMapping, domains: Text) -> Text:
-        return chunk.ids(self.name)
+        lists = chunk.ids(self.name)
+        long = parsing.flags(pc.greater(pc.binary_length(lists.dictionary), MAX_ITEMS))
+        if long.any():
+            items = Items.of(lists.dictionary.filter(long), [self.form.separator])
+            long[long.copy()] = items.lengths(long.sum()) > MAX_ITEMS
+            if (wrong := parsing.each_row(lists, long)).any():
+                chunk.refuse(wrong, lists, f"{self.name} has over {MAX_ITEMS:,} items, from {{}}.")
+        return lists
 
     def read_to_score(self, chunk: Chunk, mapping: ColumnMapping, domains: Text) -> Text:
         return self.vocabulary.spellings.applied_to(self.read(chunk, mapping, domains))
 
     def fit(self, chunks: Iterable[Values], context: FitContext) -> Self:
-        longest = [1]
-        cut = (
-            f"in training with over {MAX_ITEMS} values of {self.name}, of which the first are used"
-        )
+        arrays, first = (chunk.array for chunk in chunks), []
+        for array in arrays:
+            first.append(array)
+            if sum(int((~parsing.is_empty(own)).sum()) for own in first) >= _ROWS_TO_JUDGE:
+                break
+        form, longest = self.form.found_in(pa.chunked_array(first).combine_chunks()), [1]
 
         def counted() -> Iterator[tuple[Text, np.ndarray]]:
-            for lists, counts in (with_counts(chunk.array) for chunk in chunks):
-                items, owners = self._items(lists)
-                lengths = np.bincount(owners, minlength=len(counts)) * (counts > 0)
+            for lists, counts in map(with_counts, chain(first, arrays)):
+                items = Items.of(lists.dictionary, [form.separator])
+                items = (items.with_weights() if form.weighted else items).without(
+                    [form.padding or ""]
+                )
+                lengths = items.lengths(len(counts)) * (counts > 0)
                 longest.append(int(lengths.max(initial=0)))
-                context.noted[cut] += int(counts[lengths > MAX_ITEMS].sum())
-                uses = np.bincount(items.indices.to_numpy(), counts[owners], len(items.dictionary))
-                yield items, uses.astype(np.int64)
+                context.noted[f"in training {self._cut(form.length)}"] += int(
+                    counts[lengths > form.length].sum()
+                )
+                codes, size = items.text.indices.to_numpy(), len(items.text.dictionary)
+                yield items.text, np.bincount(codes, counts[items.owners], size).astype(np.int64)
 
         vocabulary = Vocabulary.of(self.name, counted(), context.min_count)
-        return replace(self, slots=min(max(longest), MAX_ITEMS), vocabulary=vocabulary)
+        return type(self)(self.name, form, min(max(longest), form.length), vocabulary)
 
-    def encode(self, values: Values) -> Encoded:
-        items, owners = self._items(values.array)
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
+        lists, items = values.array, self._items(values.array.dictionary)
+        lengths, owners = items.lengths(len(lists.dictionary)), items.owners
         slot = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        fits = slot < self.slots
-        ids = np.full((len(values.array.dictionary), self.slots), NO_ID, np.int32)
-        ids[owners[fits], slot[fits]] = self.vocabulary.positions(items)[fits] + 1
-        return Encoded(ids=parsing.each_row(values.array, ids))
+        if self.form.latest == "last":
+            slot -= (lengths - self.slots).clip(min=0)[owners]
+        fits = (slot >= 0) & (slot < self.slots)
+        ids, at = np.full((len(lengths), self.slots), NO_ID, np.int32), (owners[fits], slot[fits])
+        ids[at] = self.vocabulary.positions(items.text)[fits] + 1
+        if remarks is not None:
+            remarks[self._cut(self.slots)] += int(
+                parsing.each_row(lists, lengths > self.slots).sum()
+            )
+            unseen = parsing.each_row(lists, (ids == 0).any(1))
+            remarks[f"with a new or rare item in {self.name}"] += int(unseen.sum())
+        if not self.form.weighted:
+            return Encoded(parsing.each_row(lists, ids))
+        weights = np.zeros(ids.shape)
+        weights[at] = items.weights[fits]
+        weights *= _HEAVIEST / abs(weights).max(1, keepdims=True).clip(min=1e-300)
+        whole = weights.round().astype(np.int32)
+        return Encoded(parsing.each_row(lists, ids), weights=parsing.each_row(lists, whole))
 
     @property
     def embedding(self) -> Embedding:
-        return Embedding(len(self.vocabulary) + 1, self.slots, pooled=True)
+        return Embedding(len(self.vocabulary) + 1, self.slots, True, bool(self.form.weighted))
 
     @property
     def known_values(self) -> list[str]:
@@ -74,19 +163,49 @@ class MultiValued(Feature, name="multi_valued"):
 
     def save(self, document: Document) -> None:
         document.setdefault("vocabularies", {})[self.name] = self.vocabulary.values
-        document.setdefault("bags", {})[self.name] = [self.separator, self.slots]
+        form = self.form
+        # Only where it is unusual, since the data's fingerprint covers this.
+        more = {"padding": form.padding, "weighted": form.weighted}
+        more = {key: value for key, value in more.items() if value}
+        more |= {"latest": "first"} if form.latest == "first" else {}
+        saved = [form.separator, self.slots, *filter(None, [more])]
+        document.setdefault("bags", {})[self.name] = saved
 
     @classmethod
     def load(cls, document: Document) -> list[Self]:
         return [
-            cls(name, separator, slots, Vocabulary(document["vocabularies"][name]))
-            for name, (separator, slots) in document.get("bags", {}).items()
+            cls(
+                name,
+                ListFormat(mark, **dict(*more)),
+                slots,
+                Vocabulary(document["vocabularies"][name]),
+            )
+            for name, (mark, slots, *more) in document.get("bags", {}).items()
         ]
 
-    def _items(self, lists: Text) -> tuple[Text, np.ndarray]:
-        """The items of each distinct list, and for each the position of its list."""
-        joined = pc.replace_substring(lists.dictionary, self.separator, parsing.LIST_SEPARATOR)
-        split = pc.split_pattern(joined, parsing.LIST_SEPARATOR)
-        items, owners = parsing.as_text(split.flatten()), pc.list_parent_indices(split).to_numpy()
-        present = ~parsing.is_empty(items)
-        return items.filter(present), owners[present]
+    def as_before_format_6(self) -> Self:
+        return replace(self, form=replace(self.form, latest="first"))
+
+    def _items(self, cells: pa.Array) -> Items:
+        """In any form: what no known item has in it is a separator, a bracket or a weight."""
+        free = self._marks_in_no_item
+        separators = dict.fromkeys([self.form.separator, *(m for m in SEPARATORS if m in free)])
+        items = Items.of(cells, separators, brackets="[" in free)
+        if self.form.weighted or ":" in free:
+            items = items.with_weights()
+        return items.without([self.form.padding or "", *self._unknown_paddings])
+
+    @cached_property
+    def _marks_in_no_item(self) -> set[str]:
+        known = self.vocabulary.array
+        marks = (m for m in f"{SEPARATORS}:" if not pc.any(pc.match_substring(known, m)).as_py())
+        opens = pc.any(pc.match_substring_regex(known, r"^\[[^\]]*$")).as_py()
+        return {*marks, *"[" * (not opens)}
+
+    @cached_property
+    def _unknown_paddings(self) -> list[str]:
+        known = self.vocabulary.positions(parsing.as_text(pa.array(_PADDINGS))) >= 0
+        return [value for value, is_known in zip(_PADDINGS, known, strict=True) if not is_known]
+
+    def _cut(self, length: int) -> str:
+        return f"with over {length} items in {self.name}, of which the {self.form.latest} are used"

@@ -1,5 +1,6 @@
 """A column of numbers, of any scale and distribution."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -43,8 +44,13 @@ class Numeric(Feature, name="numeric"):
         ranks = np.bincount(which, _QUANTILES) / np.bincount(which)
         return type(self)(self.name, quantiles.tolist(), ranks.tolist(), has_gaps)
 
-    def encode(self, values: Values) -> Encoded:
+    def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
         gaps = np.isnan(numbers := values.array.to_numpy())
+        if remarks is not None:
+            low, high = self.quantiles[0], self.quantiles[-1]
+            far = (numbers < low - (high - low)) | (numbers > high + (high - low))
+            remarks[f"with no {self.name}"] += int(gaps.sum())
+            remarks[f"whose {self.name} is far outside the training range"] += int(far.sum())
         ranks = np.where(gaps, 0.5, np.interp(numbers, self.quantiles, self.ranks))
         return Encoded(numbers=np.column_stack([ranks, gaps]) if self.has_gaps else ranks[:, None])
 

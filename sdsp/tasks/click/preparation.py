@@ -7,25 +7,46 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sdsp.columns import times
 from sdsp.data.column_store import ColumnStore
 from sdsp.data.dataset import SPLITS, Split
 from sdsp.data.preparation import Preparation, RowArrays
 from sdsp.data.splits.assigner import COPIES, AssignedRows
-from sdsp.data.splits.methods import random_split, time_split, user_split
+from sdsp.data.splits.by_time import shown, time_split
+from sdsp.data.splits.methods import random_split, user_split
 from sdsp.features.feature import Feature, FitContext, Values
 from sdsp.features.schema import Schema
 
 
 class ClickPreparation(Preparation):
     def split(self, rows: RowArrays, names: list[str], noted: Counter[str]) -> np.ndarray:
-        match self.source.split:
+        source = self.source
+        match source.split:
             case "time":
-                return time_split(rows["order"])
+                moments = rows["order"]
+                if times.date_of(moments.max()):
+                    noted[f"with a zero for {source.time}, which train"] += int(
+                        (moments <= 0).sum()
+                    )
+                return time_split(moments, source.fractions, source.cut_offs, source.split_seed)
             case "user":
-                return user_split(rows["users"], self.source.split_seed)
+                return user_split(rows["users"], source.split_seed, source.fractions)
             case "files":
                 return rows["order"]
-        return random_split(len(rows["labels"]), self.source.split_seed)
+        return random_split(len(rows["labels"]), source.split_seed, source.fractions)
+
+    def describe_split(self, rows: RowArrays, splits: np.ndarray) -> str:
+        source = self.source
+        shares = ":".join(f"{100 * share:.0f}" for share in np.bincount(splits) / len(splits))
+        how = {"user": f"by {source.user}", "files": "by their files"}.get(
+            source.split, "at random"
+        )
+        if source.split != "time":
+            return f"The rows are split {shares} {how}, since {source.why_split}."
+        first, second = (shown(rows["order"][splits >= n].min(initial=np.inf)) for n in (1, 2))
+        cuts = f"Validation is from {first}, and test from {second}."
+        cuts = cuts if first != second else f"Validation and test share the rows of {first}."
+        return f"The rows are split {shares} by {source.time}, since {source.why_split}. {cuts}"
 
     def write(
         self, folder: Path, rows: AssignedRows, columns: ColumnStore, noted: Counter[str]

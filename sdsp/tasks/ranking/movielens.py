@@ -14,7 +14,7 @@ class MovieLensByGenre(MovieLens):
 
     @property
     def features(self) -> list[Feature]:
-        return [Categorical("decade"), MultiValued("genres", "|")]
+        return [Categorical("decade"), MultiValued("genres")]
 
     @property
     def fixed_domains(self) -> list[str]:

@@ -17,15 +17,18 @@ from sdsp.data.column_store import ColumnStore
 from sdsp.data.dataset import ATTRIBUTES, SPLITS, Split
 from sdsp.data.preparation import Preparation, RowArrays
 from sdsp.data.splits.assigner import LEFT_OUT, AssignedRows
+from sdsp.data.splits.methods import FRACTIONS
 from sdsp.errors import InputError
 from sdsp.features.feature import NO_ID, Feature, FitContext, Values
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.features.kinds.identifier import Identifier
-from sdsp.features.kinds.multi_valued import MultiValued
+from sdsp.features.kinds.multi_valued import ListFormat, MultiValued
 from sdsp.features.schema import Schema
 from sdsp.tasks.ranking import interactions
 from sdsp.tasks.ranking.catalogue import user_and_item
 from sdsp.tasks.ranking.movielens import MovieLensByGenre
+
+_ONE_ITEM = ListFormat(parsing.LIST_SEPARATOR, padding="", weighted=False)
 
 
 class RankingPreparation(Preparation):
@@ -47,6 +50,10 @@ class RankingPreparation(Preparation):
                 )
         if self.source.weight:
             raise InputError("Ranking takes no data.weight: it counts a user's item once.")
+        if self.source.cut_offs or tuple(self.source.fractions) != FRACTIONS:
+            raise InputError(
+                "Ranking splits each user's rows 7:1:2, with no other fractions or dates."
+            )
         if self.source.split == "user":
             raise InputError("Ranking splits each user's rows, so data.split cannot be user.")
 
@@ -81,6 +88,12 @@ class RankingPreparation(Preparation):
         unranked = (unseen == 0) & (splits > 0)
         noted["in training, since their user has met the whole domain"] += int(unranked.sum())
         return np.where(unranked, 0, splits)
+
+    def describe_split(self, rows: RowArrays, splits: np.ndarray) -> str:
+        source = self.source
+        how = {"time": f"7:1:2 by {source.time}", "files": "by their files"}
+        said = how.get(source.split, "7:1:2 at random")
+        return f"Each user's rows are split {said}, since {source.why_split}."
 
     def write(
         self, folder: Path, rows: AssignedRows, columns: ColumnStore, noted: Counter[str]
@@ -125,7 +138,7 @@ class RankingPreparation(Preparation):
         yield np.arange(used := len(training_rows))
         for feature, values in attributes:
             if not isinstance(feature, MultiValued):  # so that an empty value gets no embedding
-                feature = MultiValued(feature.name, parsing.LIST_SEPARATOR)
+                feature = MultiValued(feature.name, _ONE_ITEM)
             feature = feature.fit([values], FitContext(len(values.array), values.domains[-1] + 1))
             slots = feature.encode(values).ids
             assert slots is not None
