@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+import sdsp
 from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 
@@ -40,3 +41,9 @@ def click_log(rows=1500, seed=0):
 def dataset(path, **changes):
     settings = COLUMNS | {"data.path": path} | {f"data.{k}": v for k, v in changes.items()}
     return load_dataset(load_spec(settings).settings())
+
+
+def drafted(folder, log, *overrides, **saving):
+    log.to_csv(folder / "log.csv", index=False, **saving)
+    options = {"domain": "tab", "label": "click", "out": folder / "a.yaml", "force": True}
+    return sdsp.init(folder / "log.csv", overrides, **options)

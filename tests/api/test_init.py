@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from logs import click_log
+from logs import drafted as init
 
 import sdsp
 from sdsp.drafting import profile
@@ -9,13 +10,6 @@ from sdsp.plans.paper.spec import load_exhibits
 from sdsp.spec.loading import load_spec
 
 LOG = click_log()
-
-
-def init(folder, log, *overrides, label="click", **saving):
-    log.to_csv(folder / "log.csv", index=False, **saving)
-    return sdsp.init(
-        folder / "log.csv", overrides, domain="tab", label=label, out=folder / "a.yaml"
-    )
 
 
 def test_the_draft_finds_each_columns_role_and_loads(tmp_path):
@@ -132,25 +126,54 @@ def test_copies_make_no_column_look_like_a_leak(tmp_path):
     assert "leak" not in draft.roles["query"].note
 
 
+VIEWS = (LOG.index * 7 + 500).map("{:,}".format)
+
+
 @pytest.mark.parametrize(
-    ("log", "saving", "message", "remedy"),
+    ("log", "message", "remedy", "most"),
     [
-        (LOG, {"decimal": ","}, "data.decimal=','", "data.decimal=,"),
-        (LOG, {"date_format": "%d %b %Y"}, "data.time_format", "data.time_format=%d %b %Y"),
-        (LOG, {"date_format": "%d/%m/%Y"}, "data.time_format", "data.time_format=%d/%m/%Y"),
+        (LOG.assign(price=VIEWS), "price holds '1,004'.*data.decimal", "data.decimal=.", 10993),
         (
-            LOG.assign(price="$" + LOG.price.astype(str)),
-            {},
-            "looks like numbers",
+            LOG.assign(views=VIEWS.str.replace(",", ".")),
+            r"views holds '1\.004'.*data.decimal",
+            "data.decimal=,",
+            10993,
+        ),
+        (
+            LOG.assign(price=LOG.price.astype(object).mask(LOG.index == 9, "free")),
+            "price looks like numbers, but holds 'free'",
             "data.categorical=[price]",
+            None,
         ),
     ],
-    ids=["decimal", "months", "dates", "currency"],
+    ids=["comma", "point", "words"],
 )
-def test_what_is_ambiguous_is_asked_about(tmp_path, log, saving, message, remedy):
+def test_what_is_ambiguous_is_asked_about(tmp_path, log, message, remedy, most):
     with pytest.raises(sdsp.InputError, match=message):
-        init(tmp_path, log, **saving)
-    assert len(sdsp.read(init(tmp_path, log, remedy, **saving).path)) == len(LOG)
+        init(tmp_path, log)
+    draft = init(tmp_path, log, remedy)
+    assert len(sdsp.read(draft.path)) == len(LOG)
+    assert not most or draft.columns.note.str.contains(f"to {most}").any()
+
+
+def test_codes_that_are_mostly_numbers_are_categories(tmp_path):
+    sizes = (LOG.item_id / 2 + 36).astype(object).mask(LOG.item_id == 0, "XL")
+    diagnoses = LOG.index.map(lambda row: f"{'V' * (row % 97 == 0)}{row % 50 + 10}.{row % 7}")
+    age = (LOG.index % 47 + 18).astype(str).where(LOG.index % 9 > 0, "65+")
+    roles = init(tmp_path, LOG.assign(size=sizes, diag=diagnoses, age=age)).columns.role
+    assert {roles["size"], roles["diag"], roles["age"]} == {"categorical"}
+
+
+def test_the_draft_says_how_each_file_is_written(tmp_path):
+    (tmp_path / "a.csv").write_text("March\n" + LOG.to_csv(sep=";", decimal=","), "utf-16")
+    items = pd.DataFrame({"item_id": range(20), "weight_kg": np.arange(20) * 1.25})
+    items.to_csv(tmp_path / "items.txt", sep="|", index=False)
+    options = {"domain": "tab", "label": "click", "out": tmp_path / "a.yaml"}
+    draft = sdsp.init(tmp_path / "a.csv", joins={tmp_path / "items.txt": "item_id"}, **options)
+    spec = load_spec(draft.path).given
+    found = [spec[f"data.{key}"] for key in ("separator", "decimal", "encoding", "skip_rows")]
+    assert (found, spec["data.joins"][0].file.separator) == ([";", ",", "utf-16", 1], "|")
+    assert draft.roles["weight_kg"].note == "0 to 23.75"
 
 
 def test_an_edited_spec_is_not_replaced_unless_forced(tmp_path):

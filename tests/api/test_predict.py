@@ -15,7 +15,7 @@ from support import ORACLE
 import sdsp
 from sdsp.cli.commands import app
 from sdsp.data.encoder import UNKNOWN_DOMAIN
-from sdsp.data.files import reading
+from sdsp.data.files import delimited, reading
 
 LOG = click_log()
 NEW = click_log(300, seed=1).drop(columns="click")
@@ -41,7 +41,7 @@ def test_scores_are_those_of_training(trained):
 
 @pytest.mark.parametrize("out", ["scores.csv", "scores.csv.gz", "scores.parquet"])
 def test_a_files_rows_come_back_in_order_and_unchanged(trained, tmp_path, monkeypatch, out):
-    monkeypatch.setattr(reading, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2000)
     monkeypatch.setattr(reading, "_CHUNK_ROWS", 40)
     new = NEW.assign(note=['say "hi",\nthere', *[""] * 299], city=["Oslo", *NEW.city[1:]])
     new.to_csv(tmp_path / "new.csv", index=False)
@@ -94,7 +94,7 @@ def test_rows_of_an_unknown_domain_get_the_fallback_and_are_counted(trained, tmp
 def test_mostly_unknown_domains_are_refused_in_the_input_as_a_whole(
     trained, tmp_path, monkeypatch, caplog, unknown, known, is_refused
 ):
-    monkeypatch.setattr(reading, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
     monkeypatch.setattr(reading, "_CHUNK_ROWS", 120 if known > 100 else 20)
     new = NEW[: unknown + known].assign(tab=[*map(str, range(unknown)), *["home"] * known])
     new.to_csv(tmp_path / "new.csv", index=False)

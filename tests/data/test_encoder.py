@@ -44,7 +44,7 @@ def test_ids_that_were_read_as_numbers_still_match(users):
         (["", "0", "1"], [3, 3, 3, 3, 2, 2, 0]),
         (["N", "NA", "Y"], [3, 3, 3, 3, 1, 1, 0]),
         (["0", "1", "true"], [3, 2, 2, 3, 1, 1, 0]),
-        (["0", "1", "2"], [0, 2, 2, 0, 0, 0, 3]),
+        (["0", "1", "2"], [0, 2, 2, 0, 0, 1, 3]),
     ],
 )
 def test_truth_words_are_one_value_where_there_are_no_others(known, ids):

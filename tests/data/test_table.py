@@ -26,10 +26,10 @@ def test_every_row_is_trained_on_or_counted(caplog):
     log.loc[:4, "click"], log.loc[3:9, "tab"], log.loc[20:21, "ts"] = np.nan, None, pd.NaT
     data = dataset(log, split="time", time="ts", rare_rows=200, rare="drop")
     carts = int((log.dropna(subset=["click", "ts"]).tab == "cart").sum())
-    reasons = {"with no click": 5, "with no tab": 5, "with no ts": 2, "of rare domains": carts}
+    reasons = {"with no click": 3, "with no tab": 7, "with no ts": 2, "of rare domains": carts}
     assert data.dropped == reasons
     assert sum(map(sum, data.summary.rows.values())) == len(log) - sum(reasons.values())
-    assert "Left out 5 rows with no click." in caplog.text
+    assert "Left out 3 rows with no click." in caplog.text
 
 
 def test_domains_are_grouped_and_rare_ones_merged():

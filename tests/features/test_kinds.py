@@ -168,7 +168,7 @@ class Length(Feature, name="length"):
     def fit(self, chunks, context):
         return replace(self, longest=max(int(self.lengths(own).max()) for own in chunks))
 
-    def encode(self, values):
+    def encode(self, values, remarks=None):
         lengths = self.lengths(values).clip(max=self.longest)[:, None]
         return Encoded(ids=lengths, numbers=lengths / self.longest)
 

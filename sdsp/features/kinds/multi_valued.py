@@ -128,7 +128,8 @@ class MultiValued(Feature, name="multi_valued"):
                 yield items.text, np.bincount(codes, counts[items.owners], size).astype(np.int64)
 
         vocabulary = Vocabulary.of(self.name, counted(), context.min_count)
-        return type(self)(self.name, form, min(max(longest), form.length), vocabulary)
+        slots = min(max(longest), form.length)
+        return type(self)(self.name, replace(form, length=slots), slots, vocabulary)
 
     def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
         lists, items = values.array, self._items(values.array.dictionary)
@@ -173,12 +174,11 @@ class MultiValued(Feature, name="multi_valued"):
 
     @classmethod
     def load(cls, document: Document) -> list[Self]:
+        known = document["vocabularies"]
+        usual: dict[str, Any] = {"padding": "", "weighted": False}
         return [
             cls(
-                name,
-                ListFormat(mark, **dict(*more)),
-                slots,
-                Vocabulary(document["vocabularies"][name]),
+                name, ListFormat(mark, slots, **usual | dict(*more)), slots, Vocabulary(known[name])
             )
             for name, (mark, slots, *more) in document.get("bags", {}).items()
         ]

@@ -49,7 +49,8 @@ class Numeric(Feature, name="numeric"):
         if remarks is not None:
             low, high = self.quantiles[0], self.quantiles[-1]
             far = (numbers < low - (high - low)) | (numbers > high + (high - low))
-            remarks[f"with no {self.name}"] += int(gaps.sum())
+            if gaps.all() or not self.has_gaps:  # some gaps are no news where training had them
+                remarks[f"with no {self.name}"] += int(gaps.sum())
             remarks[f"whose {self.name} is far outside the training range"] += int(far.sum())
         ranks = np.where(gaps, 0.5, np.interp(numbers, self.quantiles, self.ranks))
         return Encoded(numbers=np.column_stack([ranks, gaps]) if self.has_gaps else ranks[:, None])
