@@ -4,7 +4,7 @@ import json
 import os
 from urllib.parse import urlsplit
 
-from sdsp.api.launching import cluster_address
+from sdsp.cluster.address import cluster_address
 from sdsp.cluster.health import ClusterHealth
 from sdsp.errors import InputError, without_passwords
 from sdsp.tracking.location import check_tracking_uri, is_databricks

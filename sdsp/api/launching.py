@@ -1,13 +1,13 @@
 """What `sweep` and `oracle` share: one plan on Ray Tune, with MLflow following the ledger."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from sdsp.cluster.address import cluster_address
 from sdsp.cluster.slots import fitting, this_machine
 from sdsp.data.dataset import Dataset
 from sdsp.ledger.ledger import Ledger
@@ -19,8 +19,6 @@ from sdsp.spec.spec import Spec
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.location import chosen_store
 from sdsp.trials.memory import within_memory
-
-JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # Ray sets this for the entry point of a job
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +44,6 @@ def launching(
 def show_in_mlflow(ledger: Ledger, name: str, tracking_uri: str | None) -> None:
     """For a plan that has nothing to launch."""
     _finish(WriterProcess(ledger.folder, [name], chosen_store(tracking_uri)))
-
-
-def cluster_address(given: str | None) -> str | None:
-    """A Ray job uses its own cluster, and does not start a private one on the head."""
-    return given or ("auto" if JOB_CONFIG in os.environ else None)
 
 
 def local_slots(spec: Spec, trials: int, address: str | None) -> int | None:

@@ -14,9 +14,8 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
-from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-from ray._private.node import Node
 
+from sdsp.cluster import ray_internals
 from sdsp.cluster.signals import signals_held
 from sdsp.cluster.slots import this_machine
 from sdsp.errors import InputError, SdspError, cannot_write, without_passwords
@@ -47,9 +46,7 @@ def ray_cluster(address: str | None, with_gpus: bool = True) -> Iterator[bool]:
     try:
         with (
             signals_held(waiting_for="Ray to finish starting"),
-            # Ray's own handlers print a stack dump and exit without a word on how to resume.
-            patch("ray._private.utils.set_sigterm_handler"),
-            patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+            ray_internals.keeping_our_signal_handlers(),
         ):
             if address and not private:
                 _join(address)
@@ -100,8 +97,7 @@ def _join(address: str) -> None:
             socket.create_connection((head.hostname, head.port or 0), timeout=10).close()
             _check_on_a_node(address)
         with (
-            # Ray would record our command line, with any password in it.
-            patch("ray._private.utils.get_entrypoint_name", return_value="sdsp"),
+            ray_internals.hiding_the_command_line(),
             patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"),
         ):
             ray.init(
@@ -116,9 +112,7 @@ def _join(address: str) -> None:
 
 def _check_on_a_node(address: str) -> None:
     """A driver needs its own node's socket, and Ray would look for it for a minute."""
-    ensure_token_if_auth_enabled(create_token_if_missing=False)  # without one, the client aborts
-    nodes = ray._raylet.GcsClient(address).get_all_node_info(timeout=30).values()
-    if not any(Path(node.raylet_socket_name).exists() for node in nodes):
+    if not any(Path(path).exists() for path in ray_internals.node_sockets(address)):
         raise ValueError(
             "this machine is not one of its nodes. Run the command on one, or send it with "
             "`sdsp submit --address http://HEAD:8265`."
@@ -127,15 +121,8 @@ def _check_on_a_node(address: str) -> None:
 
 def _start_private_cluster(gpus: list[str]) -> None:
     visible = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
-    # Ray's dashboard process asks cloud metadata addresses where it is, even with the dashboard
-    # and usage stats off, and has no switch for that. Nothing here needs the process, so it is
-    # never started. If Ray moves either name, `patch` raises before anything is sent.
     with (
-        patch("ray._private.node.Node.start_api_server", return_value=None),
-        # Nor does one machine need the autoscaler, or logs forwarded to the driver.
-        patch("ray._private.node.Node.start_monitor", return_value=None),
-        patch("ray._private.node.Node.start_log_monitor", return_value=None),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read when Ray is imported
+        ray_internals.keeping_to_this_machine(),
         patch.dict(os.environ, _PRIVATE_ENVIRONMENT | visible),
         _explaining_a_failed_start(),
     ):
@@ -153,17 +140,13 @@ def _start_private_cluster(gpus: list[str]) -> None:
 @contextmanager
 def _explaining_a_failed_start() -> Iterator[None]:
     """Ray raises anything, even a bare Exception, and forgets the processes it had started."""
-    real = Node.start_head_processes
-    with patch.object(Node, "start_head_processes", autospec=True, side_effect=real) as starts:
+    with ray_internals.noting_heads() as heads:
         try:
             with naming_a_full_disk():
                 yield
         except Exception as error:
             _shut_down()
-            logs = ""
-            for (node,), _ in starts.call_args_list:
-                node.kill_all_processes(check_alive=False)
-                logs = f" Its logs are in {node.get_logs_dir_path()}."
+            logs = "".join(f" Its logs are in {ray_internals.kill_head(head)}." for head in heads)
             if isinstance(error, SdspError):
                 raise
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

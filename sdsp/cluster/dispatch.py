@@ -13,6 +13,7 @@ from typing import Any
 
 from ray.tune.experiment import Trial as TuneTrial
 
+from sdsp.cluster.ray_internals import actor_of
 from sdsp.config import ResourcesConfig
 from sdsp.errors import SdspError
 from sdsp.plans.plan import Plan
@@ -65,7 +66,7 @@ class Dispatcher:
                 del self._busy[tune_id]
                 return False
             for number in ended:
-                claim.temporary_state.ray_actor.drop.remote(number)
+                actor_of(claim).drop.remote(number)
             return True
         except Exception as error:
             self.error = self.error or error
@@ -108,7 +109,7 @@ class Dispatcher:
         share = -(-self._plan.remaining // max(self._expected - len(self._busy), 1))
         trials = self._plan.start_stack(min(self._stack, share))
         self._busy[claim.trial_id] = claim, {trial.number for trial in trials}
-        claim.temporary_state.ray_actor.begin.remote(trials)  # Ray runs it before the next step
+        actor_of(claim).begin.remote(trials)  # Ray runs it before the next step
         return True
 
     def __getstate__(self) -> dict[str, Any]:

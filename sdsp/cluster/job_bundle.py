@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from sdsp.api.launching import JOB_CONFIG
+from sdsp.cluster.address import JOB_CONFIG
 from sdsp.cluster.jobs import Dashboard, Job
 from sdsp.files import PACKAGE
 from sdsp.spec.documents import presets
@@ -37,7 +37,7 @@ def send(
         wanted += _DATABRICKS if is_databricks(store) else _CREDENTIALS
     environment = {name: os.environ[name] for name in wanted if name in os.environ}
     name = f"sdsp-{function.replace('_', '-')}-{uuid.uuid4().hex[:8]}"
-    # With the name in it, no two jobs share a parcel in Ray's cache.
+    # With the name in it, no two jobs share a bundle in Ray's cache.
     call = {"job": name, "function": function, "arguments": arguments, "environment": environment}
     with tempfile.TemporaryDirectory(prefix="sdsp-job-") as scratch:
         folder, hidden = Path(scratch), shutil.ignore_patterns(".*", "__pycache__")
@@ -56,6 +56,6 @@ def receive() -> tuple[str, dict[str, Any]]:
     call = json.loads(Path(_CALL_FILE).read_bytes())
     Path(_CALL_FILE).unlink()  # it can hold a password
     os.environ.update(call["environment"])
-    # Or Ray would hand the whole parcel on to every worker.
+    # Or Ray would hand the whole bundle on to every worker.
     os.environ[JOB_CONFIG] = json.dumps(json.loads(os.environ[JOB_CONFIG]) | {"runtime_env": {}})
     return call["function"], call["arguments"]

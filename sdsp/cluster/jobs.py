@@ -15,6 +15,7 @@ import requests
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobSubmissionClient
 
+from sdsp.cluster.ray_internals import UPLOAD_LOGGER
 from sdsp.errors import InputError, SdspError, without_passwords
 
 ENDED = ("succeeded", "failed", "stopped")
@@ -34,7 +35,7 @@ class Dashboard:
                 f"Jobs go to Ray's dashboard, at an address such as {_USUAL_ADDRESS}, and not "
                 f"{without_passwords(self.address)}."
             )
-        for chatty in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+        for chatty in ("ray.dashboard.modules.dashboard_sdk", UPLOAD_LOGGER):
             logging.getLogger(chatty).setLevel(logging.ERROR)
         # Ray's client has no timeout, and lets the environment overrule the address it is given.
         with self.asking(InputError), patch.dict(os.environ, RAY_API_SERVER_ADDRESS=self.address):
