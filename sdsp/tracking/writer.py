@@ -9,13 +9,11 @@ import logging
 import math
 import os
 import sys
-import tempfile
 import threading
 import time
 import uuid
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -25,6 +23,7 @@ from sdsp.files import write_atomically
 from sdsp.ledger.ledger import Ledger
 from sdsp.plans.reading import AnyResult, read_result
 from sdsp.tracking.content import worth_a_picture
+from sdsp.tracking.empty_store import empty_store
 from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (
     ARTIFACT_FOLDER,
@@ -128,10 +127,7 @@ class Writer:
     def _own_store(self) -> MlflowClient:
         folder = self._ledger.folder
         if not (folder / STORE_FILE).exists():
-            # Made aside, because a store whose migrations were cut short never opens again.
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as aside:
-                MlflowClient(f"sqlite:///{aside}/{STORE_FILE}").get_experiment("0")
-                write_atomically(folder / STORE_FILE, Path(aside, STORE_FILE).read_bytes())
+            write_atomically(folder / STORE_FILE, empty_store())
         follow_moved_folder(folder)
         os.chdir(folder)
         return MlflowClient(LOCAL_URI)

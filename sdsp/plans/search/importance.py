@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from optuna.importance import FanovaImportanceEvaluator, get_param_importances
-
 from sdsp.ledger.records import Trial
 from sdsp.plans.search.study import as_optuna_trial, new_study
 from sdsp.spec.space import Space
@@ -22,6 +20,9 @@ def importances(trials: list[Trial], space: Space) -> dict[str, float]:
     ended = [trial for trial in trials if trial.record.state in ("complete", "pruned")]
     if len(ended) < MIN_TRIALS or len({trial.objective for trial in ended}) == 1:
         return {}
+    # Only now, since it takes a second to load scikit-learn.
+    from optuna.importance import FanovaImportanceEvaluator, get_param_importances
+
     study = new_study()
     for trial in ended[:: -(-len(ended) // _MOST_TRIALS)]:
         as_complete = replace(trial, record=replace(trial.record, state="complete"))
