@@ -10,11 +10,10 @@ demo: install
 	$(BIN)/sdsp demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not cluster"
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest --numprocesses 2
 
 quick: install
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 lint: install
 	$(BIN)/ruff check

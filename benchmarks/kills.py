@@ -50,8 +50,9 @@ TWICE = "select key, step from metrics group by run_uuid, key, step having count
 
 
 class Ordeal:
-    def __init__(self, bed, seed):
+    def __init__(self, bed, seed, spec=SPEC, longest_pause=3):
         self.bed, self.random = bed, random.Random(seed)
+        self.spec, self.longest_pause = spec, longest_pause
         self.driver, self.launches = None, 0
         self.ended = {}  # trial number -> its record, as the bucket had it after some kill
 
@@ -66,7 +67,7 @@ class Ordeal:
                 self._kill(kind, early=True)
             else:
                 until(self._training)
-                time.sleep(self.random.uniform(0, 3))
+                time.sleep(self.random.uniform(0, self.longest_pause))
                 self._kill(kind, early=False)
             print(f"killed: {kind}; {len(self.ended)} trials have ended", flush=True)
         if self.driver:
@@ -99,7 +100,9 @@ class Ordeal:
 
         resumed = [t for t in trials if t.record.history[0].time < t.record.started]
         for trial in resumed:
-            alone = sdsp.train(SPEC, trial.proposal.config, out=scratch, progress=False).records[0]
+            alone = sdsp.train(
+                self.spec, trial.proposal.config, out=scratch, progress=False
+            ).records[0]
             curve = _untimed(trial.record.history)
             assert _untimed(alone.record.history)[: len(curve)] == curve
             assert trial.record.outcome in (None, alone.record.outcome)
@@ -117,7 +120,7 @@ class Ordeal:
 
     def _launch(self, trials):
         self.launches += 1
-        (self.bed["head"].disk / "spec.yaml").write_text(json.dumps(SPEC))
+        (self.bed["head"].disk / "spec.yaml").write_text(json.dumps(self.spec))
         options = [f"search.trials={trials}", "--out", OUT, "--tracking-uri", TRACKING]
         log = f"launch-{self.launches}.log"
         self.driver = self.bed.launch("sweep", "spec.yaml", *options, log=log)
@@ -147,7 +150,7 @@ class Ordeal:
         elif kind == "tracking":
             self.bed.wait_for_tracking()
             self.bed.kill_tracking()
-            time.sleep(self.random.uniform(0, 3))
+            time.sleep(self.random.uniform(0, self.longest_pause))
             self.bed.start_tracking()
         else:
             self._kill_driver(kind, early)

@@ -31,6 +31,7 @@ ENVIRONMENT = {
     "HOME": str(DISK),
     "TMPDIR": str(DISK / "tmp"),
     "LANG": "C.UTF-8",
+    "OMP_NUM_THREADS": "1",  # the machines share this one's cores
     "RAY_AUTH_TOKEN": secrets.token_hex(16),
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
@@ -72,6 +73,8 @@ def _boot(*command):
 class Machine:
     def __init__(self, name, base, switch):
         self.name, self.disk = name, base / name
+        own_code = {"PYTHONPATH": str(PACKAGE.parent)} if name == "laptop" else {}
+        self._environment = ENVIRONMENT | own_code
         self.address = f"10.77.0.{NUMBERS[name]}"
         (self.disk / "tmp").mkdir(parents=True, exist_ok=True)
         (self.disk / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray probes for a cloud
@@ -94,11 +97,11 @@ class Machine:
     def start(self, *command, log, **variables):
         """Its output goes to the file `log` on its disk. A signal goes to its one child."""
         with (self.disk / log).open("ab") as file:
-            options = {"stdout": file, "stderr": file, "env": ENVIRONMENT | variables}
+            options = {"stdout": file, "stderr": file, "env": self._environment | variables}
             return psutil.Popen(self._entering(command), stdin=subprocess.DEVNULL, **options)
 
     def run(self, *command, check=True, **variables):
-        options = {"capture_output": True, "text": True, "env": ENVIRONMENT | variables}
+        options = {"capture_output": True, "text": True, "env": self._environment | variables}
         done = subprocess.run(self._entering(command), timeout=400, **options)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done

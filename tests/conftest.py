@@ -2,7 +2,9 @@ import gc
 import json
 import os
 import shutil
-from contextlib import nullcontext
+from collections import defaultdict
+from contextlib import ExitStack, nullcontext
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -10,14 +12,54 @@ import torch
 from commands import run, run_json
 from hypothesis import settings
 from pretend_gpu import pretend_gpu
+from stand_ins import mlflow_in_process, without_mlflow, without_ray
 from support import ODD_NAME, ORACLE, SWEEP, needs, tiny_data, write_spec
 
 gc.set_threshold(50_000)  # each full collection walks all of torch, Ray and MLflow
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own MLflow clients
+os.environ["OMP_NUM_THREADS"] = "1"  # idle threads spin, and the other tests need their core
+torch.set_num_threads(1)
 for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
     os.environ.pop(name, None)  # or the tests would write to the developer's own server
+
+
+COSTLY_FIXTURES = ("swept", "measured", "train_with")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests of one file or one costly fixture go to one worker, and the long groups go first."""
+    groups = defaultdict(list)
+    for item in items:
+        shared = [name for name in COSTLY_FIXTURES if name in item.fixturenames]
+        group = shared[0] if shared else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+        groups[group].append(item)
+        if "gpu" in item.fixturenames:  # the stand-in runs every operator through Python
+            item.add_marker(pytest.mark.slow)
+
+    def length(group):
+        return [
+            any(item.get_closest_marker(mark) for item in group) for mark in ("cluster", "slow")
+        ]
+
+    items[:] = chain.from_iterable(sorted(groups.values(), key=length, reverse=True))
+
+
+@pytest.fixture(autouse=True)
+def stand_ins(request):
+    """A launch in this process starts Ray or MLflow's writer only where the test is marked so."""
+    marked = request.node.get_closest_marker
+    with ExitStack() as patches:
+        if not marked("ray"):
+            patches.enter_context(without_ray())
+        if marked("mlflow_in_process"):
+            patches.enter_context(mlflow_in_process())
+        elif not marked("mlflow"):
+            patches.enter_context(without_mlflow())
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -36,8 +36,11 @@ SWEEP = (
     TINY
     | RATES
     | {
-        "search.trials": 14,
-        "search.prune_after": 2,
+        # One at a time and all drawn at random, so the same trials are pruned in every run.
+        "resources.slots": 1,
+        "search.trials": 8,
+        "search.random_trials": 8,
+        "search.prune_after": 1,
         "search.space.model.backbone": ["mmoe", "ple"],
         "search.space.model.experts": [3, 4, [1, 1, 2]],
         "search.space.selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},

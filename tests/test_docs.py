@@ -12,6 +12,13 @@ from sdsp.spec.documents import parse_yaml
 from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import load_spec
 
+STAND_INS = f"""
+import sys
+sys.path.append({str(ROOT / "tests")!r})
+from stand_ins import without_mlflow, without_ray
+without_mlflow().start(), without_ray().start()
+"""
+
 
 def test_the_reference_lists_every_key_with_its_default():
     text = (ROOT / "docs/specs.md").read_text("utf-8")
@@ -34,9 +41,13 @@ def test_notebooks_run_in_a_real_kernel(path, tmp_path):
     import nbformat
 
     notebook = nbformat.read(path, as_version=4)
+    own = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    # One of them shows that Ray and the writer start from a kernel.
+    if path.stem != "sweep":
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(STAND_INS))
     notebook.cells.append(nbformat.v4.new_code_cell("assert result.counts['complete'] > 1"))
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
-    assert all(cell.outputs for cell in notebook.cells[:-1] if cell.cell_type == "code")
+    assert all(cell.outputs for cell in own)
 
 
 def test_links_between_pages_lead_somewhere():

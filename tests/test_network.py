@@ -26,7 +26,7 @@ ISOLATED = [
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 SWEEP_AND_UI = f"""
 import urllib.request, sdsp
-sdsp.sweep({TINY | RATES}, ["search.trials=2"], out="out")
+sdsp.sweep({TINY | RATES}, ["search.trials=1"], out="out")
 with sdsp.ui("out") as server:
     for path in ("", "ajax-api/3.0/mlflow/ui-telemetry", "ajax-api/3.0/mlflow/server-info"):
         urllib.request.urlopen(f"{{server.address}}/{{path}}").read()

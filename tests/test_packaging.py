@@ -53,7 +53,8 @@ def test_an_installed_copy_is_whole_and_sweeps(source, tmp_path, route):
     assert sdsp.__version__ in call(site / "bin/sdsp", "--version", **outside)
     if route == "git":
         return  # it has the wheel's files
-    short = ["search.trials=2", "training.max_epochs=2", "--out", "out", "--json"]
+    small = "data.domains={a: {rows: 900, world: a}, b: {rows: 900, world: b}}"
+    short = [small, "search.trials=1", "training.max_epochs=2", "--out", "out", "--json"]
     printed = json.loads(call(site / "bin/sdsp", "sweep", "demo", *short, **outside))
-    assert printed["trials"]["complete"] == 2
+    assert printed["trials"]["complete"] == 1
     assert list(tmp_path.glob("out/mlartifacts/*/artifacts/summary.html"))

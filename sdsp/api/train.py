@@ -1,9 +1,10 @@
 """`train`: one model in this process, with no Ray, Optuna or MLflow."""
 
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
+from sdsp.cluster.in_process import run_in_process
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import trial_id
@@ -14,7 +15,6 @@ from sdsp.plans.resume_check import register_plan
 from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
-from sdsp.trials.execution import run_trial
 from sdsp.trials.gpus import device_here
 from sdsp.trials.memory import within_memory
 
@@ -52,9 +52,5 @@ def train(
         record = register_plan(ledger, name, "train", Spec(plain.given | config, {}), data.summary)
         plan = ListPlan(ledger, record, [config])
         with showing_progress(plan) if progress else nullcontext():
-            while plan.has_work():
-                trial = plan.start()
-                with closing(run_trial(trial, data, device, plain.resources)) as messages:
-                    while plan.receive(trial.number, next(messages)):
-                        pass
+            run_in_process(plan, data, plain.resources, device)
     return Result.read(ledger, name, plan.trained_now).require_winner()

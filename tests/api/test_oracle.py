@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from commands import mlflow_runs, run, run_json, store_of
+from commands import invoke, invoke_json, mlflow_runs, store_of
 from scripted_plans import oracle_here, play, searching
 from support import ODD_DOMAINS, ORACLE, RATES, RIVALS, TINY, write_spec
 
@@ -28,7 +28,7 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
     calls = printed["matrices"]["shapley"]["verdicts"]
     assert [[call is None for call in row] for row in calls] == np.eye(3, dtype=bool).tolist()
     assert sdsp.status(folder).to_dict() == printed | {"trained_now": 0}
-    again = run("oracle", write_spec(tmp_path, ORACLE), "--out", folder)
+    again = invoke("oracle", write_spec(tmp_path, ORACLE), "--out", folder)
     assert "0 to run" in again.stderr
     assert all(finding in again.stdout for finding in printed["findings"])
     assert sdsp.load(folder).domains == ODD_DOMAINS
@@ -43,9 +43,10 @@ def test_ray_gives_the_matrix_of_training_in_this_process(measured, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_fast_mode_on_ray_reaches_mlflow_and_keeps_its_routed_model(tmp_path):
+@pytest.mark.mlflow_in_process
+def test_the_fast_mode_reaches_mlflow_and_keeps_its_routed_model(tmp_path):
     spec = write_spec(tmp_path, RIVALS | {"oracle.subsets": "estimated", "oracle.seeds": 2})
-    printed = run_json("oracle", spec, "--out", tmp_path / "out")
+    printed = invoke_json("oracle", spec, "--out", tmp_path / "out")
     _, parent, children = mlflow_runs(store_of(tmp_path / "out"))
     assert parent.info.status == "FINISHED"
     assert parent.data.metrics["recommended_gain"] == printed["recommended"]["gain"] > 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from commands import run, run_json
+from commands import invoke_json, run
 from logs import BRIEF, COLUMNS, click_log
 from scipy.special import logit
 from scripted_plans import oracle_here
@@ -185,8 +185,8 @@ def test_three_commands_lead_from_a_european_file_to_scores(tmp_path):
     for name, rows in {"clicks": LOG, "new": NEW}.items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False, sep=";", decimal=",")
     columns = ["--domain", "Tab", "--label", "click", "data.separator=;", "data.decimal=,"]
-    run_json("init", "clicks.csv", *columns, "--out", "clicks.yaml", cwd=tmp_path)
-    swept = run_json(
+    invoke_json("init", "clicks.csv", *columns, "--out", "clicks.yaml", cwd=tmp_path)
+    swept = invoke_json(
         "sweep",
         "clicks.yaml",
         "search.trials=2",
@@ -197,7 +197,7 @@ def test_three_commands_lead_from_a_european_file_to_scores(tmp_path):
     )
     assert [len(own["seeds"]) for own in swept["finalists"]] == [3, 3]
     assert min(swept["best"]["test"][metric] for metric in ("auc", "gauc")) > 0.6
-    run_json("predict", "run", "new.csv", "--out", "scores.csv", cwd=tmp_path)
-    exported = run_json("export", "run", cwd=tmp_path)
+    invoke_json("predict", "run", "new.csv", "--out", "scores.csv", cwd=tmp_path)
+    exported = invoke_json("export", "run", cwd=tmp_path)
     scores = sdsp.load(exported["model"]).score(NEW)
     assert pd.read_csv(tmp_path / "scores.csv").score.tolist() == pytest.approx(scores, abs=1e-6)

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from commands import run
+from commands import invoke
 from scripted_plans import oracle_here, play, scripted_skill, searching
 from support import ODD_DOMAINS, TINY
 
@@ -13,7 +13,7 @@ def test_the_page_stands_alone_and_leads_with_what_the_terminal_prints(measured,
     from playwright.sync_api import expect
 
     folder, printed, _ = measured
-    done = run("report", folder, "--out", tmp_path / "alone.html")
+    done = invoke("report", folder, "--out", tmp_path / "alone.html")
     page.goto((tmp_path / "alone.html").as_uri())
     expect(page.locator("h1 + ul > li")).to_have_text(printed["findings"])
     expect(page.locator("h1 + ul")).to_be_in_viewport()

@@ -1,10 +1,10 @@
-"""Real trainings on Ray, and the real MLflow."""
+"""Real trainings and the real MLflow. tests/cluster/test_machines.py has a table on Ray."""
 
 import json
 import re
 
 import pytest
-from commands import mlflow_runs, run, run_json, store_of
+from commands import invoke, invoke_json, mlflow_runs, store_of
 from support import ODD_NAME, ORACLE, TINY, write_spec
 
 import sdsp
@@ -12,13 +12,14 @@ import sdsp
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.mlflow_in_process
 def test_a_figure_from_the_command_line_to_mlflow(tmp_path, page):
     from playwright.sync_api import expect
 
     out = tmp_path / ODD_NAME
     command = ["reproduce", "figure5", "--spec", write_spec(tmp_path, ORACLE), "--out", out]
     command += ["reproduce.seeds=2", "reproduce.rates=[0.02,1e-5]", "training.max_epochs=2"]
-    done = run(*command, "--json")
+    done = invoke(*command, "--json")
     assert done.returncode == 0, done.stderr
     assert re.search(r"figure5 takes 42 trainings; 42 to run, in roughly", done.stderr)
     printed = json.loads(done.stdout)
@@ -29,7 +30,7 @@ def test_a_figure_from_the_command_line_to_mlflow(tmp_path, page):
     assert {path.name for path in out.glob("paper/*")} | {"summary.html"} == logged
     assert {"figure5.pdf", "figure5.png", "figure5.csv"} <= logged
     assert (len(children), parent.info.status) == (42, "FINISHED")
-    again = run_json(*command)
+    again = invoke_json(*command)
     assert (again["trained_now"], again["files"]) == (0, printed["files"])
     with sdsp.ui(out, port=0) as server:
         page.goto(server.url)

@@ -94,6 +94,7 @@ def dashboard(tmp_path, monkeypatch):
         yield address
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "spec", "plans"),
     [

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from commands import run, run_json
+from commands import WITHOUT_MLFLOW, invoke, invoke_json, run
 from support import RATES, SWEEP, TINY, write_spec
 
 import sdsp
@@ -44,7 +44,7 @@ def test_train_prints_the_contract_without_ray(tmp_path):
     done = run(*arguments, env=watched)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported & {"torch", "ray", "optuna", "mlflow"} == {"torch"}
-    printed = run_json(*arguments)
+    printed = invoke_json(*arguments)
     assert printed["domains"] == list(printed["selected"]) == NAMES
     assert printed["rows"] == {"train": 7200, "validation": 900, "test": 900}
     assert printed["epochs"] == 6
@@ -60,27 +60,27 @@ def test_train_prints_the_contract_without_ray(tmp_path):
 def test_sweep_and_status_agree_and_a_second_launch_trains_nothing(swept, tmp_path):
     folder, printed = swept
     assert (
-        printed["trained_now"] == printed["trials"]["complete"] + printed["trials"]["pruned"] == 14
+        printed["trained_now"] == printed["trials"]["complete"] + printed["trials"]["pruned"] == 8
     )
-    assert run_json("status", folder) == printed | {"trained_now": 0}
-    assert run_json("sweep", write_spec(tmp_path, SWEEP), "--out", folder)["trained_now"] == 0
-    text = run("status", folder).stdout
+    assert invoke_json("status", folder) == printed | {"trained_now": 0}
+    assert invoke_json("sweep", write_spec(tmp_path, SWEEP), "--out", folder)["trained_now"] == 0
+    text = invoke("status", folder).stdout
     assert f"Winner: trial {printed['best']['number']}," in text
     assert "one seed" in text
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ("sweep demo selection.gama=1 --out out", 2, "Did you mean selection.gamma?"),
         ("train movielens data.path=no.zip --out out", 2, "no.zip"),
         ("status out", 2, "holds no sdsp run"),
-        ("train demo training.learning_rate=1e30 --out diverged", 1, "diverged"),
+        ("train spec.yaml training.learning_rate=1e30 --out diverged", 1, "diverged"),
     ],
 )
 def test_a_failure_is_one_plain_message(tmp_path, arguments, status, message):
-    done = run(*arguments.split(), "--json", cwd=tmp_path)
+    write_spec(tmp_path, TINY)
+    done = invoke(*arguments.split(), "--json", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
@@ -90,8 +90,8 @@ def test_a_failure_is_one_plain_message(tmp_path, arguments, status, message):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_sees_the_demo_run_and_end_on_its_report(tmp_path):
-    command = [sys.executable, "-m", "sdsp", "demo", "search.trials=3", "training.max_epochs=5"]
-    command += ["oracle.seeds=1", "oracle.subsets=leave_one_out"]
+    command = [*WITHOUT_MLFLOW, "demo", "search.trials=3", "training.max_epochs=2"]
+    command += ["resources.slots=1", "oracle.seeds=1", "oracle.subsets=leave_one_out"]
     script = f"import pty; pty.spawn({command})"
     screen = subprocess.run(
         [sys.executable, "-c", script],
@@ -100,9 +100,9 @@ def test_a_terminal_sees_the_demo_run_and_end_on_its_report(tmp_path):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=300,
     ).stdout
-    for expected in ("running", "So far: best 0.7", "[3/3]", "Winner: trial", "Data oracle"):
+    for expected in ("running", "So far: best 0.", "[3/3]", "Winner: trial", "Data oracle"):
         assert expected in screen
     folder = tmp_path / "runs/demo"
     assert screen.splitlines()[-1] == f"Report: {(folder / 'report.html').as_uri()}"

@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from kills import KINDS, Ordeal
+from kills import KINDS, SPEC, Ordeal
 from logs import click_log
 from sklearn.metrics import roc_auc_score
 from support import ORACLE, RATES, TINY, blocks, needs
@@ -50,7 +50,7 @@ def on_the_head(bed, spec, out):
 def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
     laptop = bed["laptop"]
     write_ratings(laptop.disk / "my ratings.zip")
-    data = ["movielens", "data.path=my ratings.zip", "training.max_epochs=2"]
+    data = ["movielens", "data.path=my ratings.zip", "training.max_epochs=2", "resources.slots=1"]
     submit = [
         "submit",
         "sweep",
@@ -62,6 +62,7 @@ def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
         *THERE,
     ]
     job = laptop.sdsp(*submit, "search.trials=100000")["id"]
+    until(lambda: bed.query("select name from runs where status = 'FINISHED'"))  # cheap to ask
     until(lambda: laptop.sdsp("status", "s3://runs/job")["trials"]["complete"] > 2)
     second = laptop.run("sdsp", *submit, check=False)
     assert (second.returncode, "Another launch is using s3://runs/job" in second.stderr) == (
@@ -165,8 +166,11 @@ def test_a_mistake_gets_one_plain_message(bed, arguments, variables, message):
 
 
 def test_nothing_is_lost_when_each_part_is_killed(bed, tmp_path):
-    kinds = random.Random(4).sample(KINDS, len(KINDS))
-    figures = Ordeal(bed, seed=4).run(kinds).audit(tmp_path)
+    # Those that leave the driver alive come before one that does not, and so share its launch.
+    kinds = ["worker", "SIGINT", "node", "SIGKILL", "head", "tracking", "SIGTERM"]
+    assert sorted(kinds) == sorted(KINDS)
+    short = SPEC | {"training.batch_size": 128, "training.max_epochs": 8, "search.prune_after": 4}
+    figures = Ordeal(bed, seed=4, spec=short, longest_pause=0.5).run(kinds).audit(tmp_path)
     assert figures["continued from a checkpoint"] > 0
 
 

@@ -47,7 +47,7 @@ def test_the_patches_are_undone():
 
 
 def test_the_names_that_are_only_read_are_there():
-    assert callable(ray._raylet.GcsClient.get_all_node_info)
+    assert callable(ray._raylet.InnerGcsClient.get_all_node_info)  # GcsClient passes calls on
     assert ray_internals.kill_head(Mock(Node, get_logs_dir_path=lambda: "logs")) == "logs"
     assert ray_internals.actor_of(Mock(temporary_state=_TemporaryTrialState())) is None
     uploads = import_module(ray_internals.UPLOAD_LOGGER)

@@ -74,6 +74,7 @@ def test_each_kind_of_mmoe_agrees_with_training(train_with, changes, inputs):
     assert_allclose(scores_of(exported, trained.rows), trained.scores, rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(backbones().keys() - {"mmoe", "ple"}))
 def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
     masked = MASKED if is_maskable(name) else {}

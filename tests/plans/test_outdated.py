@@ -6,31 +6,16 @@ from pathlib import Path
 
 import pytest
 from launches import ALIKE, FIGURE, launches
-from scripted_plans import play
 from sklearn.metrics import roc_auc_score
 
 import sdsp
-from sdsp.api import launching
-from sdsp.trials.execution import Assignment, run_trial
 
 RELEASED = Path(__file__).parent / "released"
 PRINTED = json.loads((RELEASED / "printed.json").read_bytes())
 
 
-class NoWriter:
-    def __init__(self, *_):
-        self.finish = lambda: None
-
-
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """Trials train in this process, and MLflow is left to the last test."""
-
-    def here(plan, data, resources, address):
-        play(plan, lambda config: run_trial(Assignment(0, config), data, "cpu", resources))
-
-    monkeypatch.setattr("sdsp.cluster.runner.run_on_ray", here)
-    monkeypatch.setattr(launching, "WriterProcess", NoWriter)
+def folder(tmp_path):
     yield (copy := shutil.copytree(RELEASED, tmp_path / "copy"))
     for path in filter(Path.is_file, RELEASED.rglob("*")):
         assert (copy / path.relative_to(RELEASED)).read_bytes() == path.read_bytes()
@@ -83,6 +68,7 @@ def test_more_seeds_or_other_settings_never_mix_with_the_stored_trials(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.mlflow_in_process
 def test_a_relaunch_shows_the_stored_plan_in_mlflow(tmp_path):
     from commands import mlflow_runs, store_of
 

@@ -21,6 +21,7 @@ from support import RATES, ROOT, TINY, needs
 from werkzeug import Request, Response
 
 import sdsp
+from sdsp.tracking.empty_store import empty_store
 from sdsp.tracking.location import mlflow_environment
 from sdsp.tracking.server import choose_port
 from sdsp.tracking.writer import Writer
@@ -41,6 +42,7 @@ def server(tmp_path_factory):
     logins["mlflow"]["database_uri"] = "sqlite:///logins.db"
     with (home / "auth.ini").open("w") as file:
         logins.write(file)
+    (home / "mlflow.db").write_bytes(empty_store())
     variables = {
         "MLFLOW_AUTH_CONFIG_PATH": "auth.ini",
         "MLFLOW_AUTH_ADMIN_PASSWORD": PASSWORD,
@@ -129,6 +131,7 @@ def test_a_server_that_refuses_everything_is_asked_twice(write):
     assert len(asked) == 2
 
 
+@pytest.mark.mlflow
 def test_the_environment_names_the_store_and_a_lost_answer_loses_nothing(
     server, searched, monkeypatch
 ):

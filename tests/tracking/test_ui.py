@@ -8,7 +8,7 @@ from support import TINY
 
 import sdsp
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow_in_process]
 
 
 def test_the_printed_links_show_the_winner_first(swept, page):
@@ -29,7 +29,7 @@ def test_the_printed_links_show_the_winner_first(swept, page):
         page.goto(server.links["All trials, best first"])
         first_row = page.locator(".ag-row[row-index='0']").get_by_role("link").first
         expect(first_row).to_have_text(f"trial-{best['number']:03}")
-        expect(page.get_by_text("14 matching runs")).to_be_visible()
+        expect(page.get_by_text("8 matching runs")).to_be_visible()
 
 
 def test_domain_names_stay_text(tmp_path, page, capsys):

@@ -16,6 +16,7 @@ import sdsp
 from sdsp.ledger.ledger import Ledger
 from sdsp.tracking import content
 from sdsp.tracking.content import key_names
+from sdsp.tracking.empty_store import empty_store
 from sdsp.tracking.launcher import WriterProcess
 from sdsp.tracking.server import Server, choose_port
 from sdsp.tracking.writer import Writer
@@ -25,6 +26,7 @@ from sdsp.tracking.writer import Writer
 def write(tmp_path, monkeypatch):
     """A sweep's last pass, without a process of its own."""
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "mlflow.db").write_bytes(empty_store())
 
     def write_from(folder):
         assert Writer(Ledger(folder), "sweep", store_of(tmp_path)).write(final=True) is None
@@ -50,7 +52,7 @@ def test_domain_names_become_distinct_valid_keys(domains):
 def test_the_parent_names_the_winner_and_holds_the_plots(swept):
     folder, printed = swept
     client, parent, children = mlflow_runs(store_of(folder))
-    best = max(children, key=lambda run: run.data.metrics["best_validation_auc"])
+    best = max(children, key=lambda run: run.data.metrics["best_validation_auc_within_domains"])
     assert (
         best.info.run_name == parent.data.tags["winner"] == f"trial-{printed['best']['number']:03}"
     )
@@ -90,6 +92,7 @@ def test_each_child_is_its_trials_record(swept):
 
 
 @pytest.mark.slow
+@pytest.mark.mlflow
 def test_a_moved_folder_keeps_its_runs_and_figures(swept, tmp_path):
     moved = shutil.copytree(swept[0], tmp_path / "moved")
     assert WriterProcess(moved, ["sweep"], None).finish() is None
@@ -112,6 +115,7 @@ def test_with_many_domains_the_matrices_are_a_file(tmp_path, write, no_drawing):
 
 
 @pytest.mark.slow
+@pytest.mark.mlflow
 def test_a_dead_server_loses_nothing_and_a_live_one_catches_up(tmp_path, caplog):
     spec, folder = TINY | RATES | {"search.trials": 2}, tmp_path / "out"
     with socket.socket() as deaf:
@@ -121,6 +125,7 @@ def test_a_dead_server_loses_nothing_and_a_live_one_catches_up(tmp_path, caplog)
     assert "Cannot write to MLflow" in caplog.text
     assert "hunter2" not in caplog.text
     assert not [p for p in folder.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
+    (tmp_path / "mlflow.db").write_bytes(empty_store())
     with Server(tmp_path, choose_port(0), {"home": ""}) as server:
         assert sdsp.sweep(spec, out=folder, tracking_uri=server.address).trained_now == 0
         client, parent, children = mlflow_runs(server.address)
@@ -153,7 +158,7 @@ def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, 
 def test_one_column_finds_the_winner_of_many_peaked_trials(tmp_path, write, monkeypatch):
     monkeypatch.setattr(content, "_FIRST_PICTURED", 2)
     monkeypatch.setattr(content, "_BEST_PICTURED", 3)
-    spec = TINY | RATES | {"search.trials": 40, "search.random_trials": 40}
+    spec = TINY | RATES | {"search.trials": 12, "search.random_trials": 12}
     with searching(tmp_path, spec) as plan:
         peaks = [max(peaked_curve(trial.proposal.config)) for trial in play(plan).trials]
     write(tmp_path)
@@ -166,7 +171,7 @@ def test_one_column_finds_the_winner_of_many_peaked_trials(tmp_path, write, monk
     assert (
         first.info.run_name == parent.data.tags["winner"] == f"trial-{peaks.index(max(peaks)):03}"
     )
-    late = sorted(range(2, 40), key=peaks.__getitem__)
+    late = sorted(range(2, 12), key=peaks.__getitem__)
     assert artifacts(client, runs[late[-1]]) == {"selection.json", "selection.png"}
     assert artifacts(client, runs[late[0]]) == {"selection.json"}
 

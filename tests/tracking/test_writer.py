@@ -1,7 +1,5 @@
 """What the writer does when the plan or the store has changed under it."""
 
-import shutil
-
 import pytest
 from commands import mlflow_runs, store_of
 from mlflow import MlflowClient
@@ -10,22 +8,16 @@ from support import TINY
 
 import sdsp
 from sdsp.ledger.ledger import Ledger
+from sdsp.tracking.empty_store import empty_store
 from sdsp.tracking.writer import Writer
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def empty_store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("store")
-    MlflowClient(store_of(folder)).get_experiment("0")
-    return folder / "mlflow.db"
-
-
 @pytest.fixture
-def store(empty_store, tmp_path, monkeypatch, no_drawing):
+def store(tmp_path, monkeypatch, no_drawing):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(empty_store, tmp_path)
+    (tmp_path / "mlflow.db").write_bytes(empty_store())
     return store_of(tmp_path)
 
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from commands import run
+from commands import WITHOUT_MLFLOW, run
 from pretend_gpu import NO_KERNEL, pretend_gpu
 from support import RATES, TINY, write_spec
 
@@ -64,7 +64,7 @@ def test_a_trial_that_is_given_one_fails_with_the_cause(data):
 def test_a_sweep_leaves_such_a_gpu_out_and_the_check_names_it(tmp_path, cards):
     cards("3")
     spec = write_spec(tmp_path, BRIEF | RATES | {"search.trials": 1})
-    done = run("sweep", spec, "--out", tmp_path / "out")
+    done = run("sweep", spec, "--out", tmp_path / "out", program=WITHOUT_MLFLOW)
     assert done.returncode == 0, done.stderr
     assert done.stderr.count(NO_KERNEL) == 1
     (problem,) = sdsp.cluster_check().problems
@@ -87,6 +87,7 @@ def test_ray_hands_out_only_the_gpus_that_work(tmp_path, cards, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.ray
 def test_on_a_cluster_that_offers_such_a_gpu_trials_take_the_cpu(
     tmp_path, cards, monkeypatch, caplog
 ):

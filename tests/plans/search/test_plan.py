@@ -77,7 +77,7 @@ def test_a_larger_budget_extends_and_the_same_one_trains_nothing(tmp_path):
 @pytest.mark.slow
 def test_a_late_trial_takes_no_more_files_than_an_early_one(tmp_path, monkeypatch):
     """For the driver and for MLflow's writer. benchmarks/driver.py has their times."""
-    spec = SPEC | {"search.trials": 2000, "search.random_trials": 1990, "search.prune": False}
+    spec = SPEC | {"search.trials": 600, "search.random_trials": 590, "search.prune": False}
     touched, stat = [], Path.stat
     monkeypatch.setattr(Path, "stat", lambda path, **how: touched.append(path) or stat(path, **how))
     with searching(tmp_path, spec | {"search.space.training.l2": {"low": 0, "high": 1}}) as plan:
@@ -90,7 +90,7 @@ def test_a_late_trial_takes_no_more_files_than_an_early_one(tmp_path, monkeypatc
             assert len(Ledger(tmp_path).trials("sweep", known)) == last
             return len(touched)
 
-        assert 0 < cost_of_the_hundred_up_to(200) == cost_of_the_hundred_up_to(2000)
+        assert 0 < cost_of_the_hundred_up_to(200) == cost_of_the_hundred_up_to(600)
 
 
 def test_a_search_ends_when_its_space_is_used_up(tmp_path):

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from commands import mlflow_runs, run, run_json, store_of
+from commands import invoke, invoke_json, mlflow_runs, store_of
 from scripted_plans import oracle_here
+from stand_ins import without_ray
 from support import ODD_DOMAINS, blocks, write_spec
 from tastes import BRIEF, ranking_spec, taste_log
 
@@ -142,16 +143,18 @@ def test_an_oracle_measures_ndcg_and_shows_the_gates(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.ray
+@pytest.mark.mlflow_in_process
 def test_a_sweep_and_its_oracle_reach_mlflow(folder, tmp_path):
     spec, out = folder / "spec.yaml", tmp_path / "sweep"
     space = ["search.space.model.aspects=[1,2,3]", "search.space.model.alignment_weight=[0,0.001]"]
     brief = ["training.max_epochs=2", "search.trials=3", "search.finalists=0"]
-    best = run_json("sweep", spec, *space, *brief, "--out", out)["best"]
+    best = invoke_json("sweep", spec, *space, *brief, "resources.slots=1", "--out", out)["best"]
     _, parent, children = mlflow_runs(store_of(out))
     assert parent.data.metrics["test_hr_at_10"] == best["test"]["hr_at_10"]
     assert parent.data.metrics["test_ndcg_at_10"] == best["test"]["ndcg_at_10"]
     assert all(0 < child.data.metrics["gate/book/film"] < 1 for child in children)
-    listed = run_json("top", out, "u1", "u2", "--domain", "film", "-k", 2)["items"]
+    listed = invoke_json("top", out, "u1", "u2", "--domain", "film", "-k", 2)["items"]
     assert [(own["user"], own["rank"]) for own in listed] == [
         ("u1", 1),
         ("u1", 2),
@@ -159,7 +162,10 @@ def test_a_sweep_and_its_oracle_reach_mlflow(folder, tmp_path):
         ("u2", 2),
     ]
 
-    done = run("oracle", spec, "oracle.seeds=2", "--winner-of", out, "--out", tmp_path / "oracle")
+    with without_ray():
+        done = invoke(
+            "oracle", spec, "oracle.seeds=2", "--winner-of", out, "--out", tmp_path / "oracle"
+        )
     assert "mean gate from:" in done.stdout, done.stderr
     assert "AUC" not in done.stdout + done.stderr
     _, parent, _ = mlflow_runs(store_of(tmp_path / "oracle"))
