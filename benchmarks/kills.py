@@ -66,6 +66,7 @@ class Ordeal:
                 time.sleep(self.random.uniform(0.5, 10))
                 self._kill(kind, early=True)
             else:
+                until(self._has_ended_one)  # so that there is something to lose
                 until(self._training)
                 time.sleep(self.random.uniform(0, self.longest_pause))
                 self._kill(kind, early=False)
@@ -129,12 +130,19 @@ class Ordeal:
     def _log(self):
         return (self.bed["head"].disk / f"launch-{self.launches}.log").read_text()
 
-    def _training(self):
-        """The trials that have reported in the last second."""
+    def _on_the_head(self):
         assert self.driver.poll() is None, self._log()
         copies = self.bed["head"].disk.glob(".cache/sdsp/mirrors/*")
-        trials = [trial for copy in copies for trial in Ledger(copy).trials("sweep")]
-        running = (t for t in trials if t.record.state == "running" and t.record.history)
+        return [trial for copy in copies for trial in Ledger(copy).trials("sweep")]
+
+    def _has_ended_one(self):
+        return any((trial.record.finished or 0) > self.launched for trial in self._on_the_head())
+
+    def _training(self):
+        """The trials that have reported in the last second."""
+        running = (
+            t for t in self._on_the_head() if t.record.state == "running" and t.record.history
+        )
         return [
             t for t in running if t.record.history[-1].time > max(time.time() - 1, self.launched)
         ]

@@ -80,7 +80,7 @@ class Machine:
         (self.disk / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray probes for a cloud
         hosts = [f"10.77.0.{number} {other}" for other, number in NUMBERS.items()]
         (self.disk / "hosts").write_text("\n".join(["127.0.0.1 localhost", *hosts, ""]))
-        hidden = ["/dev/shm", base, *([] if name == "laptop" else [PACKAGE])]
+        hidden = [base, "/dev/shm", *([] if name == "laptop" else [PACKAGE])]
         script = f"""set -e; hostname {name}; ip link set lo up
             mount --bind "$1" {DISK}; mount --bind {DISK}/hosts /etc/hosts; shift
             for folder; do mount -t tmpfs none "$folder"; done; {INIT}"""
@@ -230,9 +230,9 @@ class Testbed:
     def start_worker(self, name, *options, **variables):
         self._ray_start(self.boot(name), f"--address={RAY}", "--num-cpus=1", *options, **variables)
 
-    def launch(self, *arguments, log):
+    def launch(self, *arguments, log, program=("python", "-m", "sdsp")):
         """An sdsp command on the head, with --address."""
-        command = ["python", "-m", "sdsp", *arguments, "--address", RAY]
+        command = [*program, *arguments, "--address", RAY]
         return self["head"].start(*command, log=log, PYTHONPATH=str(DISK / "code"))
 
     def _ray_start(self, machine, *options, **variables):

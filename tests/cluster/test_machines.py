@@ -6,6 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
+from commands import WITHOUT_MLFLOW, wait_for
 from kills import KINDS, SPEC, Ordeal
 from logs import click_log
 from sklearn.metrics import roc_auc_score
@@ -39,12 +40,28 @@ def write_ratings(path):
         archive.writestr("movies.dat", "".join(f"{movie}::A::Drama\n" for movie in range(60)))
 
 
-def on_the_head(bed, spec, out):
-    """A sweep with --address: its exit status, what it said, and its trials."""
+def on_the_head(bed, spec, out, workers=None):
+    """A sweep with --address and no MLflow: its exit status, what it said, and its trials.
+
+    Given `workers`, it is stopped once that many have each completed a trial.
+    """
     head = bed["head"]
     (head.disk / "spec.yaml").write_text(json.dumps(spec))
-    status = bed.launch("sweep", "spec.yaml", "--out", out, log=f"{out}.log").wait(300)
-    return status, (head.disk / f"{out}.log").read_text(), sdsp.status(head.disk / out).records
+    arguments = ["sweep", "spec.yaml", "--out", out, *(["search.trials=100000"] if workers else [])]
+    driver = bed.launch(*arguments, log=f"{out}.log", program=WITHOUT_MLFLOW)
+
+    def said():
+        return (head.disk / f"{out}.log").read_text()
+
+    def all_have_trained():
+        assert driver.poll() is None, said()
+        trials = sdsp.status(head.disk / out).records if "Trials to run" in said() else []
+        return len({t.record.worker["process"] for t in trials if t.record.outcome}) >= workers
+
+    if workers:
+        wait_for(all_have_trained)
+        driver.children()[0].terminate()
+    return driver.wait(300), said(), sdsp.status(head.disk / out).records
 
 
 def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
@@ -178,12 +195,10 @@ def test_large_data_crosses_to_a_node_once(bed):
     bed["worker2"].run("ray", "stop")
     bed.start_worker("worker1", "--num-cpus=2")
     large = {"data.domains": {name: {"rows": 600_000, "world": "a"} for name in "ab"}}
-    short = {"training.max_epochs": 1, "training.batch_size": 4096, "search.trials": 10}
-    status, said, trials = on_the_head(bed, TINY | RATES | large | short, "large")
-    assert status == 0, said
+    short = {"training.max_epochs": 1, "training.batch_size": 4096}
+    on_the_head(bed, TINY | RATES | large | short, "large", workers=2)
     encoded = bed["head"].disk.glob(".cache/sdsp/encoded/*/")
     size = max(sum(file.stat().st_size for file in folder.iterdir()) for folder in encoded)
-    assert len({trial.record.worker["process"] for trial in trials}) == 2
     assert 0.9 * size < bed["worker1"].bytes_received() < 1.5 * size
 
 
@@ -251,9 +266,8 @@ def test_an_autoscaler_is_asked_and_its_nodes_are_used(bed):
     bed.start_head(autoscaling=config, **variables)
     status, said, _ = on_the_head(bed, TINY | RATES | {"resources.cpus": 2}, "wide")
     assert (status, "the cluster cannot add one" in said) == (2, True), said
-    status, said, trials = on_the_head(bed, TINY | RATES | {"search.trials": 60}, "scaled")
-    assert (status, "The autoscaler is adding nodes" in said) == (0, True), said
-    assert len({trial.record.worker["process"] for trial in trials}) == 2
+    _, said, _ = on_the_head(bed, TINY | RATES, "scaled", workers=2)
+    assert "The autoscaler is adding nodes" in said
     health = bed["laptop"].sdsp("cluster", "check", *THERE, "--tracking-uri", TRACKING)
     assert [(node["cpus"], node["tracking"]) for node in health["nodes"]] == [
         (0, "yes"),
