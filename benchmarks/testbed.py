@@ -54,7 +54,7 @@ def missing():
     return [tool for tool in tools if not shutil.which(tool, path=PATH)] + ["root"] * os.geteuid()
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
