@@ -9,12 +9,10 @@ import logging
 import math
 import os
 import sys
-import tempfile
 import threading
 import time
 import uuid
 from contextlib import suppress
-from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -26,6 +24,7 @@ from sdsp.plans.kind import kind_of
 from sdsp.plans.reading import read_result
 from sdsp.plans.result import PlanResult
 from sdsp.tracking.content import trials_with_figures
+from sdsp.tracking.empty_store import empty_store
 from sdsp.tracking.experiment import experiment_for, experiment_holding
 from sdsp.tracking.location import (
     ARTIFACT_FOLDER,
@@ -124,10 +123,7 @@ class Writer:
     def _own_store(self) -> MlflowClient:
         folder = self._ledger.folder
         if not (folder / STORE_FILE).exists():
-            # Made aside, because a store whose migrations were cut short never opens again.
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as aside:
-                MlflowClient(f"sqlite:///{aside}/{STORE_FILE}").get_experiment("0")
-                write_atomically(folder / STORE_FILE, Path(aside, STORE_FILE).read_bytes())
+            write_atomically(folder / STORE_FILE, empty_store())
         follow_moved_folder(folder)
         os.chdir(folder)
         return MlflowClient(LOCAL_URI)
