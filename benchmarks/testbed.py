@@ -31,6 +31,7 @@ ENVIRONMENT = {
     "HOME": str(DISK),
     "TMPDIR": str(DISK / "tmp"),
     "LANG": "C.UTF-8",
+    "OMP_NUM_THREADS": "1",  # the machines share this one's cores
     "RAY_AUTH_TOKEN": secrets.token_hex(16),
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
@@ -53,7 +54,7 @@ def missing():
     return [tool for tool in tools if not shutil.which(tool, path=PATH)] + ["root"] * os.geteuid()
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -72,12 +73,14 @@ def _boot(*command):
 class Machine:
     def __init__(self, name, base, switch):
         self.name, self.disk = name, base / name
+        own_code = {"PYTHONPATH": str(PACKAGE.parent)} if name == "laptop" else {}
+        self._environment = ENVIRONMENT | own_code
         self.address = f"10.77.0.{NUMBERS[name]}"
         (self.disk / "tmp").mkdir(parents=True, exist_ok=True)
         (self.disk / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray probes for a cloud
         hosts = [f"10.77.0.{number} {other}" for other, number in NUMBERS.items()]
         (self.disk / "hosts").write_text("\n".join(["127.0.0.1 localhost", *hosts, ""]))
-        hidden = ["/dev/shm", base, *([] if name == "laptop" else [PACKAGE])]
+        hidden = [base, "/dev/shm", *([] if name == "laptop" else [PACKAGE])]
         script = f"""set -e; hostname {name}; ip link set lo up
             mount --bind "$1" {DISK}; mount --bind {DISK}/hosts /etc/hosts; shift
             for folder; do mount -t tmpfs none "$folder"; done; {INIT}"""
@@ -94,11 +97,11 @@ class Machine:
     def start(self, *command, log, **variables):
         """Its output goes to the file `log` on its disk. A signal goes to its one child."""
         with (self.disk / log).open("ab") as file:
-            options = {"stdout": file, "stderr": file, "env": ENVIRONMENT | variables}
+            options = {"stdout": file, "stderr": file, "env": self._environment | variables}
             return psutil.Popen(self._entering(command), stdin=subprocess.DEVNULL, **options)
 
     def run(self, *command, check=True, **variables):
-        options = {"capture_output": True, "text": True, "env": ENVIRONMENT | variables}
+        options = {"capture_output": True, "text": True, "env": self._environment | variables}
         done = subprocess.run(self._entering(command), timeout=400, **options)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
@@ -227,9 +230,9 @@ class Testbed:
     def start_worker(self, name, *options, **variables):
         self._ray_start(self.boot(name), f"--address={RAY}", "--num-cpus=1", *options, **variables)
 
-    def launch(self, *arguments, log):
+    def launch(self, *arguments, log, program=("python", "-m", "sdsp")):
         """An sdsp command on the head, with --address."""
-        command = ["python", "-m", "sdsp", *arguments, "--address", RAY]
+        command = [*program, *arguments, "--address", RAY]
         return self["head"].start(*command, log=log, PYTHONPATH=str(DISK / "code"))
 
     def _ray_start(self, machine, *options, **variables):

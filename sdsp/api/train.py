@@ -1,9 +1,9 @@
 """`train`: one model in this process, with no Ray, Optuna or MLflow."""
 
-from contextlib import closing
 from pathlib import Path
 
 from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
+from sdsp.cluster.in_process import run_in_process
 from sdsp.config.identity import trial_id
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
@@ -16,7 +16,6 @@ from sdsp.plans.search.winner_plan import TrainingPlan
 from sdsp.render.text import score
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 from sdsp.spec.spec import Spec
-from sdsp.trials.execution import run_trial
 from sdsp.trials.gpus import device_here
 from sdsp.trials.memory import within_memory
 
@@ -58,11 +57,7 @@ def train(
         if progress:
             announce(f"{size_of(record.data)} Trials to run: {plan.remaining} of 1.")
             plan.on_change = _announce_epoch
-        while plan.has_work():
-            trial = plan.start()
-            with closing(run_trial(trial, data, device, plain.resources)) as messages:
-                while plan.receive(trial.number, next(messages)):
-                    pass
+        run_in_process(plan, data, plain.resources, device)
     return TrainingResult.read(ledger, name, plan.trained_now).require_winner()
 
 

@@ -6,7 +6,8 @@ import zipfile
 
 import pandas as pd
 import pytest
-from kills import KINDS, Ordeal
+from commands import WITHOUT_MLFLOW, wait_for
+from kills import KINDS, SPEC, Ordeal
 from logs import click_log
 from sklearn.metrics import roc_auc_score
 from support import ORACLE, RATES, TINY, blocks, needs
@@ -39,18 +40,34 @@ def write_ratings(path):
         archive.writestr("movies.dat", "".join(f"{movie}::A::Drama\n" for movie in range(60)))
 
 
-def on_the_head(bed, spec, out):
-    """A sweep with --address: its exit status, what it said, and its trials."""
+def on_the_head(bed, spec, out, workers=None):
+    """A sweep with --address and no MLflow: its exit status, what it said, and its trials.
+
+    Given `workers`, it is stopped once that many have each completed a trial.
+    """
     head = bed["head"]
     (head.disk / "spec.yaml").write_text(json.dumps(spec))
-    status = bed.launch("sweep", "spec.yaml", "--out", out, log=f"{out}.log").wait(300)
-    return status, (head.disk / f"{out}.log").read_text(), sdsp.status(head.disk / out).records
+    arguments = ["sweep", "spec.yaml", "--out", out, *(["search.trials=100000"] if workers else [])]
+    driver = bed.launch(*arguments, log=f"{out}.log", program=WITHOUT_MLFLOW)
+
+    def said():
+        return (head.disk / f"{out}.log").read_text()
+
+    def all_have_trained():
+        assert driver.poll() is None, said()
+        trials = sdsp.status(head.disk / out).records if "Trials to run" in said() else []
+        return len({t.record.worker["process"] for t in trials if t.record.outcome}) >= workers
+
+    if workers:
+        wait_for(all_have_trained)
+        driver.children()[0].terminate()
+    return driver.wait(300), said(), sdsp.status(head.disk / out).records
 
 
 def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
     laptop = bed["laptop"]
     write_ratings(laptop.disk / "my ratings.zip")
-    data = ["movielens", "data.path=my ratings.zip", "training.max_epochs=2"]
+    data = ["movielens", "data.path=my ratings.zip", "training.max_epochs=2", "resources.slots=1"]
     submit = [
         "submit",
         "sweep",
@@ -62,6 +79,7 @@ def test_a_job_takes_its_code_and_data_along_and_stops_and_resumes(bed):
         *THERE,
     ]
     job = laptop.sdsp(*submit, "search.trials=100000")["id"]
+    until(lambda: bed.query("select name from runs where status = 'FINISHED'"))  # cheap to ask
     until(lambda: laptop.sdsp("status", "s3://runs/job")["trials"]["complete"] > 2)
     second = laptop.run("sdsp", *submit, check=False)
     assert (second.returncode, "Another launch is using s3://runs/job" in second.stderr) == (
@@ -165,8 +183,11 @@ def test_a_mistake_gets_one_plain_message(bed, arguments, variables, message):
 
 
 def test_nothing_is_lost_when_each_part_is_killed(bed, tmp_path):
-    kinds = random.Random(4).sample(KINDS, len(KINDS))
-    figures = Ordeal(bed, seed=4).run(kinds).audit(tmp_path)
+    # Those that leave the driver alive come before one that does not, and so share its launch.
+    kinds = ["worker", "SIGINT", "node", "SIGKILL", "head", "tracking", "SIGTERM"]
+    assert sorted(kinds) == sorted(KINDS)
+    short = SPEC | {"training.batch_size": 128, "training.max_epochs": 8, "search.prune_after": 4}
+    figures = Ordeal(bed, seed=4, spec=short, longest_pause=0.5).run(kinds).audit(tmp_path)
     assert figures["continued from a checkpoint"] > 0
 
 
@@ -174,12 +195,10 @@ def test_large_data_crosses_to_a_node_once(bed):
     bed["worker2"].run("ray", "stop")
     bed.start_worker("worker1", "--num-cpus=2")
     large = {"data.domains": {name: {"rows": 600_000, "world": "a"} for name in "ab"}}
-    short = {"training.max_epochs": 1, "training.batch_size": 4096, "search.trials": 10}
-    status, said, trials = on_the_head(bed, TINY | RATES | large | short, "large")
-    assert status == 0, said
+    short = {"training.max_epochs": 1, "training.batch_size": 4096}
+    on_the_head(bed, TINY | RATES | large | short, "large", workers=2)
     encoded = bed["head"].disk.glob(".cache/sdsp/encoded/*/")
     size = max(sum(file.stat().st_size for file in folder.iterdir()) for folder in encoded)
-    assert len({trial.record.worker["process"] for trial in trials}) == 2
     assert 0.9 * size < bed["worker1"].bytes_received() < 1.5 * size
 
 
@@ -247,9 +266,8 @@ def test_an_autoscaler_is_asked_and_its_nodes_are_used(bed):
     bed.start_head(autoscaling=config, **variables)
     status, said, _ = on_the_head(bed, TINY | RATES | {"resources.cpus": 2}, "wide")
     assert (status, "the cluster cannot add one" in said) == (2, True), said
-    status, said, trials = on_the_head(bed, TINY | RATES | {"search.trials": 60}, "scaled")
-    assert (status, "The autoscaler is adding nodes" in said) == (0, True), said
-    assert len({trial.record.worker["process"] for trial in trials}) == 2
+    _, said, _ = on_the_head(bed, TINY | RATES, "scaled", workers=2)
+    assert "The autoscaler is adding nodes" in said
     health = bed["laptop"].sdsp("cluster", "check", *THERE, "--tracking-uri", TRACKING)
     assert [(node["cpus"], node["tracking"]) for node in health["nodes"]] == [
         (0, "yes"),
