@@ -40,12 +40,12 @@ def as_text(column: pa.Array) -> Text:
 
 def is_list(kind: pa.DataType) -> bool:
     """A map is one too, of keys with values."""
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.MapType)
 
 
 def is_flat(kind: pa.DataType) -> bool:
     """Whether `as_text` can spell it: plain values, their lists, and ids with weights."""
-    inner = kind.value_type if is_list(kind) else kind
+    inner = kind.field(0).type if is_list(kind) else kind
     if is_list(kind) and pa.types.is_struct(inner) and inner.num_fields == 2:
         item, weight = (own.type for own in inner)
         is_number = pa.types.is_floating(weight) or pa.types.is_integer(weight)

@@ -45,11 +45,11 @@ def holds_times(name: str, text: parsing.Text) -> bool:
     if is_named:
         first, last = times.SPREADSHEET_DAYS
         return bool(are_unix or stamps.min() > 3e8 or first < stamps.min() <= stamps.max() < last)
-    # Unlike ids of ten digits, times are nearly all different, whole hours, or in order.
+    # Unlike ids of ten digits, times are nearly all different, whole minutes, or in order.
     rows = parsing.each_row(text, plain_numbers(text.dictionary))
     steps = np.diff(rows[rows > 0])
     is_sorted = min((steps < 0).sum(), (steps > 0).sum()) < 0.05 * len(values) - 1
-    is_like_time = len(values) > len(text) / 2 or (stamps % 900 == 0).all() or is_sorted
+    is_like_time = len(values) > len(text) / 2 or (stamps % 60 == 0).all() or is_sorted
     return bool(are_unix and is_like_time and not names.mentions(name, f"{names.QUANTITY}|phone"))
 
 

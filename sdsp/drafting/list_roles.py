@@ -60,7 +60,7 @@ def _separator(name: str, cells: pa.Array, declared: str | None, are_numbers: bo
     if are_numbers and (not is_named or names.mentions(name, names.QUANTITY)):
         return None
     for mark, pattern in ((";", ";"), (",", ", ?"), ("^", r"\^"), (" ", " +")):
-        code = r"[\w.:+-]*\d[\w.:+-]*"  # a word with a digit in it
+        code = r"[\w.:+-]*\d[\w.:+-]*" + r"(,\d+)?" * (mark == ";")  # a word with a digit in it
         are_codes = _share(cells, f"^{code}({pattern}{code})*$") > 0.9
         # A space also parts the words of one value, as in Science Fiction.
         fits_name = is_named and (mark != " " or names.mentions(name, names.HISTORY))

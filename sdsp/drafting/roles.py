@@ -99,7 +99,7 @@ class Column:
         is_whole = ~read.two_ways & ~np.isnan(read.values)
         is_unsettled = not (read.shown_marks or self._profile.table.decimal_mark)
         has_points = self._profile.marks[key_of(self.name)].decimal == "." and self._is_written
-        if is_unsettled and has_points and read.two_ways.sum() >= 10 and is_whole.mean() > 0.05:
+        if is_unsettled and has_points and read.two_ways.sum() >= 10 and is_whole.mean() > 0.02:
             points = read.two_ways & parsing.flags(pc.match_substring(self._text.dictionary, "."))
             doubt = Doubt(points, f"{TWO_WAYS}. {SETTLE}") if points.any() else doubt
         if doubt:

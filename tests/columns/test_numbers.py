@@ -18,7 +18,8 @@ def test_what_can_be_read_in_one_way_needs_no_setting(decimal):
         **dict.fromkeys(["USD 12.5", "12,50 €", "$12.50", "R$ 12,5", "+12.5", "1.25e1"], 12.5),
         **dict.fromkeys(["(3.5)", "3,5-", "\u22123.5", "-$3.50", "$-3.5", "($3.50)"], -3.5),
         **dict.fromkeys(["1,234,567", "1.234.567", "12,34,567"], 1234567),
-        **{"0,125": 0.125, "0.125": 0.125, "12.5%": 0.125, "12,5 %": 0.125, "1234,567": 1234.567},
+        **dict.fromkeys(["0,125", "0.125", "12.5%", "12,5 %"], 0.125),
+        "1234,567": 1234.567,
     }
     assert read(*spelled, decimal=decimal).values.tolist() == list(spelled.values())
     assert np.isnan(read("SKU 12", "1,2,3", "1.2.3", "12 kg", "", "NA").values).all()

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from pyarrow import parquet
 
 import sdsp
-from sdsp.data.files import delimited, reading
+from sdsp.data.files import delimited, reading, sniffing
 from sdsp.data.loading import load_dataset
 from sdsp.errors import InputError
 from sdsp.spec.loading import load_spec
@@ -104,10 +104,11 @@ ORDINARY = {
 def test_a_file_as_people_save_it_needs_no_setting(tmp_path, clean, model, form):
     path = saved(tmp_path, ORDINARY[form])
     assert dataset(path).fingerprint == clean
-    draft = sdsp.init(
-        path, ["data.split=random"], domain="tab", label="click", out=tmp_path / "a.yaml"
-    )
-    assert load_dataset(load_spec(draft.path).settings()).fingerprint == clean
+    draft = sdsp.init(path, domain="tab", label="click", out=tmp_path / "a.yaml")
+    assert draft.settings["data.time"] == "ts"
+    assert draft.to_dict()["numeric"] == ["price"]
+    as_found = load_spec(draft.path, COLUMNS | {"data.split": "random"})
+    assert load_dataset(as_found.settings()).fingerprint == clean
     scores = sdsp.predict(model, path, out=tmp_path / "scores.parquet").scores.score
     assert_allclose(scores[: len(LOG)], sdsp.load(model).score(LOG), atol=1e-6)
 
@@ -176,11 +177,6 @@ def test_recboles_types_give_the_roles(tmp_path):
         ("a.csv", re.sub(r",1\n", ",2\n", CSV, count=1), "with '2', click holds more than 0/1"),
         (
             "a.csv",
-            with_note("a, b") + BODY.replace("\n", ",ok\n").replace(",ok", ',"ok', 1),
-            "a quote in note",
-        ),
-        (
-            "a.csv",
             re.sub(r",0\n", ",-1\n", CSV, count=1),
             "click is 0 in .* and -1 in .*positive_above=0",
         ),
@@ -189,11 +185,18 @@ def test_recboles_types_give_the_roles(tmp_path):
         ("a.xlsx", "PK", "as a workbook"),
         ("a.avro", "Obj", "does not say its format"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_broken_file_is_refused(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         dataset(saved(tmp_path, content, name))
+
+
+def test_a_quote_that_swallows_rows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "HEAD_BYTES", 1000)  # so that the sniffer does not see it
+    monkeypatch.setattr(sniffing, "HEAD_BYTES", 1000)
+    with pytest.raises(InputError, match="a quote in note seems to run on"):
+        dataset(saved(tmp_path, ORDINARY["stray quote"]))
 
 
 def test_a_thousands_mark_is_not_taken_for_a_decimal_one(tmp_path):

@@ -199,7 +199,7 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 def _parquet(content: Any, wanted: Wanted) -> Iterator[pa.Table]:
     with parquet.ParquetFile(content if content.seekable() else io.BytesIO(content.read())) as file:
         schema, about = file.schema_arrow, file.metadata
-        names = [name for name in schema.names if not name.startswith("__index_level_")]
+        names = [name for name in schema.names if name and not name.startswith("__index_level_")]
         yield schema.empty_table().select(names)
         # Rows with vectors are far larger than others.
         size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))

@@ -34,7 +34,7 @@ class Vector(Feature, name="vector"):
 
     def read(self, chunk: Chunk, mapping: ColumnMapping, domains: Text) -> pa.Array:
         raw = chunk.raw(self.name)
-        if parsing.is_list(raw.type) and pa.types.is_floating(raw.type.value_type):
+        if parsing.is_list(raw.type) and pa.types.is_floating(raw.type.field(0).type):
             vectors = raw.cast(pa.list_(pa.float32()))  # many times faster than through text
         else:
             text = chunk.text(self.name)
