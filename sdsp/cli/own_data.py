@@ -11,7 +11,7 @@ from sdsp.cli.output import finished, show
 
 Data = Annotated[
     str,
-    Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet; a glob, a folder or a URL."),
+    Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Excel; a glob, a folder or a URL."),
 ]
 Reading = Annotated[
     list[str] | None,
