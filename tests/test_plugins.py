@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from commands import run, run_json
+from commands import WITHOUT_MLFLOW, run, run_json
 from numpy.testing import assert_allclose
 from scripted_plans import oracle_here, searching
 from support import TINY, blocks, write_spec
@@ -65,6 +65,7 @@ def test_a_method_chooses_and_its_folder_opens_without_it(tmp_path):
     assert sdsp.load("out").score(rows).equals(scores)
 
 
+@pytest.mark.slow
 def test_an_oracle_judges_a_method(tmp_path):
     (tmp_path / "largest.py").write_text(METHOD)
     keys = dict(word.split("=") for word in documented(0, 1))
@@ -176,7 +177,7 @@ def test_the_documented_commands_and_no_code_runs_unasked(plugin, tmp_path):
         shlex.split(line)[1:] for line in blocks("docs/plugins.md", "sh")[1].splitlines()
     )
     sweep[1] = write_spec(tmp_path, TINY | {"search.space.model.wide_units": [4, 8]})
-    assert run_json(*sweep)["trials"]["complete"] == 2
+    assert run_json(*sweep, program=WITHOUT_MLFLOW)["trials"]["complete"] == 2
     rows = sdsp.read(TINY).head(50)
     rows.to_csv("rows.csv", index=False)
     refused = run("predict", "runs/mine", "rows.csv", "--out", "scores.csv")

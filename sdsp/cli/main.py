@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, importing torch and Ray takes a sixth longer
     handler = logging.StreamHandler(_CurrentStderr())
     logger = logging.getLogger("sdsp")
     logger.addHandler(handler)

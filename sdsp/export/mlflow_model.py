@@ -20,7 +20,16 @@ from sdsp.files import PACKAGE
 from sdsp.serving.model import Model
 from sdsp.version import __version__
 
-_REQUIRED = ("lazy-loader", "mlflow", "numpy", "pandas", "pyarrow", "safetensors", "torch")
+_REQUIRED = (
+    "lazy-loader",
+    "mlflow",
+    "numpy",
+    "pandas",
+    "platformdirs",
+    "pyarrow",
+    "safetensors",
+    "torch",
+)
 _QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_UV_AUTO_DETECT": "false",  # or it copies files of any project in the working folder

@@ -32,6 +32,7 @@ def search(folder, data, name):
             run_one(plan, data)
 
 
+@pytest.mark.slow
 def test_a_sweep_comes_before_a_later_training_and_that_before_an_oracle(tmp_path, data, caplog):
     folder, rows = tmp_path / "run", sdsp.read(TINY).head()
     first, second = train(folder, 5).plan.name, train(folder, 6).plan.name

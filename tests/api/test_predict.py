@@ -144,6 +144,7 @@ def test_a_header_alone_gives_a_header(trained, tmp_path):
     assert list(as_text(tmp_path / "s.csv")) == [*NEW, "score"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "method"), [("data", "none"), ("mask", "sdsp")])
 def test_an_oracle_scores_with_the_shared_model_or_after_masks_the_learned(tmp_path, kind, method):
     spec = (
@@ -169,6 +170,7 @@ def test_a_model_of_each_released_format_scores_as_it_did(example):
     assert scores.tolist() == pytest.approx(rows.score.astype(float), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "lenders"), [("2", ["cart", "home", "search"]), ("4", ["home", "search"])]
 )

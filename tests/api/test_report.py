@@ -25,6 +25,7 @@ def test_the_page_stands_alone_and_leads_with_what_the_terminal_prints(measured,
     expect(page.get_by_role("cell", name=ODD_DOMAINS[0], exact=True).first).to_be_visible()
 
 
+@pytest.mark.slow
 def test_it_covers_every_plan_of_a_moved_folder_or_the_one_named(tmp_path):
     with searching(tmp_path / "here", TINY) as plan:
         play(plan)

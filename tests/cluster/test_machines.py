@@ -144,7 +144,7 @@ def test_an_oracle_runs_as_a_job_on_the_heads_volume(bed):
 
 
 def test_a_table_with_a_plugin_runs_as_a_job_into_a_bucket(bed):
-    laptop, (plugin,) = bed["laptop"], blocks("docs/backbones.md", "python")
+    laptop, (_, plugin, _) = bed["laptop"], blocks("docs/plugins.md", "python")
     (laptop.disk / "mine.py").write_text(plugin)
     (laptop.disk / "mine.yaml").write_text(json.dumps(TINY | {"plugins": "mine.py"}))
     keys = ["reproduce.models={Mine: {model.backbone: wide}}", "reproduce.quick=true"]

@@ -51,6 +51,7 @@ def test_files_of_the_user_are_never_replaced(exported, earlier, tmp_path, name)
         assert content_of(out) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["writing", "moving"])
 def test_a_failure_leaves_the_earlier_export_whole(exported, earlier, monkeypatch, step):
     def full(*_):

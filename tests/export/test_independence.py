@@ -47,6 +47,7 @@ def score(request, exported, model, tmp_path):
     }[request.param]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_row_scores_alike_in_any_request_and_spelling(model, score, seed):
     plain, records = mixed_rows(ROWS, seed)
@@ -57,6 +58,7 @@ def test_a_row_scores_alike_in_any_request_and_spelling(model, score, seed):
         assert_allclose(scores, expected[places], rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["scores.csv", "scores.parquet"])
 def test_fields_and_types_may_change_along_a_file(exported, model, tmp_path, monkeypatch, out):
     monkeypatch.setattr(reading, "_CHUNK_BYTES", 200)

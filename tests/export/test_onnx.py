@@ -54,6 +54,7 @@ def test_any_rows_in_any_order_agree_with_training(trained, exported):
         assert_allclose(scores, trained.scores[chosen], rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "inputs"),
     [
@@ -90,6 +91,7 @@ def test_every_backbone_scores_and_exports_as_it_trained(train_with, name):
     assert_agrees_with_each_row_alone(exported, trained.rows)
 
 
+@pytest.mark.slow
 def test_a_borrower_exports_with_its_lenders(train_with):
     groups = {"shop": ["shop-1"], "tiny": ["shop-2"]}
     trained = train_with({"data.groups": groups, "data.validation": "few.parquet"})
@@ -108,6 +110,7 @@ def test_an_unknown_domain_is_minus_one(trained, exported):
     assert_agrees_with_each_row_alone(exported, trained.rows)
 
 
+@pytest.mark.slow
 def test_a_routed_model_exports_each_group(train_with):
     routed = RECIPE | {"selection.method": "routed", "selection.routes": MASK}
     folder, rows = (trained := train_with(routed)).result.ledger.folder, trained.rows
@@ -135,6 +138,7 @@ def test_shared_weights_are_stored_once_and_prototypes_not_at_all(train_with):
     assert stored == sum(own.numel() for own in sdsp.load(exported.model).network.parameters())
 
 
+@pytest.mark.slow
 def test_weights_too_large_for_one_file_go_beside_it(trained, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(onnx_file, "MAX_FILE_BYTES", 1000)
@@ -145,6 +149,7 @@ def test_weights_too_large_for_one_file_go_beside_it(trained, tmp_path, monkeypa
     assert not (tmp_path / "model.onnx.data").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "addition", [lambda h: torch.zeros(len(h.T)), lambda h: float(h.shape[1] > 4)]
 )

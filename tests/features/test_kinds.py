@@ -196,6 +196,7 @@ print(json.dumps(sdsp.load(out).score(asked).tolist()))
 """
 
 
+@pytest.mark.slow
 def test_a_new_kind_is_one_class(tmp_path):
     """In a process of its own, since the spec's keys are made when `sdsp.data` is imported."""
     command = [sys.executable, "-c", TOY, tmp_path]

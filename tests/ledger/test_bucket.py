@@ -71,6 +71,7 @@ def test_a_file_that_grows_between_its_size_and_its_content_is_read_again(bucket
     assert bucket.read("record.json") == b"a longer version"
 
 
+@pytest.mark.slow
 def test_google_storage_that_is_away_is_given_up_on(monkeypatch):
     monkeypatch.setattr(module, "_GCS_RETRY_SECONDS", 1)
     with socket.socket() as deaf:

@@ -67,6 +67,7 @@ def test_a_model_is_trained_into_a_bucket_and_loaded_from_it(url, on):
     assert sdsp.report(url).path.exists()
 
 
+@pytest.mark.slow
 def test_a_live_launch_shows_as_running_and_refuses_another(url, on):
     with searching(url, SPEC) as plan:
         assert plan.has_work() and plan.receive(plan.start().number, next(scripted([0.6, 0.7])))

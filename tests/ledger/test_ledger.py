@@ -10,6 +10,7 @@ from support import TINY
 import sdsp
 
 
+@pytest.mark.slow
 def test_a_folder_in_use_refuses_a_second_launch(tmp_path):
     with searching(tmp_path, TINY), pytest.raises(sdsp.InputError, match="Another launch"):
         sdsp.train(TINY, out=tmp_path)

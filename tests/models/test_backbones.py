@@ -125,6 +125,7 @@ def test_any_batch_gives_every_field_a_finite_gradient(name, counts):
     assert all(field.any() for field in network.features.table.grad.split([7, 5]))
 
 
+@pytest.mark.slow
 @every_backbone
 def test_it_learns_and_resumes_exactly(name, data):
     method = "sdsp" if name in MASKABLE else "none"
@@ -149,6 +150,7 @@ def test_on_a_gpu_it_trains_and_scores_as_on_a_cpu(name, gpu):
     assert network.features.table.grad.isfinite().all()
 
 
+@pytest.mark.slow
 def test_m2m_scores_one_domain_as_it_trained_it(data):
     alone = {"model.backbone": "m2m", "selection.method": "none", "training.domains": ["other"]}
     history, _ = train(data, alone | {"training.learning_rate": 1e-3, "training.batch_size": 256})

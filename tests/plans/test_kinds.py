@@ -47,6 +47,7 @@ def rendered(result, capsys):
     return page, "\n\n".join(markdown_paragraphs(blocks)), capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_it_is_read_as_its_own_result(kind, result):
     assert result.plan.kind == kind
     assert type(result) is kind_of(result.plan).result_class()

@@ -80,6 +80,7 @@ def test_further_trials_go_to_a_new_plan_that_begins_at_the_winner(folder, caplo
     assert sdsp.sweep(ALIKE, more, out=folder, progress=False).trained_now == 0
 
 
+@pytest.mark.slow
 def test_more_seeds_or_other_settings_never_mix_with_the_stored_trials(folder):
     quiet = {"out": folder, "progress": False}
     oracle = sdsp.oracle(ALIKE, {"oracle.subsets": "leave_one_out"}, **quiet)

@@ -63,6 +63,7 @@ def test_its_model_opens_and_scores_each_row_by_itself(case, tmp_path):
     assert config.task.label in sdsp.report(tmp_path).path.read_text()
 
 
+@pytest.mark.slow
 def test_its_time_and_memory_can_be_estimated(case):
     given, config, data = case
     (need,) = largest_needs(load_spec(given), data)

@@ -25,6 +25,7 @@ def reports(spec, change=lambda data: data, **how):
     return list(run_training(checked.trial_config(data.encoder.domains), data, **how))
 
 
+@pytest.mark.slow
 def test_shield_keeps_a_rival_out_and_scores_as_the_subsets_own_training(tmp_path):
     shared = sdsp.train(RIVALS | OWN_BEST, out=tmp_path, progress=False).domains
     result = sdsp.train(RIVALS | SHIELD, out=tmp_path, progress=False)
@@ -39,6 +40,7 @@ def test_shield_keeps_a_rival_out_and_scores_as_the_subsets_own_training(tmp_pat
     assert reports(subset)[-1].outcome.test.by_domain["auc"][0] == aucs["small"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [RIVALS | {"selection.max_models": 1}, TINY | domains_of("abc") | {"data.users": 150}],
@@ -49,6 +51,7 @@ def test_with_no_room_or_no_need_it_is_the_shared_model(spec):
     assert reports(spec | SHIELD)[-1].outcome.test == reports(plain)[-1].outcome.test
 
 
+@pytest.mark.slow
 def test_nothing_of_a_left_out_domain_reaches_a_routed_one():
     def with_other_rival(data):
         train = data.splits["train"]
@@ -65,6 +68,7 @@ def test_nothing_of_a_left_out_domain_reaches_a_routed_one():
     assert np.equal(ours, theirs).tolist() == [True, False, False]
 
 
+@pytest.mark.slow
 def test_test_rows_play_no_part_and_a_checkpoint_leads_to_the_same_end():
     def flipped(data):
         test = data.splits["test"]
@@ -96,6 +100,7 @@ def test_refusals(tmp_path, changes, message):
         sdsp.train(RIVALS | ROUTED | changes, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_domain_with_one_label_or_hardly_any_rows_never_moves(tmp_path):
     log = click_log(3000)
     log.loc[log.tab == "cart", "click"] = 1

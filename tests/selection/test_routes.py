@@ -66,6 +66,7 @@ def left_out(random, size, seeds):
     return {subset: drawn(random, subset, size, seeds) for subset in subsets}, everyone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "runs"), [(3, 200), (12, 40), (30, 10)])
 def test_domains_that_are_all_alike_are_rarely_split(size, runs):
     random = np.random.default_rng(size)

@@ -29,6 +29,7 @@ def test_influences_give_the_variance_of_resampling_users():
     assert influence.sum() == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [2, 5])
 def test_intervals_cover_the_true_gain_where_seeds_alone_would_not(seeds):
     ours, seeds_alone = coverage(WORLDS["users vary most"], seeds, repeats=200)
@@ -74,6 +75,7 @@ def test_each_verdict():
     assert verdicts(found, 0.0001, 0.05)[2] == "helps"
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(-8, 8), min_size=1, max_size=30))
 def test_calls_are_benjamini_and_hochbergs(t_values):
     p_values = 2 * stats.t.sf(np.abs(t_values), 4)

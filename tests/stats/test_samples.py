@@ -30,12 +30,14 @@ def test_over_seeds_alone_they_are_t_tests_and_holms_steps():
     assert each[0].columns("x")["x_high"] == pytest.approx(tests[0].confidence_interval().high)
 
 
+@pytest.mark.slow
 def test_a_table_of_no_effects_gets_a_star_one_time_in_twenty():
     random = np.random.default_rng(1)
     starred = [signs(samples(random, [0] * 8, seeds=3)).any() for _ in range(300)]
     assert 0.015 < np.mean(starred) < 0.08
 
 
+@pytest.mark.slow
 def test_one_seed_or_none_decides_nothing():
     real = sample(1.0, 1.1, 0.9)
     p = holm_p_values([sample(5.0), Sample(), real])

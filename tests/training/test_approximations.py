@@ -81,6 +81,7 @@ def test_exact_takes_no_shortcut(data, request):
     np.testing.assert_allclose(exact.validation.distances, plain.validation.distances, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [
@@ -131,6 +132,7 @@ def trained_table(lazily, rate, l2, steps=600):
     return features.table.detach()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [1e-4, 1e-3, 1e-2])
 def test_lazy_rows_keep_the_effect_of_l2(rate):
     dense, lazy = (trained_table(lazily, rate, 1e-5) for lazily in (False, True))

@@ -8,6 +8,7 @@ from sdsp.selection import Measure
 LONG = {"training.max_epochs": 9, "training.patience": 3, "selection.epsilon_decay": 0.7}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [

@@ -41,6 +41,7 @@ def test_one_seed_fixes_everything_and_the_callers_state_is_kept(data):
     assert torch.get_num_threads() == threads
 
 
+@pytest.mark.slow
 def test_detached_prototypes_leave_the_backbone_alone_until_selection(data):
     def curve(changes):
         return [point.objective for point in train(data, {"selection.warmup": 99} | changes)[0]]

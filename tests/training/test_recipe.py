@@ -109,6 +109,7 @@ def test_graded_targets_follow_the_rating_and_stay_clear_of_a_half(tmp_path, str
     assert targets[split.ratings > 4].min() > targets[split.ratings == 4].max()
 
 
+@pytest.mark.slow
 def test_a_graded_models_scores_are_chances_and_its_name_covers_the_ratings(tmp_path):
     def trained(rows, grading):
         keys = {"data.path": rows, "data.positive_above": 3, "training.grading": grading}

@@ -55,6 +55,7 @@ def device(request):
     return request.getfixturevalue("gpu") if request.param == "gpu" else "cpu"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "common",
     [
@@ -108,6 +109,7 @@ def test_one_that_diverges_or_is_stopped_leaves_the_others_alone(data):
     assert ([message.diverged for message in seen[1]], len(seen[2])) == ([True], 1)
 
 
+@pytest.mark.slow
 def test_checkpoints_from_different_moments_go_on_together(data):
     trials = assignments(data, variants=VARIANTS[:3])
     whole = stacked(dict(trials), data)

@@ -112,6 +112,7 @@ def test_a_stack_shrinks_to_what_fits(machine):
     assert 1 < allowed(stacked | {"data.users": 3000, "model.embedding_width": 1024}).stack < 16
 
 
+@pytest.mark.slow
 def test_a_rankers_tables_count(machine):
     machine(64)
     spec = ranking_spec(taste_log(users=600, items=20_000))

@@ -10,6 +10,7 @@ import sdsp
 FAST = {"oracle.subsets": "estimated", "oracle.seeds": 2}
 
 
+@pytest.mark.slow
 def test_the_fast_mode_recommends_what_it_trained_and_a_full_oracle_scores_its_estimate(tmp_path):
     fast = oracle_here(tmp_path, RIVALS | FAST)
     printed, table = fast.to_dict(), fast.recommended
@@ -45,6 +46,7 @@ def test_with_nothing_to_confirm_the_fast_mode_stops_after_one_seed(tmp_path):
         result.effects  # noqa: B018
 
 
+@pytest.mark.slow
 def test_an_oracle_judges_shield_as_it_does_sdsp(tmp_path):
     result = oracle_here(tmp_path, RIVALS | {"selection.method": "shield", "oracle.seeds": 1})
     assert result.domains.method_gain["small"] > 0.02
@@ -58,6 +60,7 @@ def test_both_are_about_rows_and_not_masks(tmp_path, changes):
         pass
 
 
+@pytest.mark.slow
 def test_with_gauc_as_the_objective_subsets_are_chosen_and_judged_by_it(tmp_path):
     keys = {"training.objective": "gauc", "oracle.seeds": 1, "oracle.max_models": 4}
     result = oracle_here(tmp_path, TINY | domains_of("abc", 2500) | keys | {"data.users": 30})

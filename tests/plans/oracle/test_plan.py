@@ -117,6 +117,7 @@ def test_what_only_an_earlier_launch_asked_for_is_not_resumed(tmp_path):
     assert (result.trained_now, result.counts["interrupted"]) == (5, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backbone", "kind"), [("star", "data"), ("m3oe", "mask")])
 def test_an_oracle_takes_other_backbones(tmp_path, backbone, kind):
     keys = {"model.backbone": backbone, "oracle.kind": kind, "oracle.seeds": 1}

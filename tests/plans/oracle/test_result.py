@@ -94,6 +94,7 @@ def test_a_method_without_distances_still_gets_its_matrix_and_report(tmp_path, m
     assert "One seed gives no interval" in sdsp.report(tmp_path).path.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_domain_with_one_class_is_undefined_and_left_out(tmp_path, monkeypatch):
     read = Synthetic.read
 

@@ -42,6 +42,7 @@ def test_a_claim_fails_only_if_its_size_is_ruled_out(gains, claimed, expected):
     assert all_gain([Sample(dict(enumerate(gains)))], claimed) == expected
 
 
+@pytest.mark.slow
 @worlds
 def test_table_2(tmp_path, true, verdict):
     def auc(config, domain, split):
@@ -103,6 +104,7 @@ def test_figure_4(tmp_path, true, verdict):
     assert (len(result.claims), verdicts(result)) == (6, {verdict})
 
 
+@pytest.mark.slow
 @worlds
 @pytest.mark.parametrize("name", ["figure1", "figure5"])
 def test_negative_transfer(tmp_path, name, true, verdict):
@@ -137,6 +139,7 @@ def test_a_domain_with_few_test_rows_decides_nothing(tmp_path):
     assert "the AUC of tiny says little" in " ".join(result.notes)
 
 
+@pytest.mark.slow
 @worlds
 def test_figure_6_and_its_sign(tmp_path, true, verdict):
     worth = {"small": 0.01, "friend": 0.02, "other": 0.03}

@@ -15,6 +15,7 @@ def level(config, domain, split):
     return 0.7 + 0.1 * (config["selection.method"] == "sdsp")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "domains", "trials"),
     [

@@ -34,6 +34,7 @@ def test_unreliable_distances_are_marked(tmp_path):
     assert "small are unreliable" in said
 
 
+@pytest.mark.slow
 def test_collapsed_prototypes_are_reported_and_never_as_zero(tmp_path):
     printed, said = notes(
         tmp_path, selection__gamma=1, selection__detach=False, training__batch_size=64

@@ -42,6 +42,7 @@ def ratios(result, fresh):
     return scores.groupby(fresh.tab).mean() / fresh.groupby("tab").chance.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_rare_clicks_get_their_rate_and_the_result_says_first_that_they_are_few(
     tmp_path, seed, capsys
@@ -56,6 +57,7 @@ def test_rare_clicks_get_their_rate_and_the_result_says_first_that_they_are_few(
     assert capsys.readouterr().out.startswith(result.findings[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [2, 3])
 def test_short_epochs_do_not_end_a_training_before_it_has_begun(tmp_path, seed):
     log = drawn({"home": 0.8, "search": 0.17, "cart": 0.03}, 12_000, -1)
@@ -64,6 +66,7 @@ def test_short_epochs_do_not_end_a_training_before_it_has_begun(tmp_path, seed):
     assert not result.doubts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_a_large_stranger_leaves_no_small_domain_at_chance(seed):
     data = tiny_data(
@@ -76,6 +79,7 @@ def test_a_large_stranger_leaves_no_small_domain_at_chance(seed):
     assert min(last.outcome.test.by_domain["auc"]) > 0.6
 
 
+@pytest.mark.slow
 def test_a_late_domain_borrows_and_has_no_say_in_stopping(tmp_path):
     log = drawn({"home": 0.6, "search": 0.4}, 8000, -1.5)
     late = log.index[6500::3]
@@ -117,6 +121,7 @@ def test_the_table_has_each_domains_rows_positives_and_predicted_over_actual(tmp
         assert table.predicted_over_actual[tab] == pytest.approx(ratio, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_domain_that_differs_from_the_whole_is_named(tmp_path):
     noise, good = drawn({"noise": 1.0}, 2000, signal=0, seed=2), drawn({"good": 1.0}, 2500)
     notes = trained(pd.concat([noise, good, good.assign(tab="fine")]), tmp_path, QUICK).notes
@@ -128,6 +133,7 @@ def test_a_domain_that_differs_from_the_whole_is_named(tmp_path):
     assert any("too high or too low for the test rows of live" in note for note in notes)
 
 
+@pytest.mark.slow
 def test_it_does_not_say_that_nothing_was_learned_where_one_domain_was(tmp_path):
     noise, good = (
         drawn({"noise": 1.0}, 30_000, -3, signal=0, seed=2),

@@ -121,6 +121,7 @@ def test_an_export_scores_in_mlflow(folder, tmp_path):
     np.testing.assert_array_equal(served, sdsp.load(folder).score(rows))
 
 
+@pytest.mark.slow
 def test_an_oracle_measures_ndcg_and_shows_the_gates(tmp_path):
     log = taste_log(users=60, rows=dict.fromkeys(ODD_DOMAINS, 10))
     result = oracle_here(
@@ -196,6 +197,7 @@ def test_an_exhibit_refuses_the_other_task(tmp_path, name, spec):
         sdsp.reproduce(name, spec=spec, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_routed_domain_scores_as_its_own_training_does(folder, tmp_path):
     def film_scores(changes):
         brief = {"training.max_epochs": 1} | changes

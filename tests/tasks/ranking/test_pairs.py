@@ -39,6 +39,7 @@ def test_each_user_is_split_seventy_ten_twenty():
     assert sizes.loc["film"].drop_duplicates().to_numpy().tolist() == [[7, 1, 2]]
 
 
+@pytest.mark.slow
 def test_users_with_few_rows_train_on_one_and_share_out_the_rest():
     rows = sdsp.read(ranking_spec(taste_log(users=2000, rows={"one": 1, "three": 3})))
     assert set(rows.split[rows.domain == "one"]) == {"train"}
@@ -218,6 +219,7 @@ def test_a_domain_that_is_left_out_gives_no_turn_and_no_history(uneven):
     assert not any(turn.histories.lengths[1].any() for turn in turns)
 
 
+@pytest.mark.slow
 def test_movielens_genres_share_no_movies(movielens):
     data = sdsp.read("msdcr-movielens", {"data.path": movielens})
     assert list(data.domain.cat.categories) == ["Children's", "Crime", "Horror"]

@@ -226,6 +226,7 @@ def test_metrics_by_hand():
     assert scores.overall["hr_at_10"] == (0.75 + 1) / 2
 
 
+@pytest.mark.slow
 def test_random_scores_are_at_chance_and_ties_count_against(monkeypatch):
     spec = ranking_spec(taste_log(users=1000, items=240)) | {"model.backbone": "popularity"}
     training = training_of(spec | {"training.catalogue_users": 1000})
@@ -258,6 +259,7 @@ def test_full_ranks_are_those_of_counting_by_hand(monkeypatch):
     assert expected > 0
 
 
+@pytest.mark.slow
 def test_a_taste_reaches_new_users_of_a_domain_only_from_the_other(tmp_path):
     log = taste_log(users=600, rows={"rich": 4, "sparse": 1}).assign(taste=lambda log: log.item % 4)
     held_out = log[log.domain == "sparse"][300:]
@@ -280,6 +282,7 @@ def test_a_taste_reaches_new_users_of_a_domain_only_from_the_other(tmp_path):
     assert min(across) > 0.25 > 0.2 > max(alone)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_goes_on_to_the_same_result(spec):
     spec = spec | {
         "training.max_epochs": 3,
@@ -292,6 +295,7 @@ def test_a_checkpoint_goes_on_to_the_same_result(spec):
     assert rest[-1].outcome == whole[-1].outcome
 
 
+@pytest.mark.slow
 def test_shortcuts_train_much_the_same_model(spec, monkeypatch):
     spec = spec | {"data.categorical": ["taste"], "training.learning_rate": 1e-3}
     plain = trained(spec)[-1]
