@@ -1,14 +1,14 @@
 """The column that says when each row happened."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.columns import parsing, times
-from sdsp.columns.chunk import key_of
+from sdsp.columns.chunk import Chunk, key_of
 from sdsp.columns.numbers import plain_numbers
 from sdsp.config import Settings
 from sdsp.data.sources.time_column import PARTS
@@ -60,13 +60,18 @@ def date_parts(profile: Profile) -> list[str]:
 
 
 def time_settings(profile: Profile) -> Settings:
-    """data.time and its form. All rows are read, so that no later command has to guess."""
+    """data.time and its form, so that no later command has to guess."""
     table = profile.table
     if not (name := table.time or _event_time(profile)):
         return {}
     dated = replace(table, time=name, split="time", validation=None, test=None)
-    for chunk in dated.time_chunks(Counter()):
-        dated.time_column.read(chunk)
+    try:
+        dated.time_column.read(Chunk(pa.table(profile.sample)))
+    except InputError:  # the log itself has the same fault, and can name its row
+        anew = replace(dated)
+        for chunk in anew.time_chunks():
+            anew.time_column.read(chunk)
+        raise
     return {"data.time": name, "data.time_format": dated.time_column.form}
 
 

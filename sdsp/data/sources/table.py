@@ -91,12 +91,12 @@ class TableSource(FeatureKeys, Source, FileFormat):
     @cached_property
     def time_column(self) -> TimeColumn:
         assert self.time
-        return TimeColumn(self.time, self.time_format, lambda: self.time_chunks(Counter()))
+        return TimeColumn(self.time, self.time_format, self.time_chunks)
 
-    def time_chunks(self, dropped: Counter[str]) -> Iterator[Chunk]:
+    def time_chunks(self) -> Iterator[Chunk]:
         """The rows that have a domain, for a look at their times."""
         mapping = self.mapping({key_of(name) for name in self._columns()})
-        for chunk, _ in self.chunks(mapping, [self.domain], dropped, Counter(), False):
+        for chunk, _ in self.chunks(mapping, [self.domain], Counter(), Counter(), False):
             yield chunk.where(~_is_missing(mapping.domain_of(chunk)))
 
     @cached_property
