@@ -113,10 +113,6 @@ class Feature(ABC):
         """As `read`, but it may use the fit to respell or refuse values."""
         return self.read(chunk, mapping, domains)
 
-    def as_before_format_6(self) -> Self:
-        """As it read values in the models of those formats."""
-        return self
-
     def save(self, document: Document) -> None:
         """Its fields must be JSON values, unless a subclass overrides this and `load`."""
         document.setdefault(self.kind, []).append(dict(vars(self)))

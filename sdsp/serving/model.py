@@ -6,7 +6,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,7 +20,6 @@ from sdsp.config import Settings
 from sdsp.config.identity import read_config
 from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, ScoringCounts, quoted
 from sdsp.errors import InputError
-from sdsp.features.schema import Schema
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.serving.model_folder import (
@@ -74,9 +72,6 @@ class Model(ABC):
         self.plan: str | None = None  # of the sweep folder that it was taken from
         with reading(folder):
             self.encoder = Encoder.from_json((folder / ENCODER_FILE).read_bytes())
-            if description["format"] < 6:
-                former = Schema([feature.as_before_format_6() for feature in self.encoder.schema])
-                self.encoder = replace(self.encoder, schema=former)
             names = [description["weights"][domain] for domain in self.encoder.domains]
             loaded = {
                 name: safetensors.torch.load_file(verified(folder, name, description))

@@ -197,8 +197,9 @@ def test_a_wrong_or_huge_cell_is_refused_by_name(trained, tmp_path, column, cell
 
 def test_a_model_of_an_earlier_format_keeps_the_first_items(trained, tmp_path):
     folder = sdsp.export(trained[0], out=tmp_path / "export").model
-    description = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(description | {"format": 4}))
+    encoder = json.loads((folder / "encoder.json").read_text())
+    encoder["bags"]["h"] = ["|", 4]
+    (folder / "encoder.json").write_text(json.dumps(encoder))
     for old in (folder, sdsp.export(folder, out=tmp_path / "again").model):
         long, first = (
             sdsp.load(old).score(trained[1].assign(h=h)) for h in ("1|2|3|4|5", "1|2|3|4")

@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 import sdsp
 from sdsp.ledger.migrations import FORMER_DEFAULTS
+from sdsp.plans.outdated import _former_data
+from sdsp.spec.loading import load_spec
 
 RELEASED = Path(__file__).parent / "released"
 PRINTED = json.loads((RELEASED / "printed.json").read_bytes())
@@ -100,3 +102,9 @@ def test_a_relaunch_shows_the_stored_plan_in_mlflow(tmp_path):
     _, parent, children = mlflow_runs(store_of(folder))
     assert parent.data.metrics["test_auc"] == pytest.approx(PRINTED["grid"]["test"]["auc"])
     assert len(children) == 2
+
+
+def test_the_data_of_an_outdated_plan_is_read_as_it_was_then():
+    log = click_log().assign(tags="0|" * 17 + "red")
+    spec = load_spec(COLUMNS | {"data.path": log, "data.time": "ts"})
+    assert _former_data(spec).fingerprint == "787890378586575d"  # as version 0.6.0 has it

@@ -23,6 +23,8 @@ from sdsp.features.vocabulary import Vocabulary, with_counts
 MAX_LENGTH, MAX_ITEMS = 1_000, 100_000  # kept of a list, and in a cell. docs/data.md states them
 _PADDINGS = ("0", "-1", "<pad>", "<PAD>", "[PAD]", "PAD", "pad")
 _ROWS_TO_JUDGE = 10_000
+# What encoder.json means where it says nothing, as in models before format 6.
+_UNSAID: dict[str, Any] = {"latest": "first", "padding": "", "weighted": False}
 _HEAVIEST = 2**20  # weights are kept as whole numbers, relative to a row's largest
 
 
@@ -165,26 +167,22 @@ class MultiValued(Feature, name="multi_valued"):
     def save(self, document: Document) -> None:
         document.setdefault("vocabularies", {})[self.name] = self.vocabulary.values
         form = self.form
-        # Only where it is unusual, since the data's fingerprint covers this.
-        more = {"padding": form.padding, "weighted": form.weighted}
-        more = {key: value for key, value in more.items() if value}
-        more |= {"latest": "first"} if form.latest == "first" else {}
+        more = {key: own for key, usual in _UNSAID.items() if (own := vars(form)[key]) != usual}
         saved = [form.separator, self.slots, *filter(None, [more])]
         document.setdefault("bags", {})[self.name] = saved
 
     @classmethod
     def load(cls, document: Document) -> list[Self]:
         known = document["vocabularies"]
-        usual: dict[str, Any] = {"padding": "", "weighted": False}
         return [
             cls(
-                name, ListFormat(mark, slots, **usual | dict(*more)), slots, Vocabulary(known[name])
+                name,
+                ListFormat(mark, slots, **_UNSAID | dict(*more)),
+                slots,
+                Vocabulary(known[name]),
             )
             for name, (mark, slots, *more) in document.get("bags", {}).items()
         ]
-
-    def as_before_format_6(self) -> Self:
-        return replace(self, form=replace(self.form, latest="first"))
 
     def _items(self, cells: pa.Array) -> Items:
         """In any form: what no known item has in it is a separator, a bracket or a weight."""
