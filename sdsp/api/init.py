@@ -61,6 +61,8 @@ def init(
         )
     beside = None if is_url(place) else whole_path(place)
     beside = beside.parent if beside and not given.get("data.files") else beside
+    if joins and not isinstance(joins, Mapping):
+        raise InputError('joins is a dictionary, such as {"users.csv": "user_id"}.')
     if joins:
         sides = [_join(_from(beside, side), key) for side, key in joins.items()]
         given["data.joins"] = sides

@@ -23,7 +23,7 @@ ROUNDED = (
 )
 
 
-_SIGNS = {"-1": -1, "+1": 1}
+_LABELS = {"-1": -1, "+1": 1, "\0": 0, "\1": 1}  # the last are a database's bits
 MAX_CELL_BYTES = 2**20  # docs/data.md states it
 TOO_LONG = "holds over 1 MiB, which is the most for one cell."
 _DECLARED_TYPE = re.compile(r":((?:token|float)(?:_seq)?)\s*$")
@@ -122,7 +122,10 @@ class Chunk:
             try:
                 self._texts[name] = parsing.as_text(self.raw(name))
             except pa.ArrowException as error:
-                raise InputError(f"{self.origin}: cannot read the column {name}: {error}") from None
+                reason = error if parsing.is_flat(self.raw(name).type) else "it is nested."
+                raise InputError(
+                    f"{self.origin}: cannot read the column {name}: {reason}"
+                ) from None
             sizes = pc.binary_length(self._texts[name].dictionary).to_numpy()
             if sizes.max(initial=0) > MAX_CELL_BYTES:
                 row = int(parsing.each_row(self._texts[name], sizes).argmax())
@@ -169,10 +172,15 @@ class Chunk:
             ratings = self.numbers(name)
             return np.where(np.isnan(ratings), np.nan, ratings > above)
         text = self.text(name)
-        words = (re.sub(r"^([-+]1)[.,]0+$", r"\1", word) for word in parsing.strings(text))
-        parsed = np.array([_SIGNS.get(word) or parsing.boolean_of(word) for word in words], float)
-        advice = "For ratings or counts, set data.positive_above."
-        problem = f"more than 0/1, -1/1, true/false or yes/no. {advice}"
+        words = [re.sub(r"^([-+]1)[.,]0+$", r"\1", word) for word in parsing.strings(text)]
+        parsed = np.array([_LABELS.get(word, parsing.boolean_of(word)) for word in words], float)
+        problem = "more than 0/1, -1/1, true/false or yes/no."
+        if {*words} & {*self.table.column_names} - {""}:
+            problem += (
+                " If that row is a header, its columns are in another order than the first's."
+            )
+        elif (np.isnan(parsed) & ~np.isnan(Numbers(text.dictionary, self.marks).values)).any():
+            problem += " For ratings or counts, set data.positive_above."
         return self._checked(name, text, parsed, problem)
 
     def place_of(self, row: int) -> str:

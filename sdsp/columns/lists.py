@@ -14,7 +14,7 @@ from sdsp.columns import parsing
 from sdsp.columns.numbers import plain_numbers
 from sdsp.columns.parsing import LIST_SEPARATOR, Text
 
-SEPARATORS = "|;,^ "
+SEPARATORS = "|;,^>\x02 "
 BRACKETED = r"(?s)^(\[.*\]|\{.*\}|\((.*,.*)?\))$"
 WEIGHTED = r"^(?P<item>.+?) ?: ?(?P<weight>-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)$"
 _ITEM = r"""\s*(?:"([^"]*)"|'([^']*)'|(?:None|null|NULL|nan|NaN|<NA>)\s*(?:,|$)|([^,]+))\s*,?"""
@@ -30,7 +30,8 @@ class Items(NamedTuple):
     @classmethod
     def of(cls, cells: pa.Array, separators: Iterable[str], brackets: bool = True) -> Self:
         """Without empty items and nulls."""
-        split = pc.split_pattern(_parted(cells, separators, brackets), LIST_SEPARATOR)
+        parted = _parted(unwrapped(cells) if brackets else cells, separators, brackets)
+        split = pc.split_pattern(parted, LIST_SEPARATOR)
         text, owners = parsing.as_text(split.flatten()), pc.list_parent_indices(split).to_numpy()
         return cls(text, owners, np.ones(len(owners), np.float32)).without([""])
 
@@ -54,7 +55,10 @@ class Items(NamedTuple):
 
 def vectors_of(cells: pa.Array) -> pa.ListArray:
     """Of text, with NaN for an item that is no number."""
-    has_other = pc.match_substring_regex(cells, "[|;]")  # then a comma is the decimal mark
+    cells = unwrapped(cells)
+    has_other = pc.match_substring_regex(
+        cells, r"[|;]|\d +-?\d"
+    )  # then a comma is the decimal mark
     cells = pc.if_else(has_other, pc.replace_substring(cells, ",", "."), cells)
     cells = pc.if_else(parsing.is_gap(cells), "", pc.utf8_trim(cells, "[]{}() \n"))
     if pc.any(pc.match_substring(cells, "np.")).as_py():
@@ -64,6 +68,14 @@ def vectors_of(cells: pa.Array) -> pa.ListArray:
     split = pc.ascii_split_whitespace(pc.if_else(pc.equal(cells, ""), None, cells))
     numbers = pa.array(plain_numbers(split.values), pa.float32())
     return pa.ListArray.from_arrays(split.offsets, numbers)
+
+
+def unwrapped(cells: pa.Array) -> pa.Array:
+    """torch, NumPy, Spark and R print a list inside a call, as in tensor([1, 2])."""
+    if not pc.any(pc.ends_with(cells, ")")).as_py():
+        return cells
+    cells = pc.replace_substring_regex(cells, r"(?s)^(?:tensor|array)\((\[.*\])[^\]]*\)$", r"\1")
+    return pc.replace_substring_regex(cells, r"^(?:WrappedArray|ArraySeq|List|c)\((.*)\)$", r"[\1]")
 
 
 def _parted(cells: pa.Array, separators: Iterable[str], brackets: bool) -> pa.Array:

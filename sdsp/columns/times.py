@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from sdsp.columns.numbers import plain_numbers
+from sdsp.columns.numbers import Marks, Numbers, plain_numbers
 from sdsp.columns.parsing import flags, is_gap
 
 # Values of data.time_format, beside strptime's patterns.
@@ -21,6 +21,7 @@ UNIX = "unix"
 
 UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 _UNIX_SECONDS = 6e8, 2.3e9  # 1989 to 2042
+_NEVER = 2e11  # 9999-12-31 stands for no time, as zero does
 SPREADSHEET_DAYS = 30_000, 60_000  # since 1900, so from 1982 to 2064
 _SHORT_DATE = r"(?:^|[^\d./-])(?P<date>\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d))(?:$|[^\d/-])"
 _CLOCK = (
@@ -34,7 +35,7 @@ ShortDate = tuple[str, ...]  # its three numbers, as written
 
 def parse_times(values: pa.Array, form: str | None) -> np.ndarray:
     """Numbers as they are, and dates as seconds. NaN for the rest."""
-    numbers, gaps = plain_numbers(values), is_gap(values)
+    numbers, gaps = numbers_in(values), is_gap(values)
     is_pattern = bool(form and "%" in form)
     if not is_pattern and (gaps | ~np.isnan(numbers)).all():
         return numbers / 1000.0 ** units_of(numbers).clip(0) if form == UNIX else numbers
@@ -42,13 +43,19 @@ def parse_times(values: pa.Array, form: str | None) -> np.ndarray:
     if form not in ORDERS:
         pattern = form if is_pattern else "ISO8601"
         dates = pd.to_datetime(values.to_pandas(), format=pattern, errors="coerce", utc=True)
-        seconds[:] = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        seconds[:] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds()
     if (rest := np.isnan(seconds) & ~gaps).any():
         own = values.filter(rest)
         parsed = np.nan if is_pattern else _in_any_spelling(own, form)
         is_zero = flags(pc.match_substring_regex(own, r"^(-1|[-0:./ T]+)$"))
         seconds[rest] = np.where(is_zero, 0, parsed)
-    return seconds
+    return np.where(seconds > _NEVER, 0, seconds)
+
+
+def numbers_in(values: pa.Array) -> np.ndarray:
+    """Also with a spreadsheet's marks, but without the cost of looking for those in dates."""
+    has_marks = pc.all(pc.match_substring_regex(values[:100], r"^[\d.,]*$")).as_py()
+    return Numbers(values, Marks()).values if has_marks else plain_numbers(values)
 
 
 def units_of(numbers: np.ndarray) -> np.ndarray:
@@ -105,7 +112,8 @@ def _day_of(date: ShortDate, order: str) -> datetime:
 
 def _in_any_spelling(values: pa.Array, order: str | None) -> np.ndarray:
     """dateutil is slow, so it reads each distinct hour, and the minutes and seconds are added."""
-    clock = pc.extract_regex(values, _CLOCK)
+    dotted = r"(\d[T\s_])(\d\d?)[.-](\d\d)[.-](\d\d)\b"  # as Oracle and files' names have a clock
+    clock = pc.extract_regex(pc.replace_substring_regex(values, dotted, r"\1\2:\3:\4"), _CLOCK)
     date, hour, minute, second, zone = clock.flatten()
     hours = pc.coalesce(pc.binary_join_element_wise(date, " ", hour, ":00", zone, ""), values)
     coded = hours.dictionary_encode()

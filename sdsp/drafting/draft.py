@@ -20,6 +20,7 @@ from sdsp.drafting.training import training_for
 from sdsp.errors import InputError
 from sdsp.features.feature import kinds_with_keys
 from sdsp.spec.documents import parse_yaml
+from sdsp.wording import count_of
 
 _ROWS_FOR_MIN_COUNT = 20_000
 _MOST_DOMAINS_LISTED = 30
@@ -164,8 +165,12 @@ def _notes(profile: Profile, settings: Settings, given: Settings) -> list[str]:
         small := int((domains.rows < profile.rows / 1000).sum() or (domains.rows < 100).sum())
     ) and not table.rare_rows:
         notes.append(f"Very small domains: {small}. data.rare_rows merges those under a size.")
-    notes += [f"Left out {rows:,} rows {reason}." for reason, rows in profile.dropped.items()]
-    return notes + [f"Kept {rows:,} rows {reason}." for reason, rows in profile.noted.items()]
+    notes += [
+        f"Left out {count_of(rows, 'row')} {reason}." for reason, rows in profile.dropped.items()
+    ]
+    return notes + [
+        f"Kept {count_of(rows, 'row')} {reason}." for reason, rows in profile.noted.items()
+    ]
 
 
 def _yaml(value: Any) -> str:

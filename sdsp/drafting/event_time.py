@@ -18,6 +18,7 @@ from sdsp.errors import InputError
 
 DATE_PARTS = ("year", "month", "day")
 _VALUES_TO_JUDGE = 200
+_AGREEMENT = 0.7  # of ranks. A time within two days has about 0.85 with its day
 # dateutil would also make a date of 1.2.10, and of 12 3 40.
 _DATE = (
     r"(19|20)\d\d([-/]\d\d?\b|[.年]\d\d?[.月]\d|\d{4}[T _-]\d\d)|\d\d?[-/]\d\d?[-/]\d\d"
@@ -32,21 +33,23 @@ def holds_times(name: str, text: parsing.Text) -> bool:
     if not len(values) or (names.is_id(name) and not is_named):
         return False
     few = values.take(np.arange(0, len(values), -(-len(values) // _VALUES_TO_JUDGE)))
-    if np.isnan(numbers := plain_numbers(few)).any():
+    if np.isnan(numbers := times.numbers_in(few)).any():
         dates = few.filter(pc.match_substring_regex(few, _DATE))
         each = [times.parse_times(dates, order) for order in (None, *times.ORDERS)]
         read = (~np.isnan(each)).any(0).sum() + (numbers <= 0).sum()
         return bool(len(dates) and read >= 0.9 * len(few) - (len(few) > 2))
     if not len(stamps := numbers[numbers > 0]) or names.matches(name, names.OUTCOME):
         return False
-    if np.mean([bool(times.calendar_date(number)) for number in stamps]) > 0.95:
-        return True
+    centuries = (0, 20 * 10**8) if is_named or names.mentions(name, "hour") else (0,)
+    for century in centuries:  # the second is for YYMMDDHH
+        if np.mean([bool(times.calendar_date(century + number)) for number in stamps]) > 0.95:
+            return True
     are_unix = (times.units_of(stamps) >= 0).mean() > 0.95
     if is_named:
         first, last = times.SPREADSHEET_DAYS
         return bool(are_unix or stamps.min() > 3e8 or first < stamps.min() <= stamps.max() < last)
     # Unlike ids of ten digits, times are nearly all different, whole minutes, or in order.
-    rows = parsing.each_row(text, plain_numbers(text.dictionary))
+    rows = parsing.each_row(text, times.numbers_in(text.dictionary))
     steps = np.diff(rows[rows > 0])
     is_sorted = min((steps < 0).sum(), (steps > 0).sum()) < 0.05 * len(values) - 1
     is_like_time = len(values) > len(text) / 2 or (stamps % 60 == 0).all() or is_sorted
@@ -76,7 +79,6 @@ def time_settings(profile: Profile) -> Settings:
 
 
 def _event_time(profile: Profile) -> str | None:
-    """Of several, the finest."""
     candidates = {
         name: text
         for name, text in profile.sample.items()
@@ -87,8 +89,8 @@ def _event_time(profile: Profile) -> str | None:
     }
     dated = [name for name, text in candidates.items() if holds_times(name, text)]
     dated = [name for name in dated if _is_of_the_row(name, profile)]
-    if found := max(dated, key=lambda name: len(candidates[name].dictionary), default=None):
-        return found
+    if dated:
+        return _finest(dated, profile)
     if parts := date_parts(profile):
         is_one_day = all(len(profile.sample[part].dictionary) == 1 for part in parts)
         return None if is_one_day else PARTS.join(parts)
@@ -106,6 +108,27 @@ def _event_time(profile: Profile) -> str | None:
                     "notation, or add data.split=random."
                 )
     return None
+
+
+def _finest(dated: list[str], profile: Profile) -> str:
+    """Of those that agree with the best named. The time of loading often has the most values."""
+
+    def fineness(name: str) -> int:
+        return len(profile.sample[name].dictionary)
+
+    def ranks(name: str) -> pd.Series:
+        text = parsing.compact(profile.sample[name].take(rows))
+        each = [times.parse_times(text.dictionary, order) for order in (None, *times.ORDERS)]
+        return pd.Series(
+            parsing.each_row(text, min(each, key=lambda own: np.isnan(own).sum()))
+        ).rank()
+
+    rows = np.arange(0, len(profile.labels), -(-len(profile.labels) // _VALUES_TO_JUDGE))
+    dated = [name for name in dated if not names.mentions(name, names.LOAD_TIME)] or dated
+    named = max(dated, key=lambda name: (names.matches(name, names.PLAIN_TIME), fineness(name)))
+    finer = [name for name in dated if fineness(name) > fineness(named)]
+    agreeing = (name for name in finer if ranks(name).corr(ranks(named)) > _AGREEMENT)
+    return max([named, *agreeing], key=fineness)
 
 
 def _is_joined(name: str, profile: Profile) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.columns import parsing
-from sdsp.columns.lists import BRACKETED, Items
+from sdsp.columns.lists import BRACKETED, Items, unwrapped
 from sdsp.columns.numbers import plain_numbers
 from sdsp.columns.parsing import LIST_SEPARATOR, Text
 from sdsp.drafting import names
@@ -22,7 +22,7 @@ _NESTED = r"""^.[^"']*[\[{]|^\{.*["']\s*:\s*[^-\d\s]"""
 def list_role(name: str, text: Text, declared: str | None, are_numbers: bool) -> Role | None:
     """`declared` is a type that the file gives it. `are_numbers` is for cells such as 3,15."""
     cells = text.dictionary.filter(~parsing.is_gap(text.dictionary))
-    cells = cells.take(np.arange(0, len(cells), -(-len(cells) // _CELLS_TO_JUDGE)))
+    cells = unwrapped(cells.take(np.arange(0, len(cells), -(-len(cells) // _CELLS_TO_JUDGE))))
     if _share(cells, BRACKETED) > 0.5 and _share(cells, _NESTED) > 0.1:
         return Role("left out", "it is nested")
     if not (separator := _separator(name, cells, declared, are_numbers)):
@@ -54,12 +54,16 @@ def _separator(name: str, cells: pa.Array, declared: str | None, are_numbers: bo
         return "|"
     if declared in ("token_seq", "float_seq"):
         return " "
-    if _share(cells, r"\|") > 0.1:
-        return "|"
+    if _share(cells, "\x02") or _share(cells, r"\|") > 0.1:
+        return "\x02" if _share(cells, "\x02") else "|"
     is_named = names.mentions(name, f"{names.LIST}|{names.HISTORY}|{names.VECTOR}")
-    if are_numbers and (not is_named or names.mentions(name, names.QUANTITY)):
+    # An amount with marks between its thousands seldom begins with three digits.
+    are_ids = _share(cells, r"^\d{3}([, ]\d{3})*$") > 0.95 and _share(cells, r"\D.*\D") > 0.1
+    if are_numbers and not are_ids and (not is_named or names.mentions(name, names.QUANTITY)):
         return None
-    for mark, pattern in ((";", ";"), (",", ", ?"), ("^", r"\^"), (" ", " +")):
+    if _share(cells, r"^-?\d+(,\d+)?( -?\d+(,\d+)?)+$") > 0.9:  # with decimal commas
+        return " "
+    for mark, pattern in ((";", ";"), (",", ", ?"), ("^", r"\^"), (">", " ?> ?"), (" ", " +")):
         code = r"[\w.:+-]*\d[\w.:+-]*" + r"(,\d+)?" * (mark == ";")  # a word with a digit in it
         are_codes = _share(cells, f"^{code}({pattern}{code})*$") > 0.9
         # A space also parts the words of one value, as in Science Fiction.

@@ -2,13 +2,14 @@
 
 import re
 
+VERSION = "ver|version"
 ID = "id|uid|key|code|asin|sku|zip|postcode|isbn|userid|itemid"
 USER = "user|userid|uid|customer|reviewer|member|visitor|account|client|viewer|shopper|buyer"
 ITEM = "item|itemid|product|video|movie|ad|article|news|book|song|track|sku|asin"
 QUANTITY = (
     "count|cnt|num|n|total|days?|hours|minutes|seconds|ms|duration|length|price|cost|amount|age|"
     "width|height|size|weight|views|followers|fans|income|quantity|qty|distance|score|rank|"
-    r"impressions|clicks|visits|orders|purchases|\d+d"
+    r"value|cents|fee|spend|balance|impressions|clicks|visits|orders|purchases|\d+d"
 )
 RATING = "ratings?|rate|stars?|score|overall"
 LIST = "tags?|genres?|categories|keywords?|topics?|labels|interests|ids"
@@ -17,9 +18,10 @@ VECTOR = "emb|embed|embeddings?|vec|vectors?|features?|feats?"
 TIME = "time|timestamp|ts|date|datetime|dt|day|at|when|epoch|unix|created"
 STAMP = "^(event )?(time ?stamp|ts)$"
 PLAIN_TIME = "^(event |log |request |impression )?(time|time ?stamp|ts|date|date ?time|dt|ds|day)$"
+LOAD_TIME = "load(ed)?|etl|ingest(ed|ion)?|inserted|updated|modified|export(ed)?|synced|processed"
 OTHER_TIME = (
     "join|joined|upload|register|registered|registration|signup|birth|birthday|dob|release|"
-    "publish(ed)?|expir(y|es|ation)|last|first|previous|prev|since"
+    "publish(ed)?|expir(y|es|ation)|last|first|previous|prev|since|valid"
 )
 # What a user does after seeing the item, and so is not known when scoring.
 OUTCOME = (

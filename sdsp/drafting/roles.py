@@ -38,7 +38,8 @@ class Column:
     def role(self) -> Role:
         if reason := self._reason_by_name():
             return Role("left out", reason)
-        if holds_times(self.name, self._text) or self.name in date_parts(self._profile):
+        splitting = [self._profile.table.time or "", *date_parts(self._profile)]
+        if holds_times(self.name, self._text) or key_of(self.name) in map(key_of, splitting):
             return Role("left out", "a date or a time, which later rows would not repeat")
         role = self._by_values()
         is_text = role.kind == "categorical"
@@ -75,6 +76,7 @@ class Column:
         if role := list_role(self.name, self._text, self._declared, is_number.all()):
             return role
         is_code = names.is_id(self.name) or self._values.str.match(r"0\d").any()
+        is_code |= names.mentions(self.name, names.VERSION)
         if self._declared == "token" or (is_code and self._declared != "float"):
             return Role("categorical", about)
         is_quantity = names.mentions(self.name, names.QUANTITY) and not names.mentions(

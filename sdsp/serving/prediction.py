@@ -108,7 +108,9 @@ class BatchScorer:
     def warn_of_unseen_columns(self) -> None:
         for name, known in self._model.encoder.schema.vocabularies.items():
             if known and self.noted[UNSEEN + name] == self.rows >= _ROWS_TO_WARN:
-                log.warning("No row has a %s that the model knows, such as %r.", name, known[-1])
+                log.warning(
+                    "The model knows no row's %s. It knows values such as %r.", name, known[-1]
+                )
 
     def _check_domains(self) -> None:
         unknown = self.noted[UNKNOWN_DOMAIN]

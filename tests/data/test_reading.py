@@ -86,6 +86,8 @@ ORDINARY = {
     "joined files": CSV.replace("\n2024-03-09", f"\n\ufeff{HEADER}\n2024-03-09", 1),
     "totals": CSV + "Total,,,,9999.5,,,812\n\n",
     "sums": CSV + ",,,,9999.5,,,812\n",
+    "rule": f"{HEADER}\n{','.join(['-----'] * 8)}\n{BODY}",
+    "trailing commas": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "footer": CSV + "(1500 rows)\n",
     "single quotes": LOG.to_csv(quotechar="'", quoting=csv.QUOTE_ALL),
     "apostrophes": with_note("'90s'"),

@@ -43,6 +43,8 @@ def by_time(tmp_path_factory):
         "March 15, 2024 1:05:07 PM",
         "15-MAR-24 13:05:07",
         "15.03.2024, 13:05:07",
+        "15-Mar-24 01.05.07.000000 PM",
+        "2024-03-15_13-05-07",
         "15/3/24 1:05:07 pm",
         "2024年3月15日 13:05:07",
     ],
@@ -57,6 +59,8 @@ def test_a_moment_is_the_same_in_any_spelling(text):
     [
         ("wann", SECONDS),
         ("x7", SECONDS * 1000),
+        ("time", SECONDS.map("{:,}".format)),
+        ("hour", LOG.ts.dt.strftime("%y%m%d%H")),
         ("date_key", LOG.ts.dt.strftime("%Y%m%d%H%M%S")),
         ("timestamp", SECONDS - SECONDS.min()),
         ("Date", (SECONDS / 86400 + 25569).round(6)),
@@ -70,6 +74,14 @@ def test_any_name_and_spelling_gives_the_same_split(tmp_path, by_time, name, tim
     signup = pd.Timestamp("2020-01-01") + pd.to_timedelta(LOG.user_id.astype(int), "D")
     log = LOG.drop(columns="ts").assign(**{name: times, "created": signup})
     assert splits_of(log, tmp_path) == by_time
+
+
+@pytest.mark.parametrize("name", ["_loaded_at", "x"])
+def test_a_finer_time_wins_only_if_it_agrees_with_the_date(tmp_path, name):
+    log = LOG.drop(columns="ts").assign(event_date=LOG.ts.dt.date)
+    loaded = pd.Timestamp("2024-04-01") + pd.to_timedelta(SHUFFLED, "s")
+    assert drafted(tmp_path, log.assign(**{name: loaded})).settings["data.time"] == "event_date"
+    assert drafted(tmp_path, log.assign(x=LOG.ts)).settings["data.time"] == "x"
 
 
 def test_what_only_looks_like_a_time_does_not_split(tmp_path):
@@ -96,12 +108,18 @@ def test_few_days_still_give_three_splits(tmp_path, days):
     assert (seen.loc["validation", "max"] < seen.loc["test", "min"]) == (days > 2)
 
 
-@pytest.mark.parametrize(("times", "zero"), [(SECONDS, 0), (LOG.ts.astype(str), "0000-00-00")])
+@pytest.mark.parametrize(
+    ("times", "zero"),
+    [
+        (SECONDS, 0),
+        *((LOG.ts.astype(str), day) for day in ("0000-00-00", "0001-01-01", "9999-12-31")),
+    ],
+)
 def test_zero_stamps_train_and_are_counted(tmp_path, caplog, times, zero):
     log = LOG.assign(ts=times.mask(LOG.index % 100 == 99, zero))
     data = dataset(log, time=drafted(tmp_path, log).settings["data.time"])
     assert data.noted["with a zero for ts, which train"] == 15
-    assert "by ts" in data.how_split
+    assert "by the column ts" in data.how_split
 
 
 def test_day_and_month_are_settled_by_any_row_or_else_asked_about(tmp_path, by_time):
@@ -145,7 +163,7 @@ def test_cut_off_dates(tmp_path, times):
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({"time": "ts"}, "60:20:20 by ts, since"),
+        ({"time": "ts"}, "60:20:20 by the column ts, since"),
         ({}, "60:20:20 at random, since the spec names no"),
     ],
 )

@@ -32,6 +32,9 @@ LISTS = {
     "python": lambda items: str([*map(str, items), None]),
     "numpy": lambda items: str(np.array(items)),
     "numpy scalars": lambda items: str(list(np.array(items))),
+    "spark": lambda items: f"WrappedArray({', '.join(map(str, items))})",
+    "hive": lambda items: "\x02".join(map(str, items)),
+    "path": lambda items: " > ".join(map(str, items)),
     "postgres": lambda items: "{" + ",".join(map(str, items)) + "}",
     "floats": lambda items: [*map(float, items), np.nan],
     "left padded": lambda items: [0] * (20 - len(items)) + items,
@@ -117,6 +120,12 @@ def test_an_item_0_and_words_with_spaces_are_kept(tmp_path):
     assert schema.vocabularies["genre"] == ["Film Noir", "Science Fiction"]
 
 
+def test_ids_of_three_digits_are_no_number_with_thousands(tmp_path):
+    seen = [",".join(str(100 + item) for item in own) for own in SEEN]
+    roles = drafted(tmp_path, LOG.assign(seen=seen, n=(LOG.index * 4321).map("{:,}".format))).roles
+    assert (roles["seen"].kind, roles["n"].kind) == ("multi_valued", "numeric")
+
+
 def test_weights_make_a_weighted_mean(trained):
     layer = Embeddings([4, 4], 0, 3, [1, 2], [False, True])
     found = layer(torch.tensor([[1, 2, 3, 30, 10]], dtype=torch.int32), torch.empty(1, 0))
@@ -135,6 +144,8 @@ def test_weights_make_a_weighted_mean(trained):
     [
         lambda own: str(own.tolist()),
         str,
+        lambda own: f"tensor({own.tolist()}, device='cuda:0')",
+        lambda own: " ".join(map(str, own)).replace(".", ","),
         lambda own: " ".join(map(str, own)),
         lambda own: ";".join(map(str, own)).replace(".", ","),
     ],
@@ -172,8 +183,9 @@ def test_drift_is_counted_in_files_and_in_requests(trained, caplog):
     assert sdsp.predict(trained[0], rows).noted == wanted
     assert sdsp.load(trained[0]).score(rows).attrs["noted"] == wanted
     assert "5 with a new or rare item in h" in caplog.text
-    in_cents = sdsp.predict(trained[0], trained[1].assign(price=10**7)).noted
-    assert in_cents == {"whose price is far outside the training range": 200}
+    for price in (10**7, -1):
+        noted = sdsp.predict(trained[0], trained[1].assign(price=price, h="")).noted
+        assert noted == {"whose price is far outside the training range": 200, "with no h": 200}
 
 
 @pytest.mark.parametrize(

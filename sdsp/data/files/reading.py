@@ -137,8 +137,7 @@ def _explained(error: Exception, encoding: str) -> str:
             "and Western Windows."
         )
     if "CSV parse error" in str(error):
-        advice = "Mend that line, or check data.separator."
-        advice = "For its backslashes, set data.escape=backslash." if "\\" in str(error) else advice
+        advice = "Mend that line, or check data.separator and data.escape."
         return f"{str(error).removeprefix('CSV parse error: ')[:300]}\n{advice}"
     if "JSON parse error" in str(error):
         return f"{error}. JSON Lines has one object on each line."

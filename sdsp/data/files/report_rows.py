@@ -11,7 +11,7 @@ from sdsp.columns.chunk import key_of
 from sdsp.columns.parsing import flags
 
 BLANK = "with nothing in them"
-HEADERS = "that repeat the header"
+HEADERS = "of a repeated header"
 TOTALS = "of totals"
 MOST_TITLE_ROWS = 100
 _TOTAL = r"(grand )?(totals?|totale|totaal|sum|summe|gesamt\w*|合计|总计|合計)"
@@ -29,6 +29,10 @@ def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
 def without_data(table: pa.Table) -> Iterator[tuple[str, np.ndarray]]:
     """By reason, the rows of a table of text that are no data."""
     yield BLANK, _rows_like(table, [""] * table.num_columns)
+    if len(table) and all(
+        re.fullmatch(r" *-{2,} *", column[0].as_py()) for column in table.columns
+    ):
+        yield BLANK, np.arange(len(table)) == 0  # the rule that SQL clients draw under a header
     if any(names := [name.strip() for name in table.column_names]):
         yield HEADERS, _rows_like(table, names)
 

@@ -46,7 +46,11 @@ def sniffed(
         given = replace(given, skip_rows=header_row(cells, expected))
     lines = [line for line in lines[given.skip_rows :] if line.strip()] or [""]
     form = _with_dialect(lines, given, like)
-    decimal = given.decimal_mark or _decimal_mark(lines, form)
+    header, *rows = _rows(lines, form)
+    if rows and not given.columns and all(row[len(header) :] == [""] for row in rows):
+        # A separator ends every row but the header.
+        form = replace(form, columns=[*header, ""], skip_rows=form.skip_rows + 1)
+    decimal = given.decimal_mark or _decimal_mark(rows)
     if not decimal and like and (like.separating_mark or ",") == form.separator:
         decimal = like.decimal_mark
     return replace(form, decimal=decimal)  # type: ignore[arg-type]
@@ -109,15 +113,18 @@ def _duckdb() -> Any:
     return duckdb.connect(config={"threads": 1, **_NO_DOWNLOADS})
 
 
-def _decimal_mark(lines: list[str], form: FileFormat) -> str | None:
-    """The one that the columns of numbers show, if they agree."""
+def _rows(lines: list[str], form: FileFormat) -> list[list[str]]:
     reader = csv.reader(lines, delimiter=form.separator or ",", quotechar=form.quote_mark)
     try:
-        first, *rows = islice(reader, _ROWS_FOR_DECIMAL_MARK)
-    except (csv.Error, ValueError):
-        return None
+        return list(islice(reader, _ROWS_FOR_DECIMAL_MARK))
+    except csv.Error:  # such as for a very long cell
+        return [[]]
+
+
+def _decimal_mark(rows: list[list[str]]) -> str | None:
+    """The one that the columns of numbers show, if they agree."""
     shown = set[str]()
-    for column in zip(*(row for row in rows if len(row) == len(first)), strict=True):
+    for column in zip(*(row for row in rows if len(row) == len(rows[0])), strict=True):
         if re.search(r"\d[.,]\d", " ".join(column)):
             text = pa.array(list({cell.strip() for cell in column}))
             numbers = Numbers(text, Marks())

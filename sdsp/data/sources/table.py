@@ -86,7 +86,11 @@ class TableSource(FeatureKeys, Source, FileFormat):
     def why_split(self) -> str:
         if self.split == "random" and not self.time:
             return "the spec names no column of times as data.time"
-        return "that column dates them" if self.split == "time" else "data.split says so"
+        return (
+            "data.time names it as each row's time"
+            if self.split == "time"
+            else "data.split says so"
+        )
 
     @cached_property
     def time_column(self) -> TimeColumn:

@@ -146,6 +146,8 @@ class MultiValued(Feature, name="multi_valued"):
             remarks[self._cut(self.slots)] += int(
                 parsing.each_row(lists, lengths > self.slots).sum()
             )
+            if not len(owners):
+                remarks[f"with no {self.name}"] += len(lists)
             unseen = parsing.each_row(lists, (ids == 0).any(1))
             remarks[f"with a new or rare item in {self.name}"] += int(unseen.sum())
         if not self.form.weighted:

@@ -48,7 +48,9 @@ class Numeric(Feature, name="numeric"):
         gaps = np.isnan(numbers := values.array.to_numpy())
         if remarks is not None:
             low, high = self.quantiles[0], self.quantiles[-1]
-            far = (numbers < low - (high - low)) | (numbers > high + (high - low))
+            # With a heavy tail the range is wide, and says little about small values.
+            least = max(2 * low - high, low / 2) if low >= 0 else 2 * low - high
+            far = (numbers < least) | (numbers > 2 * high - low)
             if gaps.all() or not self.has_gaps:  # some gaps are no news where training had them
                 remarks[f"with no {self.name}"] += int(gaps.sum())
             remarks[f"whose {self.name} is far outside the training range"] += int(far.sum())
