@@ -51,6 +51,8 @@ class Layout(ABC, Generic[R]):
         result = self.result
         yield Findings(result.doubts, result.findings[len(result.doubts) :])
         yield from (Text(note, "note") for note in result.notes)
+        if how_split := result.plan.data.how_split:
+            yield Text(how_split, "aside")
 
     def blocks(self) -> list[Block]:
         result = self.result
@@ -58,7 +60,6 @@ class Layout(ABC, Generic[R]):
         return [
             Text(self.title(), "title"),
             *self.conclusions(),
-            *(Text(line, "aside") for line in [result.plan.data.how_split] if line),
             Text(f"Plan {result.plan.name}: {counts_line(result.counts)}", "aside"),
             *(Text(f"{count} failed: {error}", "error") for error, count in errors),
             *self.body(),

@@ -17,6 +17,7 @@ import sdsp
 
 PINNED = Path(__file__).with_name("pinned.json")
 BRIEF = {"training.max_epochs": 2, "training.learning_rate": 0.003}
+TABLE = COLUMNS | {"data.multi_valued": {"tags": {"latest": "first"}}}
 RATED = {"data.path": click_log().eval("click = 1 + 3 * click + item_id % 2")}
 RECIPE = {
     "data.positive_above": 3,
@@ -34,8 +35,8 @@ TRAININGS = {
     "subset": TINY | {"training.domains": ["other", "small"], "training.exact": True},
     "ple": TINY | {"model.backbone": "ple", "model.experts": [1, 1, 2], "selection.gate": "paper"},
     "star": TINY | {"model.backbone": "star", "training.embedding_l2": 1e-5},
-    "columns": COLUMNS | {"data.path": click_log(), "training.objective": "gauc"},
-    "recipe": COLUMNS | RATED | RECIPE,
+    "columns": TABLE | {"data.path": click_log(), "training.objective": "gauc"},
+    "recipe": TABLE | RATED | RECIPE,
     "msdcr": ranking_spec(taste_log()),
     "attributes": ranking_spec(taste_log().eval("taste = item % 4"), categorical=["taste"])
     | {"model.backbone": "conet", "training.averaging": 0},

@@ -102,6 +102,7 @@ ORDINARY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ORDINARY)
 def test_a_file_as_people_save_it_needs_no_setting(tmp_path, clean, model, form):
     path = saved(tmp_path, ORDINARY[form])

@@ -54,6 +54,7 @@ def test_a_moment_is_the_same_in_any_spelling(text):
     assert parse_times(pa.array([text]), "day_first").tolist() == [wanted]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "times"),
     [

@@ -171,9 +171,10 @@ def test_the_documented_steps_make_the_inputs_from_encoder_json(trained, exporte
         row["flag"], row["weight"] = str(row["flag"]).lower(), float(row["weight"] or "nan")
         ids, numbers = [], []
         for name, values in encoder["vocabularies"].items():
-            separator, slots = encoder["bags"].get(name, (None, 1))
+            separator, slots, more = encoder["bags"].get(name, (None, 1, {}))
             items = list(filter(None, row[name].split(separator))) if separator else [row[name]]
             found = [values.index(item) + 1 if item in values else 0 for item in items]
+            found = found[-slots:] if more.get("latest") == "last" else found
             ids += (found + [-1] * slots)[:slots]
         for name, (values, ranks, has_gaps) in encoder["quantiles"].items():
             gap = np.isnan(row[name])

@@ -21,6 +21,7 @@ from sdsp.export.onnx_inputs import onnx_inputs
 from sdsp.models.embeddings import Embeddings
 from sdsp.spec.loading import load_spec
 
+pytestmark = pytest.mark.slow
 RANDOM = np.random.default_rng(3)
 LOG = click_log().drop(columns="tags")
 SEEN = [RANDOM.integers(1, 30, size).tolist() for size in RANDOM.integers(1, 5, len(LOG))]

@@ -57,7 +57,8 @@ def test_a_stored_figure_is_returned_though_its_files_would_now_be_refused(folde
 
     with pytest.raises(sdsp.InputError, match="The files overlap"):
         launch({})
-    stored = launch({"data.allow_copies": True}).exhibits["table2"]
+    then = {"data.allow_copies": True, "data.multi_valued": {"tags": {"latest": "first"}}}
+    stored = launch(then).exhibits["table2"]
     stored.ledger.write_plan(replace(stored.plan, numerics=1))
     again = launch({})
     assert (list(again.exhibits), again.trained_now) == (["table2"], 0)

@@ -46,7 +46,8 @@ class ClickPreparation(Preparation):
         first, second = (shown(rows["order"][splits >= n].min(initial=np.inf)) for n in (1, 2))
         cuts = f"Validation is from {first}, and test from {second}."
         cuts = cuts if first != second else f"Validation and test share the rows of {first}."
-        return f"The rows are split {shares} by the column {source.time}, since {source.why_split}. {cuts}"
+        how = f"by the column {source.time}"
+        return f"The rows are split {shares} {how}, since {source.why_split}. {cuts}"
 
     def write(
         self, folder: Path, rows: AssignedRows, columns: ColumnStore, noted: Counter[str]
