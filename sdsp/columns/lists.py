@@ -29,7 +29,7 @@ class Items(NamedTuple):
 
     @classmethod
     def of(cls, cells: pa.Array, separators: Iterable[str], brackets: bool = True) -> Self:
-        """Without empty items and nulls."""
+        """Without empty items and nulls. Later separators count in cells that lack the first."""
         parted = _parted(unwrapped(cells) if brackets else cells, separators, brackets)
         split = pc.split_pattern(parted, LIST_SEPARATOR)
         text, owners = parsing.as_text(split.flatten()), pc.list_parent_indices(split).to_numpy()
@@ -80,9 +80,14 @@ def unwrapped(cells: pa.Array) -> pa.Array:
 
 def _parted(cells: pa.Array, separators: Iterable[str], brackets: bool) -> pa.Array:
     """With LIST_SEPARATOR between the items."""
-    parted = cells
-    for separator in separators:
-        parted = pc.replace_substring(parted, separator, LIST_SEPARATOR)
+    first, *others = separators
+    parted = pc.replace_substring(cells, first, LIST_SEPARATOR)
+    if others:
+        is_whole = pc.invert(pc.match_substring(parted, LIST_SEPARATOR))
+        rest = parted.filter(is_whole)
+        for separator in others:
+            rest = pc.replace_substring(rest, separator, LIST_SEPARATOR)
+        parted = pc.replace_with_mask(parted, is_whole, rest)
     if brackets and pc.any(bracketed := pc.match_substring_regex(cells, BRACKETED)).as_py():
         # Not [a]|[b], whose items have brackets of their own.
         own = pc.and_not(bracketed, pc.match_substring_regex(cells, r"^[^,\"']*[\])}][|;^\x1f]"))

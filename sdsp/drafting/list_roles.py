@@ -12,8 +12,8 @@ from sdsp.columns.numbers import plain_numbers
 from sdsp.columns.parsing import LIST_SEPARATOR, Text
 from sdsp.drafting import names
 from sdsp.drafting.role import Role
-from sdsp.features.kinds.multi_valued import ListFormat
 from sdsp.features.kinds.vector import MAX_WIDTH
+from sdsp.features.list_format import ListFormat
 
 _CELLS_TO_JUDGE = 2_000
 _NESTED = r"""^.[^"']*[\[{]|^\{.*["']\s*:\s*[^-\d\s]"""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sdsp.config.identity import NUMERICS_VERSION
 from sdsp.data.dataset import DataSummary
 from sdsp.data.loading import load_dataset
-from sdsp.features.kinds.multi_valued import ListFormat
+from sdsp.features.list_format import ListFormat
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord
 from sdsp.plans.kind import kind_of

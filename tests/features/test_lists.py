@@ -121,6 +121,11 @@ def test_an_item_0_and_words_with_spaces_are_kept(tmp_path):
     assert schema.vocabularies["genre"] == ["Film Noir", "Science Fiction"]
 
 
+def test_a_new_item_with_a_space_is_one_item(trained):
+    model, rows = sdsp.load(trained[0]), trained[1]
+    assert model.score(rows.assign(h="1|new item")).equals(model.score(rows.assign(h="1|new")))
+
+
 def test_ids_of_three_digits_are_no_number_with_thousands(tmp_path):
     seen = [",".join(str(100 + item) for item in own) for own in SEEN]
     roles = drafted(tmp_path, LOG.assign(seen=seen, n=(LOG.index * 4321).map("{:,}".format))).roles

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,63 +13,18 @@ import pyarrow.compute as pc
 
 from sdsp.columns import parsing
 from sdsp.columns.chunk import Chunk
-from sdsp.columns.lists import SEPARATORS, WEIGHTED, Items
+from sdsp.columns.lists import SEPARATORS, Items
 from sdsp.columns.mapping import ColumnMapping
 from sdsp.columns.parsing import Text
 from sdsp.errors import InputError
 from sdsp.features.feature import NO_ID, Document, Embedding, Encoded, Feature, FitContext, Values
+from sdsp.features.list_format import PADDINGS, ROWS_TO_JUDGE, ListFormat
 from sdsp.features.vocabulary import Vocabulary, with_counts
 
 MAX_LENGTH, MAX_ITEMS = 1_000, 100_000  # kept of a list, and in a cell. docs/data.md states them
-_PADDINGS = ("0", "-1", "<pad>", "<PAD>", "[PAD]", "PAD", "pad")
-_ROWS_TO_JUDGE = 10_000
 # What encoder.json means where it says nothing, as in models before format 6.
 _UNSAID: dict[str, Any] = {"latest": "first", "padding": "", "weighted": False}
 _HEAVIEST = 2**20  # weights are kept as whole numbers, relative to a row's largest
-
-
-@dataclass(frozen=True)
-class ListFormat:
-    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
-
-    separator: str = "|"
-    length: int = 16
-    latest: Literal["last", "first"] = "last"  # the end that is kept
-    padding: str | None = None  # "" for none. This and the next are found from the first rows
-    weighted: bool | None = None
-
-    def found_in(self, lists: Text) -> Self:
-        """With what it leaves open."""
-        lists = parsing.compact(lists.filter(~parsing.is_empty(lists))[:_ROWS_TO_JUDGE])
-        items, weighted = Items.of(lists.dictionary, [self.separator]), self.weighted
-        if weighted is None:
-            weighted = _has_weights(parsing.compact(items.without(_PADDINGS).text).dictionary)
-        items = items.with_weights() if weighted else items
-        found = next((value for value in _PADDINGS if _pads(value, items)), "")
-        padding = found if self.padding is None else self.padding
-        return replace(self, padding=padding, weighted=weighted)
-
-
-def _has_weights(items: pa.Array) -> bool:
-    """A name and a whole number, as in brand:7, is more likely an id, and 12:30 a time."""
-
-    def match(pattern: str) -> np.ndarray:
-        return parsing.flags(pc.match_substring_regex(items, pattern))
-
-    are_counts = match(r"^\d+ ?: ?\d+$").all() and not match(r"^\d\d?:[0-5]\d$").all()
-    return bool(len(items) and match(WEIGHTED).all() and (are_counts or match(r":.*\.\d").any()))
-
-
-def _pads(value: str, items: Items) -> bool:
-    """Padding comes in runs, and a real item seldom does."""
-    is_it = parsing.each_row(items.text, parsing.flags(pc.equal(items.text.dictionary, value)))
-    repeats = is_it[1:] & is_it[:-1] & (items.owners[1:] == items.owners[:-1])
-    if not value[-1].isdigit() or value == "-1":
-        return bool(is_it.any() and (value != "pad" or repeats.any()))
-    lengths = np.bincount(items.owners)
-    edges = np.diff(items.owners, prepend=-1, append=-1) != 0
-    is_last = is_it.any() and np.ptp(lengths) == 0 and edges[1:][is_it].all() and lengths[0] > 1
-    return bool(repeats.sum() > is_it.sum() / 4 or (is_last and is_it.sum() > len(lengths) / 10))
 
 
 @dataclass(frozen=True)
@@ -111,7 +66,7 @@ class MultiValued(Feature, name="multi_valued"):
         arrays, first = (chunk.array for chunk in chunks), []
         for array in arrays:
             first.append(array)
-            if sum(int((~parsing.is_empty(own)).sum()) for own in first) >= _ROWS_TO_JUDGE:
+            if sum(int((~parsing.is_empty(own)).sum()) for own in first) >= ROWS_TO_JUDGE:
                 break
         form, longest = self.form.found_in(pa.chunked_array(first).combine_chunks()), [1]
 
@@ -204,8 +159,8 @@ class MultiValued(Feature, name="multi_valued"):
 
     @cached_property
     def _unknown_paddings(self) -> list[str]:
-        known = self.vocabulary.positions(parsing.as_text(pa.array(_PADDINGS))) >= 0
-        return [value for value, is_known in zip(_PADDINGS, known, strict=True) if not is_known]
+        known = self.vocabulary.positions(parsing.as_text(pa.array(PADDINGS))) >= 0
+        return [value for value, is_known in zip(PADDINGS, known, strict=True) if not is_known]
 
     def _cut(self, length: int) -> str:
         return f"with over {length} items in {self.name}, of which the {self.form.latest} are used"

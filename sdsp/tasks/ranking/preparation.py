@@ -22,7 +22,8 @@ from sdsp.errors import InputError
 from sdsp.features.feature import NO_ID, Feature, FitContext, Values
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.features.kinds.identifier import Identifier
-from sdsp.features.kinds.multi_valued import ListFormat, MultiValued
+from sdsp.features.kinds.multi_valued import MultiValued
+from sdsp.features.list_format import ListFormat
 from sdsp.features.schema import Schema
 from sdsp.tasks.ranking import interactions
 from sdsp.tasks.ranking.catalogue import user_and_item
