@@ -52,7 +52,9 @@ import sys; sys.path.append({str(ROOT / "tests")!r})
 from stand_ins import without_mlflow, without_ray
 print(without_ray().start(), without_mlflow().start())"""
     notebook.cells.insert(0, nbformat.v4.new_code_cell(stand_ins))
-    notebook.cells.append(nbformat.v4.new_code_cell("assert result.counts['complete'] > 1"))
+    notebook.cells.append(
+        nbformat.v4.new_code_cell("assert result.trained_now > 1 > len(result.errors)")
+    )
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
     assert all(cell.outputs for cell in own)
 

@@ -25,7 +25,8 @@ def sheet_of(content: Any, form: FileFormat, expected: Collection[str], shown: s
         if form.sheet and form.sheet not in book.sheet_names:
             raise InputError(f"{shown} has no sheet {form.sheet!r}, only {book.sheet_names}.")
         names = [form.sheet] if form.sheet else book.sheet_names
-        sheets = {name: own for name in names if (own := book.get_sheet_by_name(name)).height}
+        each = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = {sheet.name: sheet for sheet in each if sheet.height}
     except CalamineError as error:
         raise InputError(f"Cannot read {shown} as a workbook: {error}") from error
     if not sheets:

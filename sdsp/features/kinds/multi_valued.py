@@ -33,7 +33,7 @@ class MultiValued(Feature, name="multi_valued"):
 
     key_type, position = dict[str, str | ListFormat], 30
 
-    form: ListFormat = ListFormat()
+    form: ListFormat = field(default_factory=ListFormat)
     slots: int = 1
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
