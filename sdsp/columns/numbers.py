@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from sdsp.columns.parsing import flags, is_gap
 
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)$"
+_LONGEST = 100
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _THOUSANDS = rf"(?:[,'\x{{2019}}]|{_SPACE})"
 _GROUPED = rf"^[-+]?[1-9]\d{{0,2}}(,\d\d)*({_THOUSANDS}\d{{3}})+(\.\d*)?$"
@@ -99,7 +100,8 @@ class Numbers:
     @cached_property
     def _readings(self) -> tuple[np.ndarray, np.ndarray]:
         """With a decimal point, and with a decimal comma."""
-        text, scale = self._text, np.ones(len(self._text))
+        is_short = pc.less(pc.binary_length(self._text), _LONGEST)  # a list's cell can be huge
+        text, scale = pc.if_else(is_short, self._text, ""), np.ones(len(self._text))
         if pc.any(pc.match_substring_regex(text, r"[^\d.,]")).as_py():
             scale[flags(pc.ends_with(text, "%"))] = 100
             text = _without_units(text)

@@ -21,7 +21,7 @@ from sdsp.drafting import names
 from sdsp.drafting.leaks import Labels
 from sdsp.errors import InputError
 
-_MOST_SAMPLED_CELLS, _MOST_SAMPLED_LIST_BYTES = 3_000_000, 2**26
+_MOST_SAMPLED_CELLS, _MOST_SAMPLED_LIST_BYTES = 3_000_000, 2**24
 _STARS = set(np.arange(0, 5.5, 0.5))
 
 
@@ -132,7 +132,7 @@ class _Sampler:
             if kind := "list" if parsing.is_list(column.type) else name_and_type(name)[1]:
                 self.declared[key_of(name)] = kind
             # Long cells, such as vectors, fill the sample sooner.
-            self._list_bytes += column.nbytes * (column.nbytes > 64 * len(column))
+            self._list_bytes += max(column.nbytes - 64 * len(column), 0)
         while self._list_bytes > _MOST_SAMPLED_LIST_BYTES * self._every:
             self._thin()
         flat += [key for key in chunk.from_path if key not in PATH_NAMES and not chunk.has_own(key)]
