@@ -23,6 +23,7 @@ UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 _UNIX_SECONDS = 6e8, 2.3e9  # 1989 to 2042
 _NEVER = 2e11  # 9999-12-31 stands for no time, as zero does
 SPREADSHEET_DAYS = 30_000, 60_000  # since 1900, so from 1982 to 2064
+_DAYS_TO_1970 = 25_569
 _SHORT_DATE = r"(?:^|[^\d./-])(?P<date>\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d))(?:$|[^\d/-])"
 _CLOCK = (
     r"^(?P<date>.*?)[T\s:_]+(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -74,6 +75,27 @@ def date_of(number: float) -> datetime | None:
     if SPREADSHEET_DAYS[0] < number < SPREADSHEET_DAYS[1]:
         return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(number)
     return None
+
+
+def as_seconds(numbers: np.ndarray, are_digits: bool) -> np.ndarray:
+    """Unix seconds, from what `parse_times` gives for a log with dates. NaN for a zero stamp.
+
+    `are_digits` settles whether 2024013115 is an hour of 2024, or a Unix time.
+    """
+    seconds = np.where(numbers > 0, numbers / 1000.0 ** units_of(numbers).clip(0), np.nan)
+    are_days = (numbers > SPREADSHEET_DAYS[0]) & (numbers < SPREADSHEET_DAYS[1])
+    seconds[are_days] = (numbers[are_days] - _DAYS_TO_1970) * 86_400
+    for digits in (8, 10, 12, 14) if are_digits else (8, 12, 14):
+        scale = 10 ** (digits - 8)
+        if (rows := (numbers > 19e6 * scale) & (numbers < 21e6 * scale)).any():
+            whole = numbers[rows].astype(np.int64) * 10 ** (14 - digits)
+            parts = {"year": whole // 10**10}
+            for place, part in enumerate(("second", "minute", "hour", "day", "month")):
+                parts[part] = whole // 100**place % 100
+            dates = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
+            found = (dates - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+            seconds[rows] = np.where(np.isnan(found), seconds[rows], found)
+    return seconds
 
 
 def calendar_date(number: float) -> datetime | None:

@@ -15,6 +15,7 @@ class TrainingConfig:
     l2: float = setting(1e-5, ge=0)
     embedding_l2: float | None = extra(None, ge=0)
     averaging: float = extra(0.0, ge=0, le=0.5)
+    id_dropout: float = extra(0.0, ge=0, le=0.9)
     grading: float = extra(0.0, ge=0, le=100)
     batch_size: int = setting(4096, ge=2, le=2**20)
     max_epochs: int | None = setting(None, ge=1)

@@ -17,6 +17,14 @@ FEWEST_FOR_AUC = 50  # of each label, in a split. With fewer, log loss is the st
 FEWEST_TO_TRAIN = 50  # of each label, in training. A domain with fewer came late, or is tiny
 
 
+class SplitEvents(NamedTuple):
+    """What history needs of a split's rows besides. They are as in `Events`."""
+
+    times: np.ndarray
+    keys: np.ndarray
+    outcomes: np.ndarray
+
+
 @dataclass(frozen=True)
 class Split:
     rows: EncodedRows
@@ -24,6 +32,7 @@ class Split:
     users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
     ratings: np.ndarray | None = None  # behind the labels; only kept for training rows
     weights: np.ndarray | None = None  # how many rows each stands for
+    events: SplitEvents | None = None
 
     def by_domain(self, column: np.ndarray | None) -> list[Any]:
         """Each domain's part of a column of these rows, or None for each."""
@@ -133,8 +142,13 @@ def named_arrays(splits: dict[str, Split]) -> dict[str, np.ndarray]:
     return {
         f"{name}.{part}": array
         for name, split in splits.items()
-        for part, array in {**vars(split.rows), "labels": split.labels}.items()
+        for parts in (vars(split.rows), {"labels": split.labels}, _event_parts(split))
+        for part, array in parts.items()
     }
+
+
+def _event_parts(split: Split) -> dict[str, np.ndarray]:
+    return split.events._asdict() if split.events else {}
 
 
 def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
@@ -145,6 +159,9 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
             arrays.get(f"{name}.users"),
             arrays.get(f"{name}.ratings"),
             arrays.get(f"{name}.weights"),
+            SplitEvents(*(arrays[f"{name}.{part}"] for part in SplitEvents._fields))
+            if f"{name}.times" in arrays
+            else None,
         )
         for name in SPLITS
     }

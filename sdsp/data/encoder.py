@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,10 +15,16 @@ from sdsp.columns.chunk import PATH_NAMES, Chunk, key_of
 from sdsp.columns.mapping import MERGED, ColumnMapping, WithoutCaches
 from sdsp.columns.parsing import Text
 from sdsp.columns.scoring_chunk import ScoringChunk
+from sdsp.data.events import keys_of, times_of, weights_of
+from sdsp.data.sources.time_column import PARTS
+from sdsp.errors import InputError
 from sdsp.features.feature import Feature, Values
 from sdsp.features.schema import Schema
+from sdsp.history.events import Events
+from sdsp.history.history import History
 
 UNKNOWN_DOMAIN = "of a domain that the model does not know"
+TOO_EARLY = "dated within the model's own history, and so without any"
 _NAMES_SHOWN = 5
 # The data's fingerprint covers the JSON, and so the order of its keys. Any others come last.
 _KEY_ORDER = ("domains", "vocabularies", "ranges", "quantiles", "bags", "recipe")
@@ -54,6 +60,8 @@ class Encoder(WithoutCaches):
     domains: list[str]
     schema: Schema
     mapping: ColumnMapping | None = None  # None for a named data set
+    # For each domain and then the fallback. They are saved with the weights, and not in the JSON.
+    histories: Sequence[History] = ()
 
     @classmethod
     def from_json(cls, content: str | bytes) -> Self:
@@ -78,7 +86,14 @@ class Encoder(WithoutCaches):
     def optional_columns(self) -> list[str]:
         """What rows to score may have besides `columns`."""
         aliases = [other for others in self._mapping.aliases.values() for other in others]
-        return ["domain", *aliases, *self._mapping.joined]
+        times = self.schema.history.time.split(PARTS) if self.schema.history else []
+        return ["domain", *aliases, *self._mapping.joined, *times]
+
+    @cached_property
+    def event_columns(self) -> list[str]:
+        """What events have besides the columns of rows to score."""
+        history = self.schema.history
+        return [*filter(None, [history.label, history.weight])] if history else []
 
     @cached_property
     def numeric_columns(self) -> set[str]:
@@ -102,9 +117,64 @@ class Encoder(WithoutCaches):
 
         ids, numbers = self.schema.encode(values_of, len(chunk), counts)
         groups = domains % (len(self.domains) + 1)
+        if self.schema.history:
+            ids, numbers = self._described(
+                self._unlabelled(chunk, names, domains), ids, numbers, counts
+            )
         order = np.argsort(groups, kind="stable")
         sizes = np.bincount(groups, minlength=len(self.domains) + 1)
         return EncodedRows(ids[order], numbers[order], sizes), order
+
+    def events(self, rows: pd.DataFrame | Chunk, dropped: Counter[str]) -> Events:
+        """From labelled rows. `dropped` gets those that cannot be events, by reason."""
+        if not (settings := self.schema.history):
+            raise InputError(
+                "This model has no history to add events to. Train one with data.history."
+            )
+        required = [*settings.ids, settings.label, *settings.time.split(PARTS)]
+        chunk, names, domains = self.complete(rows, ScoringCounts(), required)
+        labels = chunk.labels(settings.label, settings.positive_above).clip(min=0)
+        outcomes = labels if settings.positive_above is None else chunk.numbers(settings.label)
+        weights = np.ones(len(chunk), np.float32)
+        if settings.weight and chunk.has(settings.weight):
+            weights = np.nan_to_num(weights_of(chunk, settings.weight), nan=1)
+        ids = np.zeros((len(chunk), self.schema.widths[0]), np.int32)
+        for item in (own for own in self.schema if own.name == settings.item):
+            values = Values(item.read_to_score(chunk, self._mapping, names), domains)
+            ids[:, self.schema.id_columns[item.name]] = item.encode(values).ids
+        events = self._unlabelled(chunk, names, domains)._replace(
+            outcomes=outcomes.astype(np.float32),
+            weights=weights,
+            liked=self.schema.liked(ids, labels),
+        )
+        keep = weights > 0
+        for reason, wrong in {
+            f"with no {settings.label}": np.isnan(labels),
+            f"with no {settings.time}": np.isnan(events.times),
+            UNKNOWN_DOMAIN: domains < 0,
+        }.items():
+            dropped[reason] += int((keep & wrong).sum())
+            keep &= ~wrong
+        return events.at(keep)
+
+    def _unlabelled(self, chunk: Chunk, names: Text, domains: np.ndarray) -> Events:
+        settings, features = self.schema.history, {own.name: own for own in self.schema}
+        assert settings
+        texts = [features[name].read_to_score(chunk, self._mapping, names) for name in settings.ids]
+        return Events.unlabelled(times_of(chunk, settings), keys_of(texts), domains)
+
+    def _described(
+        self, rows: Events, ids: np.ndarray, numbers: np.ndarray, counts: ScoringCounts
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row with the history that its domain's weights were trained with."""
+        whole = self.schema.with_room([(ids, numbers)])
+        for history in set(self.histories):
+            own = np.array([other is history for other in self.histories])[rows.domains]
+            counts[TOO_EARLY] += int(history.is_too_early(rows.times[own]).sum())
+            part = whole._replace(ids=whole.ids[own], numbers=whole.numbers[own])
+            history.describe(rows.at(own), part)
+            whole.ids[own], whole.numbers[own] = part.ids, part.numbers
+        return whole.ids, whole.numbers
 
     def complete(
         self, rows: pd.DataFrame | Chunk, counts: ScoringCounts, required: Iterable[str]

@@ -46,7 +46,11 @@ def list_role(name: str, text: Text, declared: str | None, are_numbers: bool) ->
     note = f"lists of up to {longest:,} items" + " with weights" * bool(form.weighted)
     note += f", of which the last {form.length} are used" * (longest > form.length)
     is_usual = not (form.padding or form.weighted or longest > form.length)
-    return Role("multi_valued", note, separator if is_usual else asdict(form))
+    return Role(
+        "multi_valued",
+        note,
+        separator if is_usual else {k: v for k, v in asdict(form).items() if v is not None},
+    )
 
 
 def _separator(name: str, cells: pa.Array, declared: str | None, are_numbers: bool) -> str | None:

@@ -6,7 +6,7 @@ training rows, and then encodes any rows as ids, numbers or both.
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -46,6 +46,7 @@ class Embedding(NamedTuple):
     slots: int = 1  # columns of ids
     pooled: bool = False  # the vector is the mean over the slots that do not hold NO_ID
     weighted: bool = False  # that mean has a weight for each slot
+    shares: str | None = None  # the feature whose table it reads. It is then a sequence of those
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class Feature(ABC):
 
         When scoring, `remarks` gets the rows that the user should hear of, by reason.
         """
+
+    def among(self, fitted: Mapping[str, "Feature"]) -> Self:
+        """Once all features are fitted, with what it takes from the others."""
+        return self
 
     @property
     def embedding(self) -> Embedding | None:

@@ -24,6 +24,7 @@ class ListFormat:
     latest: Literal["last", "first"] = "last"  # the end that is kept
     padding: str | None = None  # "" for none. This and the next are found from the first rows
     weighted: bool | None = None
+    items_of: str | None = None  # the categorical feature whose values it lists, as a sequence
 
     def found_in(self, lists: Text) -> Self:
         """With what it leaves open."""

@@ -29,7 +29,9 @@ class Embeddings(nn.Module):
         width: int,
         slots: Sequence[int] = (),
         weighted: Sequence[bool] = (),
+        owners: Sequence[int] = (),
     ) -> None:
+        """`owners` has, for each field, the one whose part of the table it reads."""
         super().__init__()
         self._weighted = list(weighted) if any(weighted) else []
         self.outputs = Width(len(table_sizes) * width + numbers)
@@ -37,6 +39,7 @@ class Embeddings(nn.Module):
         self.table = nn.Parameter(torch.randn(sum(table_sizes), width).mul_(1e-4))
         self.columns = [len(table_sizes) - len(slots), *slots]  # the plain fields, then each pooled
         starts = torch.tensor([0, *accumulate(table_sizes)][:-1], dtype=torch.int32)
+        starts = starts[list(owners)] if owners else starts
         offsets = starts.repeat_interleave(
             torch.tensor([1] * self.columns[0] + [*slots], dtype=torch.int64)
         )
@@ -54,6 +57,14 @@ class Embeddings(nn.Module):
         rows = torch.stack([rows[:, column] for column in columns], 1)
         found = lookup(table, rows, [len(columns)], table.new_empty(0, 0), torch.float32)
         return found.chunk(len(columns), 1)
+
+    def of_sequence(self, ids: Tensor, candidate: int, slots: slice) -> Sequence[Tensor]:
+        """[B, 1, width] and [B, slots, width]. An empty slot gets any embedding."""
+        table, rows = self._table_and_rows(ids)
+        rows = torch.cat([rows[:, candidate : candidate + 1], rows[:, slots].clamp(min=0)], 1)
+        count = slots.stop - slots.start
+        found = lookup(table, rows, [1 + count], table.new_empty(0, 0), torch.float32)
+        return found.view(-1, 1 + count, table.shape[1]).split_with_sizes([1, count], dim=1)
 
     def _weights(self, ids: Tensor) -> list[Tensor | None]:
         """For each pooled field, if any has them. They follow the ids."""

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from sdsp.config.trial import TrialConfig
 from sdsp.errors import PluginError
+from sdsp.models.attention import Attention
 from sdsp.models.backbone import Backbone, Output, experts_per_domain
 from sdsp.models.blend import Blend
 from sdsp.models.cross import Cross
@@ -15,6 +16,8 @@ from sdsp.models.embeddings import Embeddings, Inputs
 from sdsp.models.mask import DomainMask
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.operators.segments import Segments
+
+HISTORY = "history."  # begins the names under which weights carry one
 
 
 class Shape(NamedTuple):
@@ -24,6 +27,7 @@ class Shape(NamedTuple):
     slots: Sequence[int] = ()  # of each multi-valued field; their tables come last
     fields: Sequence[str] = ()  # the tables' names
     weighted: Sequence[bool] = ()  # for each of `slots`
+    sequences: Sequence[tuple[int, int, slice]] = ()  # a field, its items' field, and its columns
 
 
 class Calibration(nn.Module):
@@ -43,8 +47,15 @@ class Network(Trainable):
         backbone, config = trial.model_class, trial.model
         experts = experts_per_domain(trial.get("model.experts"), shape.domains)
         self.mask = DomainMask(experts, trial.method.gate_form)
+        shared = {field: items for field, items, _ in shape.sequences}
+        owners = [shared.get(field, field) for field in range(len(shape.table_sizes))]
         self.features = Embeddings(
-            shape.table_sizes, shape.numbers, config.embedding_width, shape.slots, shape.weighted
+            shape.table_sizes,
+            shape.numbers,
+            config.embedding_width,
+            shape.slots,
+            shape.weighted,
+            owners,
         )
         self.backbone: Backbone = backbone(config, self.features.outputs, self.mask)
         self.cross = None
@@ -52,6 +63,12 @@ class Network(Trainable):
             columns = [shape.fields.index(name) for name in config.cross_fields]
             sizes, width = [shape.table_sizes[c] for c in columns], config.embedding_width
             self.cross = Cross(columns, sizes, width, config.cross_history, shape.domains)
+        self.attention = nn.ModuleList(
+            Attention(items, slots, shape.domains) for _, items, slots in shape.sequences
+        )
+        self.linear = (
+            nn.Parameter(torch.zeros(shape.numbers)) if config.linear and shape.numbers else None
+        )
         self.calibration = Calibration() if trial.training.grading else nn.Identity()
         self.blend = Blend.plain(list(range(shape.domains)), shape.domains)
         self._segments = Segments([])
@@ -68,7 +85,7 @@ class Network(Trainable):
         return super().snapshot() | self.blend.tensors()
 
     def restore(self, weights: Weights) -> None:
-        super().restore({k: v for k, v in weights.items() if not k.startswith("blend.")})
+        super().restore({k: v for k, v in weights.items() if not k.startswith(("blend.", HISTORY))})
         self.blend = Blend.stored_in(weights)
 
     def served(self, ids: Tensor, numbers: Tensor, domain: int, rows: int = 1) -> Tensor:
@@ -90,6 +107,10 @@ class Network(Trainable):
         logits, hidden = self._of_backbone(inputs)
         if self.cross:
             logits = logits + self.cross.forward(inputs)
+        for attention in self.attention:
+            logits = logits + attention(inputs)
+        if self.linear is not None:
+            logits = logits + inputs.numbers @ self.linear
         return Output(logits if self.training else self.calibration(logits), hidden)
 
     def _of_backbone(self, inputs: Inputs) -> Output:

@@ -17,9 +17,13 @@ _CHUNK_ROWS = 4096
 def shape_of(encoder: Encoder) -> Shape:
     schema, domains = encoder.schema, len(encoder.domains)
     fields = list(schema.embeddings)
-    return Shape(
-        schema.table_sizes, schema.widths[1], domains, schema.pooled_slots, fields, schema.weighted
-    )
+    sequences = [
+        (fields.index(name), fields.index(table.shares), schema.id_columns[name])
+        for name, table in schema.embeddings.items()
+        if table.shares
+    ]
+    pooled = schema.pooled_slots, fields, schema.weighted
+    return Shape(schema.table_sizes, schema.widths[1], domains, *pooled, sequences)
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

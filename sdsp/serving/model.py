@@ -4,10 +4,13 @@ import json
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +23,7 @@ from sdsp.config import Settings
 from sdsp.config.identity import read_config
 from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, ScoringCounts, quoted
 from sdsp.errors import InputError
+from sdsp.history.events import Events
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.serving.model_folder import (
@@ -31,6 +35,7 @@ from sdsp.serving.model_folder import (
     model_files,
     verified,
 )
+from sdsp.wording import count_of
 
 UNSCORED = "without a score, for an unknown "  # begins the reason for which such rows are counted
 _NO_TOP = "Top items take a model that was trained with data.task=ranking."
@@ -66,6 +71,7 @@ class Model(ABC):
     has_fallback: ClassVar[bool] = False  # whether it scores the rows of unknown domains
     has_onnx: ClassVar[bool] = False
     network: Any
+    has_new_events = False
 
     def __init__(self, folder: Path, description: dict[str, Any]) -> None:
         self.folder, self.trial_config = folder, read_config(description["config"])
@@ -117,6 +123,23 @@ class Model(ABC):
     def files(self) -> dict[str, bytes]:
         """From memory, since a sweep that is still running deletes a winner once it is beaten."""
         return model_files(self.trial_config, self.encoder, self.weights, self.fallback)
+
+    def with_events(self, events: pd.DataFrame | Iterable[Chunk]) -> Self:
+        """A copy whose history also has these labelled rows. Its weights are the same."""
+        dropped, encoder = Counter[str](), self.encoder
+        parts = [events] if isinstance(events, pd.DataFrame) else events
+        if not (each := [encoder.events(part, dropped) for part in parts]):
+            raise InputError("Every file of events is empty.")
+        new = Events.joined(each)
+        end = min(history.end for history in encoder.histories)
+        dropped["that are no later than the model's history"] = int((new.times <= end).sum())
+        for reason, rows in (+dropped).items():
+            log.warning("Left out %s %s.", count_of(rows, "event"), reason)
+        later = {history: history.with_events(new) for history in set(encoder.histories)}
+        model = copy(self)
+        model.encoder = replace(encoder, histories=[later[own] for own in encoder.histories])
+        model.has_new_events = True
+        return model
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """For each row, the probability of a positive label, or a ranking model's score."""

@@ -16,7 +16,7 @@ from sdsp.data.encoder import Encoder
 from sdsp.models.trainable import Weights
 from sdsp.plugins import plugin_of
 
-FORMAT = 6
+FORMAT = 7
 MODEL_FILE = "model.json"  # written last, so a model folder that has it is whole
 PLUGIN_FILE = "plugin.py"  # a copy for the user, which opening the model never runs
 ENCODER_FILE = "encoder.json"

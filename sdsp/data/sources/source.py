@@ -19,6 +19,7 @@ from sdsp.data.preparation import Preparation
 from sdsp.data.splits.methods import FRACTIONS
 from sdsp.features.feature import Feature
 from sdsp.features.kinds.categorical import Categorical
+from sdsp.history.settings import HistorySettings
 from sdsp.protocols.task import DEFAULT_TASK, tasks
 
 
@@ -32,6 +33,7 @@ class LabelledRows(NamedTuple):
     items: np.ndarray | None = None  # hashes, if the task requires them
     weights: np.ndarray | None = None
     hashes: RowHashes | None = None  # where copies are looked for
+    times: np.ndarray | None = None  # as `TimeColumn` reads them, where history needs them
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Source(ABC):
     def id_fields(self) -> list[str]:
         """The features that model.cross_fields can name."""
         return [feature.name for feature in self.features if isinstance(feature, Categorical)]
+
+    def history_settings(self, times: np.ndarray, splits: np.ndarray) -> HistorySettings | None:
+        """Given each row's time and split."""
+        return None
 
     @property
     def has_attributes(self) -> bool:

@@ -16,12 +16,14 @@ from sdsp.columns.chunk import Chunk, key_of
 from sdsp.columns.mapping import ColumnMapping, SideTable
 from sdsp.config import setting
 from sdsp.data.copies.hashing import RowHashes, hash_rows
+from sdsp.data.events import weights_of
 from sdsp.data.files.format import FileFormat
 from sdsp.data.files.listing import DataFile, format_of, list_files, split_query, under
 from sdsp.data.files.reading import Reader
 from sdsp.data.limits import MAX_FEATURES
+from sdsp.data.sources.history_keys import HistoryKeys
 from sdsp.data.sources.side_tables import Join, side_table
-from sdsp.data.sources.source import LabelledRows, Source
+from sdsp.data.sources.source import LabelledRows
 from sdsp.data.sources.time_column import PARTS, TimeColumn
 from sdsp.data.splits.by_time import CUT_OFF_KEYS
 from sdsp.data.splits.methods import FRACTIONS, uniform_by_user
@@ -46,7 +48,7 @@ else:  # a field for each kind of feature, such as `categorical`, empty by defau
 
 
 @dataclass(frozen=True)
-class TableSource(FeatureKeys, Source, FileFormat):
+class TableSource(FeatureKeys, HistoryKeys, FileFormat):
     path: str | None = None
     files: str | None = None
     domain: str = "domain"
@@ -54,7 +56,7 @@ class TableSource(FeatureKeys, Source, FileFormat):
     positive_above: float | None = None
     weight: str | None = None
     user: str | None = None
-    item: str | None = setting(None, task="ranking")
+    item: str | None = None
     time: str | None = None
     time_format: str | None = None
     per_domain: list[str] = field(default_factory=list)
@@ -212,6 +214,7 @@ class TableSource(FeatureKeys, Source, FileFormat):
             raise InputError(
                 f"{min(loose)} is in data.per_domain or data.monthly, but not categorical."
             )
+        self.check_history()
         if self.split == "time" and not self.time:
             raise InputError("data.split=time needs the column data.time.")
         if len(self.cut_offs) == 1 or (self.cut_offs and self.split != "time"):
@@ -224,11 +227,15 @@ class TableSource(FeatureKeys, Source, FileFormat):
             raise InputError("data.split=user and data.sample need the column data.user.")
 
     def _columns(self) -> list[str]:
-        times = self.time.split(PARTS) if self.time and self.split == "time" else []
+        times = self.time.split(PARTS) if self.time and self._reads_times else []
         times = times if len(times) == 3 else [PARTS.join(times)]
         label = self.label if self._needs_label else None
         named = [self.domain, label, self.weight, self.user, self.item, *times]
         return [*filter(None, named), *(join.key for join in self.joins), *self.feature_names]
+
+    @property
+    def _reads_times(self) -> bool:
+        return self.split == "time" or bool(self.history)
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -284,15 +291,17 @@ class TableSource(FeatureKeys, Source, FileFormat):
             chunk, domains = chunk.where(~lacking), domains.filter(~lacking)
         has_labels = self._needs_label or chunk.has(self.label)
         labels = self._labels(chunk) if has_labels else np.ones(len(chunk))
-        users, items = (parsing.hashes(chunk.ids(n)) if n else None for n in (self.user, self.item))
+        item = self.item if self.item in self.preparation.required_ids else None
+        users, items = (parsing.hashes(chunk.ids(n)) if n else None for n in (self.user, item))
         order = np.full(len(chunk), part, np.int8) if self.split == "files" else None
         reasons = {f"with no {self.label}": np.isnan(labels)}
         for name in self.preparation.required_ids:
             reasons[f"with no {name}"] = _is_missing(chunk.ids(name))
-        if self.split == "time" and self.time:
-            order = self.time_column.read(chunk)
+        times = self.time_column.read(chunk) if self.time and self._reads_times else None
+        if self.split == "time" and times is not None:
+            order = times
             reasons[f"with no {self.time}"] = np.isnan(order)
-        weights = _weights(chunk, self.weight) if self.weight else None
+        weights = weights_of(chunk, self.weight) if self.weight else None
         if weights is not None:
             reasons[f"with no {self.weight}"] = np.isnan(weights)
             reasons[f"whose {self.weight} is 0"] = weights == 0
@@ -309,7 +318,8 @@ class TableSource(FeatureKeys, Source, FileFormat):
         )
         chunk = chunk.where(keep)
         hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
-        more = users, order, ratings, items, weights, hashes
+        times = times[keep] if self.history and times is not None else None
+        more = users, order, ratings, items, weights, hashes, times
         return LabelledRows(chunk, domains.filter(keep), labels[keep], *more)
 
     def _labels(self, chunk: Chunk) -> np.ndarray:
@@ -357,15 +367,6 @@ class TableSource(FeatureKeys, Source, FileFormat):
         numeric = [feature.name for feature in self.features if feature.reads_numbers]
         numeric += filter(None, [self.weight])
         return side_table(join, chunks, keys, self._columns(), numeric)
-
-
-def _weights(chunk: Chunk, name: str) -> np.ndarray:
-    """NaN for a gap."""
-    weights = chunk.numbers(name)
-    if (wrong := (weights < 0) | (weights > np.finfo(np.float32).max)).any():
-        problem = f"the weight {name} is {{}}, and must be a finite number of 0 or more."
-        chunk.refuse(wrong, chunk.text(name), problem)
-    return weights.astype(np.float32)
 
 
 def _is_missing(text: parsing.Text) -> np.ndarray:

@@ -37,6 +37,9 @@ class TimeColumn:
         self._check_units(chunk, text, parsed)
         return parsing.each_row(text, parsed)
 
+    def is_in(self, chunk: Chunk) -> bool:
+        return chunk.has(self.name) or all(map(chunk.has, self.name.split(PARTS)))
+
     def _text(self, chunk: Chunk) -> Text:
         if chunk.has(self.name) or PARTS not in self.name:
             return chunk.text(self.name)

@@ -39,6 +39,7 @@ class AssignedRows(NamedTuple):
     weights: np.ndarray | None
     copies: np.ndarray  # the rows that copy an earlier one
     how_split: str
+    times: np.ndarray | None = None
 
 
 class Assigner:
@@ -77,6 +78,7 @@ class Assigner:
             "order": rows.order,
             "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
             "weights": rows.weights,
+            "times": rows.times,
         }
         if rows.hashes:
             self._copy_finder = self._copy_finder or CopyFinder(self._scratch)
@@ -122,7 +124,9 @@ class Assigner:
                 + self._left_out()
             )
         more = whole["labels"], whole.get("users"), whole.get("ratings"), whole.get("weights")
-        return AssignedRows(names, merged, domains, splits, *more, copies, how_split)
+        return AssignedRows(
+            names, merged, domains, splits, *more, copies, how_split, whole.get("times")
+        )
 
     def _settle_copies(
         self, kept: np.ndarray, labels: np.ndarray, domains: np.ndarray, splits: np.ndarray

@@ -1,7 +1,7 @@
 """A column with several items in each row, such as tags or a user's history."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -23,7 +23,7 @@ from sdsp.features.vocabulary import Vocabulary, with_counts
 
 MAX_LENGTH, MAX_ITEMS = 1_000, 100_000  # kept of a list, and in a cell. docs/data.md states them
 # What encoder.json means where it says nothing, as in models before format 6.
-_UNSAID: dict[str, Any] = {"latest": "first", "padding": "", "weighted": False}
+_UNSAID: dict[str, Any] = {"latest": "first", "padding": "", "weighted": False, "items_of": None}
 _HEAVIEST = 2**20  # weights are kept as whole numbers, relative to a row's largest
 
 
@@ -88,6 +88,11 @@ class MultiValued(Feature, name="multi_valued"):
         slots = min(max(longest), form.length)
         return type(self)(self.name, replace(form, length=slots), slots, vocabulary)
 
+    def among(self, fitted: Mapping[str, Feature]) -> Self:
+        if not self.form.items_of:
+            return self
+        return replace(self, vocabulary=Vocabulary(fitted[self.form.items_of].known_values or []))
+
     def encode(self, values: Values, remarks: Counter[str] | None = None) -> Encoded:
         lists, items = values.array, self._items(values.array.dictionary)
         lengths, owners = items.lengths(len(lists.dictionary)), items.owners
@@ -115,7 +120,8 @@ class MultiValued(Feature, name="multi_valued"):
 
     @property
     def embedding(self) -> Embedding:
-        return Embedding(len(self.vocabulary) + 1, self.slots, True, bool(self.form.weighted))
+        size, form = len(self.vocabulary) + 1, self.form
+        return Embedding(size, self.slots, True, bool(form.weighted), form.items_of)
 
     @property
     def known_values(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Click data: every row is an example, encoded a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 
 from sdsp.columns import times
 from sdsp.data.column_store import ColumnStore
-from sdsp.data.dataset import SPLITS, Split
+from sdsp.data.dataset import SPLITS, Split, SplitEvents
+from sdsp.data.events import keys_of, seconds_of
 from sdsp.data.preparation import Preparation, RowArrays
 from sdsp.data.splits.assigner import COPIES, AssignedRows
 from sdsp.data.splits.by_time import shown, time_split
@@ -67,7 +68,17 @@ class ClickPreparation(Preparation):
             )
             for writer in writers:
                 writer.append(span, ids, numbers, rows.labels[span].astype(np.float32))
-        return schema
+        if rows.times is None:
+            return schema
+        history = self.source.history_settings(rows.times, rows.splits)
+        if history:
+            chunks = range(len(columns.spans))
+            keys = [keys_of([columns.read(name, at) for name in history.ids]) for at in chunks]
+            outcomes = rows.labels.astype(np.float32) if rows.ratings is None else rows.ratings
+            seconds = seconds_of(rows.times, history.clock)
+            for writer in writers:
+                writer.save(SplitEvents(seconds, np.concatenate(keys), outcomes)._asdict())
+        return Schema(schema.features, history)
 
     def caveats(self, splits: dict[str, Split], names: list[str], noted: Counter[str]) -> list[str]:
         return [f"The data has {noted[COPIES]:,} rows {COPIES}."] if noted[COPIES] else []
@@ -79,16 +90,12 @@ class _SplitWriter:
     def __init__(
         self, folder: Path, split: str, rows: AssignedRows, widths: tuple[int, int]
     ) -> None:
-        self._rows, self._number = rows, SPLITS.index(split)
+        self._rows, self._number, self._stem = rows, SPLITS.index(split), folder / split
         own = rows.splits == self._number
         counts = np.bincount(rows.domains[own], minlength=len(rows.names))
         np.save(folder / f"{split}.counts.npy", counts)
         extra = {"ratings": rows.ratings} if split == "train" else {"users": rows.users}
-        for part, values in (extra | {"weights": rows.weights}).items():
-            if values is not None:
-                values = values[own][np.argsort(rows.domains[own], kind="stable")]
-                values = pd.factorize(values)[0].astype(np.int32) if part == "users" else values
-                np.save(folder / f"{split}.{part}.npy", values)
+        self.save(extra | {"weights": rows.weights})
         size, self._files = int(counts.sum()), []
         self._next = np.cumsum(counts) - counts  # where each domain's next row goes
         for part, kind, shape in (
@@ -100,6 +107,16 @@ class _SplitWriter:
                 header = {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
                 self._files.append((path, file.tell()))
+
+    def save(self, parts: Mapping[str, np.ndarray | None]) -> None:
+        """Takes this split's rows from columns of the whole log."""
+        own = np.flatnonzero(self._rows.splits == self._number)
+        own = own[np.argsort(self._rows.domains[own], kind="stable")]
+        for part, values in parts.items():
+            if values is not None:
+                values = values[own]
+                values = pd.factorize(values)[0].astype(np.int32) if part == "users" else values
+                np.save(f"{self._stem}.{part}.npy", values)
 
     def append(self, span: slice, *arrays: np.ndarray) -> None:
         """Takes this split's rows from the ids, numbers and labels of one chunk."""

@@ -15,7 +15,12 @@ from sdsp.tasks.click.preparation import ClickPreparation
 from sdsp.tasks.click.training import ClickTraining
 from sdsp.training.results import Outcome, Scores
 
-_BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY = 16, 48, 80  # of one row
+_BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY, _BYTES_TO_REPLAY = (
+    16,
+    48,
+    80,
+    200,
+)  # of a row
 
 
 class Click(Task, name="click"):
@@ -33,7 +38,10 @@ class Click(Task, name="click"):
     def row_bytes(self, config: TrialConfig, data: Dataset) -> RowBytes:
         train, *held_out = (len(split.labels) for split in data.splits.values())
         drawn = _BYTES_TO_SHUFFLE + _BYTES_FOR_HISTORY * bool(config.model.cross_history)
-        return RowBytes(max(held_out) * _BYTES_TO_SCORE, train * drawn)
+        once, schema = max(held_out) * _BYTES_TO_SCORE, data.encoder.schema
+        if schema.history:  # each process builds its own copy of the rows
+            once += (train + sum(held_out)) * (4 * sum(schema.widths) + _BYTES_TO_REPLAY)
+        return RowBytes(once, train * drawn)
 
     def domain_score(self, scores: Scores, metric: str, domain: int) -> float:
         value = scores.by_domain[metric][domain]

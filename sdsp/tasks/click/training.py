@@ -11,13 +11,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset, Split
 from sdsp.data.encoder import EncodedRows
+from sdsp.data.with_history import with_history
 from sdsp.errors import DivergedError
 from sdsp.models.network import Network
 from sdsp.models.scoring import as_tensor, logits_for, shape_of
 from sdsp.models.trainable import Weights
 from sdsp.tasks.click.borrowing import first_blend, training_counts
 from sdsp.tasks.click.calibration import fit_calibration
+from sdsp.tasks.click.cold_ids import IdDropout
 from sdsp.tasks.click.cooccurrence import histories
+from sdsp.tasks.click.histories import holding, sources_of
 from sdsp.tasks.click.samples import training_sample, typical_rows
 from sdsp.tasks.click.validation import Validator, check_of, scored
 from sdsp.training.results import Check, Scores, ValidationScores
@@ -59,6 +62,8 @@ class ClickTraining(TrainingTask):
         start: Weights | None,
     ) -> None:
         super().__init__(config, data, seed, device, start)
+        self._without_history = data
+        self.data = data = with_history(data, self.included)
         train, settings, included = data.splits["train"], config.training, self.included.tolist()
         self.sampler = QuotaSampler(train.rows.counts.tolist(), settings.batch_size, seed, included)
         self._counts = training_counts(data, self.included)
@@ -72,6 +77,8 @@ class ClickTraining(TrainingTask):
         # Held, since `_resident` knows them by their ids.
         self._arrays = [train.rows.ids, train.rows.numbers, train.labels, train.weights, targets]
         self._columns = [own if own is None else _resident(own, device) for own in self._arrays]
+
+        self._dropout = IdDropout(settings.id_dropout, data, settings.seed)
 
         self.network = self._new_network(start)
         offsets, fair = self._start_at_base_rates(), self._loss_shares()
@@ -103,9 +110,10 @@ class ClickTraining(TrainingTask):
         for done in range(0, steps, at_once):
             first, drawn = self.sampler.steps, self.sampler.take(min(at_once, steps - done))
             rows = as_tensor(drawn.ravel(), self.device)
+            taken = [own if own is None else own.index_select(0, rows) for own in self._columns]
+            self._dropout.hide(taken[0], first * batch_size)
             *columns, weights, targets = (
-                () if own is None else own.index_select(0, rows).split(batch_size)
-                for own in self._columns
+                () if own is None else own.split(batch_size) for own in taken
             )
             for at in range(len(drawn)):
                 shares = early if first + at < _HEAD_START_STEPS else later
@@ -145,9 +153,26 @@ class ClickTraining(TrainingTask):
 
     def evaluate(self, split: str, weights: Sequence[Weights] = ()) -> tuple[Scores, np.ndarray]:
         held_out = self._held_out[split]
-        rows = scored(held_out, logits := self._logits(held_out.rows, weights))
+        rows = scored(held_out, logits := self._logits(self._rows_for(split, weights), weights))
         rows = rows if self._by_user else rows._replace(users=None)
         return Scores.of(self.config.task.metrics.values(), rows, held_out.rows.counts), logits
+
+    def _rows_for(self, split: str, weights: Sequence[Weights]) -> EncodedRows:
+        """Weights from a training on other domains need their rows with that one's history."""
+        rows = self._held_out[split].rows
+        others = {
+            domain: sources
+            for domain, sources in enumerate(map(sources_of, weights))
+            if self.included[domain] and sources is not None and (sources != self.included).any()
+        }
+        if others:
+            rows = EncodedRows(rows.ids.copy(), rows.numbers.copy(), rows.counts)
+        for domain, sources in sorted(others.items(), key=lambda own: own[1].tolist()):
+            theirs = with_history(self._without_history, sources).splits[split]
+            for part in ("ids", "numbers"):
+                ours = self._held_out[split].by_domain(getattr(rows, part))[domain]
+                ours[:] = theirs.by_domain(getattr(theirs.rows, part))[domain]
+        return rows
 
     def _logits(self, rows: EncodedRows, weights: Sequence[Weights]) -> np.ndarray:
         logits = logits_for(self.network, rows, weights)
@@ -176,7 +201,7 @@ class ClickTraining(TrainingTask):
         fitted = fit_calibration(validation, held_out, samples, logits, self._counts, self._borrows)
         blend = self.network.blend.rescaled(*fitted)
         distinct = {id(own): own | blend.tensors() for own in weights}
-        return [distinct[id(own)] for own in weights]
+        return holding([distinct[id(own)] for own in weights], self.data.encoder.histories)
 
     def check(self, test_outputs: np.ndarray) -> Check:
         return check_of(self._held_out["test"], test_outputs)
