@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sdsp.api.load import load
+from sdsp.api.load import Rows, load
 from sdsp.errors import InputError
 from sdsp.export.destination import replacing
 from sdsp.export.mlflow_model import write_mlflow_model
@@ -34,6 +34,7 @@ def export(
     out: str | Path | None = None,
     plan: str | None = None,
     plugin: str | Path | None = None,
+    events: Rows | None = None,
 ) -> Exported:
     """Write a model folder, an MLflow model and, for clicks, an ONNX file.
 
@@ -44,9 +45,10 @@ def export(
         out: a new or empty folder, or an earlier export; by default `export` in the folder.
         plan: whose model, if the folder has several plans; by default as in `load`.
         plugin: the file that defines its backbone, if that is your own.
+        events: labelled rows that came after the model's log. The export's history has them too.
     """
     destination = _destination(folder, out)
-    model = load(folder, plan=plan, plugin=plugin)
+    model = load(folder, plan=plan, plugin=plugin, events=events)
     with replacing(destination) as draft:
         drafted = _parts_of(draft, model)
         if drafted.onnx:

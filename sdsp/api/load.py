@@ -1,9 +1,17 @@
 """`load`: the saved model of a folder."""
 
 import logging
+from collections import Counter
+from dataclasses import fields
 from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
 
 from sdsp.config import Settings
+from sdsp.data.files.format import FileFormat
+from sdsp.data.files.listing import DataFile, list_files
+from sdsp.data.files.reading import Reader
 from sdsp.errors import InputError, SdspError
 from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
@@ -13,16 +21,50 @@ from sdsp.serving.model import Model, open_folder
 from sdsp.serving.model_folder import MODEL_FILE
 from sdsp.wording import listed
 
+Rows: TypeAlias = str | Path | pd.DataFrame
+FORMAT_KEYS = [f"data.{own.name}" for own in fields(FileFormat)]
+
 log = logging.getLogger(__name__)
 
 
-def load(folder: str | Path, *, plan: str | None = None, plugin: str | Path | None = None) -> Model:
+def load(
+    folder: str | Path,
+    *,
+    plan: str | None = None,
+    plugin: str | Path | None = None,
+    events: Rows | None = None,
+) -> Model:
     """The winner of a sweep, the model of a training or an oracle, or a model folder's.
 
     Without `plan` they are taken in that order, and of several of a kind the one launched last.
     The model's `plan` says which it was. `plugin` is the file that defines a backbone of your own.
+    `events` are labelled rows that came after its log, which are added to its history.
     """
-    return open_model(folder, plan, plugin)[0]
+    model, trained_with = open_model(folder, plan, plugin)
+    return with_events(model, events, FileFormat(), trained_with)
+
+
+def with_events(
+    model: Model, events: Rows | None, given: FileFormat, trained_with: Settings
+) -> Model:
+    if events is None or isinstance(events, pd.DataFrame):
+        return model if events is None else model.with_events(events)
+    readers = readers_for(model, list_files(str(events)), given, trained_with)
+    return model.with_events(chunk for own in readers for chunk in own.chunks(Counter()))
+
+
+def readers_for(
+    model: Model, files: list[DataFile], given: FileFormat, trained_with: Settings
+) -> list[Reader]:
+    encoder = model.encoder
+    expected = [*encoder.columns, *encoder.optional_columns, *encoder.event_columns]
+    return [Reader(file, given, expected, file_format(trained_with)) for file in files]
+
+
+def file_format(settings: Settings) -> FileFormat:
+    return FileFormat(
+        **{k.removeprefix("data."): settings[k] for k in FORMAT_KEYS if k in settings}
+    )
 
 
 def open_model(

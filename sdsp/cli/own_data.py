@@ -24,6 +24,9 @@ WhoseModel = Annotated[
     str | None,
     Option(metavar="NAME", help="By default the latest sweep, or else training, or else oracle."),
 ]
+NewEvents = Annotated[
+    str | None, Option(metavar="FILE", help="Labelled rows since the log, for the model's history.")
+]
 HeldOut = Annotated[str | None, Option(metavar="FILE", help="For a split that is already made.")]
 
 
@@ -67,6 +70,7 @@ def predict(
     top: Annotated[
         int | None, Option(metavar="K", help="For a ranking model: each user's K best items.")
     ] = None,
+    events: NewEvents = None,
     as_json: Json = False,
 ) -> None:
     """Write a file's rows, in order, with a score for each."""
@@ -98,6 +102,7 @@ def export(
     out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/export.")] = None,
     plan: WhoseModel = None,
     plugin: Plugin = None,
+    events: NewEvents = None,
     as_json: Json = False,
 ) -> None:
     """Write the model as a folder of its own, as an MLflow model and as ONNX."""

@@ -86,8 +86,12 @@ class Encoder(WithoutCaches):
     def optional_columns(self) -> list[str]:
         """What rows to score may have besides `columns`."""
         aliases = [other for others in self._mapping.aliases.values() for other in others]
-        times = self.schema.history.time.split(PARTS) if self.schema.history else []
-        return ["domain", *aliases, *self._mapping.joined, *times]
+        return ["domain", *aliases, *self._mapping.joined, *self.time_columns]
+
+    @cached_property
+    def time_columns(self) -> list[str]:
+        """Those that date a row, if the model has a history."""
+        return self.schema.history.time.split(PARTS) if self.schema.history else []
 
     @cached_property
     def event_columns(self) -> list[str]:
@@ -131,7 +135,7 @@ class Encoder(WithoutCaches):
             raise InputError(
                 "This model has no history to add events to. Train one with data.history."
             )
-        required = [*settings.ids, settings.label, *settings.time.split(PARTS)]
+        required = [*settings.ids, settings.label, *self.time_columns]
         chunk, names, domains = self.complete(rows, ScoringCounts(), required)
         labels = chunk.labels(settings.label, settings.positive_above).clip(min=0)
         outcomes = labels if settings.positive_above is None else chunk.numbers(settings.label)
@@ -141,7 +145,7 @@ class Encoder(WithoutCaches):
         ids = np.zeros((len(chunk), self.schema.widths[0]), np.int32)
         for item in (own for own in self.schema if own.name == settings.item):
             values = Values(item.read_to_score(chunk, self._mapping, names), domains)
-            ids[:, self.schema.id_columns[item.name]] = item.encode(values).ids
+            ids[:, self.schema.id_columns[item.name]] = np.asarray(item.encode(values).ids)
         events = self._unlabelled(chunk, names, domains)._replace(
             outcomes=outcomes.astype(np.float32),
             weights=weights,

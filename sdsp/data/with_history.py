@@ -7,12 +7,15 @@ import numpy as np
 
 from sdsp.data.dataset import Dataset, Split
 from sdsp.data.encoder import EncodedRows
+from sdsp.errors import InputError
 from sdsp.features.schema import Schema
 from sdsp.history.events import Events
 from sdsp.history.fitting import Fit
 from sdsp.history.history import History
+from sdsp.history.settings import HistorySettings
 
 _KEPT = 2  # a search needs one again and again, and a shared model's groups one more
+_ROWS_FOR_SCALES = 200_000
 _built: dict[object, Dataset] = {}
 _building = Lock()
 
@@ -48,10 +51,7 @@ def _build(data: Dataset, sources: np.ndarray) -> Dataset:
     ends = np.cumsum([len(split.labels) for split in splits])
     starts = [np.nanmin(own, initial=np.inf) for own in np.split(log.times, ends[:-1])[1:]]
     is_event = sources[log.domains] & ~np.isnan(log.times)
-    train = np.flatnonzero(is_event[: ends[0]])
-    fitted = log.at(train) if len(train) else _with_some_time(log.at(slice(1)))
-    history = History.empty(settings, Fit.on(fitted, settings, sources, starts), log)
-    del fitted
+    history, sample = _fitted(log, is_event[: ends[0]], settings, sources, starts)
 
     # What the saved model holds. Test rows are events only where history keeps being refreshed.
     is_held = is_event & (np.arange(len(is_event)) < ends[int(settings.is_in_order)])
@@ -62,22 +62,30 @@ def _build(data: Dataset, sources: np.ndarray) -> Dataset:
     held = replace(history, pending=log.at(order[is_held[order]])).folded(horizon)
 
     out = schema.with_room([(own.rows.ids, own.rows.numbers) for own in splits])
-    sample = train if len(train) else np.arange(1)
     history = history.describe_log(log, order, sample, out)
     parts = zip(
         data.splits.items(), *(np.split(a, ends[:-1]) for a in (out.ids, out.numbers)), strict=True
     )
     described = {
-        name: replace(split, rows=EncodedRows(*arrays, split.rows.counts))
-        for (name, split), *arrays in parts
+        name: replace(split, rows=EncodedRows(ids, numbers, split.rows.counts))
+        for (name, split), ids, numbers in parts
     }
     histories = [replace(held, scaling=history.scaling)] * (len(sources) + 1)
     return replace(data, splits=described, encoder=replace(data.encoder, histories=histories))
 
 
-def _with_some_time(events: Events) -> Events:
-    """Stands in for the training rows of domains that have no dated one."""
-    return events._replace(times=np.nan_to_num(events.times))
+def _fitted(
+    log: Events,
+    in_training: np.ndarray,
+    settings: HistorySettings,
+    sources: np.ndarray,
+    starts: list[float],
+) -> tuple[History, np.ndarray]:
+    """With no events yet, and some training rows to scale its numbers to."""
+    if not len(train := np.flatnonzero(in_training)):
+        raise InputError(f"data.history needs times, and no training row has a {settings.time}.")
+    fit = Fit.on(log.at(train), settings, sources, starts)
+    return History.empty(settings, fit, log), train[:: -(-len(train) // _ROWS_FOR_SCALES)].copy()
 
 
 def _events(split: Split, schema: Schema) -> Events:

@@ -51,6 +51,7 @@ def write_mlflow_model(model: Model, folder: Path) -> None:
 
         write_model(model, data := Path(aside, "model"))
         inputs = Schema.from_json(json.dumps(_inputs(model.encoder)))
+        required = [*_REQUIRED, *["numba"] * bool(model.encoder.histories)]
         # It asks for an example, which would put a row of the user's data into the export.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         save_model(
@@ -60,7 +61,7 @@ def write_mlflow_model(model: Model, folder: Path) -> None:
             code_paths=[str(PACKAGE)],
             signature=ModelSignature(inputs, Schema([TensorSpec(np.dtype(float), [-1])])),
             # PyPI has no local versions, such as torch's +cpu.
-            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIRED],
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in required],
             metadata={"sdsp_version": __version__},
         )
     _warn_of_lost_words(model.encoder)
@@ -74,13 +75,15 @@ def _inputs(encoder: Encoder) -> list[dict[str, Any]]:
     """
     mapping = encoder.mapping or ColumnMapping()
     replaceable = {mapping.domain, *mapping.aliases, *(side.key for side in mapping.joins)}
+    of_events = [*encoder.event_columns, serving.IS_EVENT] if encoder.histories else []
+    untyped = {*encoder.numeric_columns, *encoder.time_columns, *of_events}
     return [
         {
             "name": name,
-            "type": "any" if name in encoder.numeric_columns else "string",
+            "type": "any" if name in untyped else "string",
             "required": name in encoder.columns and name not in replaceable,
         }
-        for name in dict.fromkeys([*encoder.columns, *encoder.optional_columns])
+        for name in dict.fromkeys([*encoder.columns, *encoder.optional_columns, *of_events])
     ]
 
 

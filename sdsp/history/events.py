@@ -39,7 +39,7 @@ class Events(NamedTuple):
         for column in (self.domains, *self.keys.T):
             ties = mixed(ties, column[rows])
         rows = rows[np.argsort(ties)]
-        return np.asarray(rows[np.argsort(self.times[rows], kind="stable")])
+        return np.asarray(rows[np.argsort(self.times[rows], kind="stable")], np.int32)
 
 
 class Outputs(NamedTuple):

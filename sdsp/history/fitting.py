@@ -48,8 +48,8 @@ class Fit(NamedTuple):
             edges = np.quantile(train.times, np.arange(1, BLOCKS) / BLOCKS, method="higher")
             ends = starts if settings.is_in_order else [np.nextafter(last, np.inf)]
             edges = np.unique([*edges[edges < ends[0]], *ends])
-        scales, period = [spread, train.weights.mean()], [first, last - first or 1]
-        return cls(sources, limits, bases, *map(np.array, (scales, priors, period)), edges)
+        scales, period = np.array([[spread, train.weights.mean()], [first, last - first or 1]])
+        return cls(sources, limits, bases, scales, np.array(priors), period, edges)
 
     def excess(self, events: Events) -> np.ndarray:
         """How far each outcome is above its domain's mean, in standard deviations."""
@@ -70,7 +70,7 @@ class Fit(NamedTuple):
         if lag is not None:
             return times - lag
         frozen = np.append(-np.inf, self.edges)[self.edges.searchsorted(times, "right")]
-        return np.where(times < self.edges[-1], frozen, times)
+        return np.asarray(np.where(times < self.edges[-1], frozen, times))
 
 
 def _prior(keys: np.ndarray, excess: np.ndarray, weights: np.ndarray) -> float:

@@ -13,7 +13,6 @@ from sdsp.history.tables import Table, Tables
 
 _DAY, _WEEK = 86_400, 604_800
 _ROWS_AT_ONCE = 2**16
-_ROWS_FOR_SCALES = 200_000
 _WORTH_FOLDING = 1_000  # events, since folding copies the tables
 _FARTHEST = 6  # in standard deviations
 _MOST_EXACT = 2**24  # a float32 holds every whole number up to this
@@ -33,7 +32,7 @@ class History:
     def empty(cls, settings: HistorySettings, fit: Fit, like: Events) -> Self:
         from sdsp.history.kernel import OVERALL_WIDTH  # which loads Numba
 
-        rows = [
+        rows: list[np.ndarray] = [
             np.empty((0, OVERALL_WIDTH)),
             np.empty((0, 2)),
             np.empty((0, 3, REMEMBERED), np.float32),
@@ -88,15 +87,13 @@ class History:
         self._finish(out.own, rows.times)
 
     def describe_log(
-        self, log: Events, order: np.ndarray, train: np.ndarray, out: Outputs
+        self, log: Events, order: np.ndarray, sample: np.ndarray, out: Outputs
     ) -> "History":
         """For a whole log, whose rows in `order` are its events.
 
-        The numbers are scaled to the rows `train`, and the result knows how.
+        The numbers are scaled to the training rows `sample`, and the result knows how.
         """
-        horizons = self.fit.horizons(log.times, self.settings.lag)
-        self._replay(log, order, horizons, out)
-        sample = train[:: -(-len(train) // _ROWS_FOR_SCALES)]
+        self._replay(log, order, self.fit.horizons(log.times, self.settings.lag), out)
         self._add_clock(numbers := out.own[sample], log.times[sample])
         spread = numbers.std(0, dtype=float)
         inverse = np.where(spread > 1e-5, 1 / spread.clip(min=1e-5), 0)
@@ -120,6 +117,10 @@ class History:
 
         settings, fit, first = self.settings, self.fit, len(rows.times) - len(horizons)
         user, item = settings.place_of(settings.user), settings.place_of(settings.item)
+        asked = np.argsort(horizons, kind="stable")[: np.count_nonzero(~np.isnan(horizons))]
+        seen_by = rows.times[order].searchsorted(horizons[asked]).astype(np.int32)
+        asked = (asked + first).astype(np.int32)
+        del horizons  # as `keys` below: on a large log, these set the peak of memory
         keys = np.empty_like(rows.keys)
         for place, own in enumerate(rows.keys.T):  # a user 7 is no item 7
             keys[:, place] = np.where(own == NO_KEY, own, mixed(own, np.array(place)))
@@ -128,8 +129,9 @@ class History:
             own[:] = mixed(own, rows.domains)
         by_domain, in_domain = self.tables.by_domain.excerpt(keys)
         del keys
-        users = rows.keys[:, user] * np.uint64(settings.has_pairs)
-        remembered, in_users = self.tables.remembered.excerpt(users)
+        remembered, in_users = self.tables.remembered.excerpt(
+            rows.keys[:, user] * np.uint64(settings.has_pairs)
+        )
         latest = self.tables.latest.excerpt(remembered.keys)[0]
         tables = Tables(overall, by_domain, remembered, latest)
 
@@ -138,13 +140,17 @@ class History:
         columns = [rows.times, fit.excess(rows), weights, rows.liked, items]
         # A user's rate is set against what the items would lead one to expect, and the reverse.
         partners = np.where(np.arange(len(settings.ids)) == user, item, user)
-        asked = np.argsort(horizons, kind="stable")[: np.count_nonzero(~np.isnan(horizons))]
         replay(
-            order,
-            asked + first,
-            rows.times[order].searchsorted(horizons[asked]),
+            order.astype(np.int32, copy=False),
+            asked,
+            seen_by,
             Rows._make(
-                [*(np.require(own, None, "CW") for own in columns), in_overall, in_domain, in_users]
+                [
+                    *(np.require(own, None, ["C", "W"]) for own in columns),
+                    in_overall,
+                    in_domain,
+                    in_users,
+                ]
             ),
             (overall.rows, by_domain.rows, remembered.rows, latest.rows),
             Constants(fit.rates, fit.priors.copy(), partners, float(fit.period[0]), fit.tick),

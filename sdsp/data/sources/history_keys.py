@@ -53,11 +53,9 @@ class HistoryKeys(Source):
         if not (self.history and self.time):
             return None
         train, validation, test = (times[(splits == n) & ~np.isnan(times)] for n in range(3))
-        if not len(train):
-            raise InputError(f"data.history needs times, and no training row has a {self.time}.")
         is_in_order = self.split == "time" or (
             self.split not in ("random", "user")
-            and bool(len(validation) and len(test))
+            and bool(len(train) and len(validation) and len(test))
             and np.quantile(train, 1 - _STRAYS) <= validation.min()
             and validation.max() <= test.min()
         )

@@ -39,4 +39,4 @@ def histories_in(weights: Sequence[Weights], settings: HistorySettings) -> list[
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(np.require(array, None, "CW"))
+    return torch.from_numpy(np.require(array, None, ["C", "W"]))

@@ -111,6 +111,7 @@ class ClickTraining(TrainingTask):
             first, drawn = self.sampler.steps, self.sampler.take(min(at_once, steps - done))
             rows = as_tensor(drawn.ravel(), self.device)
             taken = [own if own is None else own.index_select(0, rows) for own in self._columns]
+            assert taken[0] is not None
             self._dropout.hide(taken[0], first * batch_size)
             *columns, weights, targets = (
                 () if own is None else own.split(batch_size) for own in taken

@@ -10,6 +10,7 @@ import torch
 
 from sdsp.data.dataset import Dataset
 from sdsp.data.encoder import EncodedRows
+from sdsp.data.with_history import with_history
 from sdsp.features.kinds.categorical import Categorical
 from sdsp.models.network import Network
 from sdsp.models.scoring import logits_for, shape_of
@@ -104,6 +105,7 @@ class Table4(Exhibit):
     @staticmethod
     def measure(spec: Spec, variants: list[Variant], data: Dataset) -> Facts:
         """For a batch of all domains. Models take turns, so a busy moment falls on all alike."""
+        data = with_history(data, np.ones(len(data.encoder.domains), bool))
         rows, facts = data.splits["train"].rows, []
         counts = rows.counts.tolist()
         with torch_runtime(spec.resources.cpus, _CPU):
