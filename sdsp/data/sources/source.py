@@ -32,6 +32,7 @@ class LabelledRows(NamedTuple):
     items: np.ndarray | None = None  # hashes, if the task requires them
     weights: np.ndarray | None = None
     hashes: RowHashes | None = None  # where copies are looked for
+    times: np.ndarray | None = None  # where the split does not go by them; NaN for a gap
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Source(ABC):
     weight = cast(str | None, None)
     time = cast(str | None, None)
     split = "random"
+    split_column = cast(str | None, None)
     fractions = cast(Sequence[float], FRACTIONS)
     rare = "merge"
     rare_rows = 0

@@ -23,6 +23,7 @@ from sdsp.data.limits import MAX_FEATURES
 from sdsp.data.sources.side_tables import Join, side_table
 from sdsp.data.sources.source import LabelledRows, Source
 from sdsp.data.sources.time_column import PARTS, TimeColumn
+from sdsp.data.splits.by_column import NO_PART, read_parts
 from sdsp.data.splits.by_time import CUT_OFF_KEYS
 from sdsp.data.splits.methods import FRACTIONS, uniform_by_user
 from sdsp.errors import InputError
@@ -65,7 +66,8 @@ class TableSource(FeatureKeys, Source, FileFormat):
     groups: dict[str, list[str]] = field(default_factory=dict)
     rare_rows: int = setting(0, ge=0)
     rare: Literal["merge", "drop"] = "merge"
-    split: Literal["auto", "random", "time", "user", "files"] = "auto"
+    split: Literal["auto", "random", "time", "user", "files", "column"] = "auto"
+    split_column: str | None = None
     fractions: list[float] = field(default_factory=lambda: list(FRACTIONS))
     validation_from: str | None = None
     test_from: str | None = None
@@ -76,7 +78,14 @@ class TableSource(FeatureKeys, Source, FileFormat):
 
     def __post_init__(self) -> None:
         if self.split == "auto":
-            object.__setattr__(self, "split", "time" if self.time or self.cut_offs else "random")
+            usual = "time" if self.time or self.cut_offs else "random"
+            object.__setattr__(self, "split", "column" if self.split_column else usual)
+        if self.split != "column":  # so that an override of data.split is enough
+            object.__setattr__(self, "split_column", None)
+
+    @property
+    def is_split_given(self) -> bool:
+        return self.split in ("files", "column")
 
     @property
     def cut_offs(self) -> list[str]:
@@ -208,6 +217,13 @@ class TableSource(FeatureKeys, Source, FileFormat):
                 f"{self.weight} is data.weight, so it cannot also be a feature, the label or the "
                 "domain."
             )
+        if self.split == "column" and not self.split_column:
+            raise InputError("data.split=column needs the column data.split_column.")
+        if self.split_column and key_of(self.split_column) in map(key_of, others):
+            raise InputError(
+                f"{self.split_column} is data.split_column, so it cannot also be a feature, the "
+                "label or the domain."
+            )
         if loose := {*self.per_domain, *self.monthly} - {*self.id_fields}:
             raise InputError(
                 f"{min(loose)} is in data.per_domain or data.monthly, but not categorical."
@@ -218,16 +234,18 @@ class TableSource(FeatureKeys, Source, FileFormat):
             raise InputError(f"{' and '.join(CUT_OFF_KEYS)} go together, in a split by time.")
         if len(self.fractions) != len(FRACTIONS) or min(self.fractions) <= 0:
             raise InputError("data.fractions is three numbers above 0, such as [0.8,0.1,0.1].")
-        if (self.cut_offs or self.split == "files") and tuple(self.fractions) != FRACTIONS:
-            raise InputError("data.fractions cannot go with cut-off dates or held-out files.")
+        if (self.cut_offs or self.is_split_given) and tuple(self.fractions) != FRACTIONS:
+            raise InputError(
+                "data.fractions cannot go with cut-off dates, held-out files or a split column."
+            )
         if (self.split == "user" or self.sample < 1) and not self.user:
             raise InputError("data.split=user and data.sample need the column data.user.")
 
     def _columns(self) -> list[str]:
-        times = self.time.split(PARTS) if self.time and self.split == "time" else []
+        times = self.time.split(PARTS) if self.time and self.split in ("time", "column") else []
         times = times if len(times) == 3 else [PARTS.join(times)]
         label = self.label if self._needs_label else None
-        named = [self.domain, label, self.weight, self.user, self.item, *times]
+        named = [self.domain, label, self.weight, self.user, self.item, self.split_column, *times]
         return [*filter(None, named), *(join.key for join in self.joins), *self.feature_names]
 
     @cached_property
@@ -292,6 +310,10 @@ class TableSource(FeatureKeys, Source, FileFormat):
         if self.split == "time" and self.time:
             order = self.time_column.read(chunk)
             reasons[f"with no {self.time}"] = np.isnan(order)
+        if self.split_column:
+            order = read_parts(chunk, self.split_column)
+            reasons[f"with no {self.split_column}"] = order == NO_PART
+        times = self.time_column.read(chunk) if self.split_column and self.time else None
         weights = _weights(chunk, self.weight) if self.weight else None
         if weights is not None:
             reasons[f"with no {self.weight}"] = np.isnan(weights)
@@ -309,7 +331,7 @@ class TableSource(FeatureKeys, Source, FileFormat):
         )
         chunk = chunk.where(keep)
         hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
-        more = users, order, ratings, items, weights, hashes
+        more = users, order, ratings, items, weights, hashes, None if times is None else times[keep]
         return LabelledRows(chunk, domains.filter(keep), labels[keep], *more)
 
     def _labels(self, chunk: Chunk) -> np.ndarray:
@@ -335,11 +357,13 @@ class TableSource(FeatureKeys, Source, FileFormat):
         columns = zip(chunk.table.column_names, chunk.table.columns, strict=True)
         own = [(name, column) for name, column in columns if self._is_compared(name)]
         by_path = (n for n in chunk.from_path if key_of(n) in self._keys and not chunk.has_own(n))
-        own += [(name, pa.chunked_array([chunk.raw(name)])) for name in by_path]
+        own += [(n, pa.chunked_array([chunk.raw(n)])) for n in by_path if self._is_compared(n)]
         return hash_rows(own, outcome, self._spellings_differ)
 
     def _is_compared(self, name: str) -> bool:
         """A column of row numbers would tell every copy apart from its original."""
+        if self.split_column and key_of(name) == key_of(self.split_column):
+            return False  # and this one would hide the overlap of its parts
         is_row_number = _ROW_NUMBER.fullmatch(name.strip()) and key_of(name) not in self._keys
         return not is_row_number and key_of(name) not in self._uncompared
 

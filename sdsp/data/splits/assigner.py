@@ -75,6 +75,7 @@ class Assigner:
             "users": rows.users,
             "items": rows.items,
             "order": rows.order,
+            "times": rows.times,
             "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
             "weights": rows.weights,
         }
@@ -108,7 +109,7 @@ class Assigner:
         splits = np.full(self._rows, LEFT_OUT, np.int8)
         splits[kept] = preparation.split(_where(whole, kept), names, self._noted)
         how_split = preparation.describe_split(_where(whole, kept), splits[kept])
-        copies = self._settle_copies(kept, whole["labels"], domains, splits)
+        copies = self._settle_copies(kept, whole, splits)
         self._give_each_a_training_row(names, domains, splits, whole.get("order"))
         sizes = np.bincount(splits[kept], minlength=len(SPLITS))
         if not sizes.all():
@@ -124,35 +125,40 @@ class Assigner:
         more = whole["labels"], whole.get("users"), whole.get("ratings"), whole.get("weights")
         return AssignedRows(names, merged, domains, splits, *more, copies, how_split)
 
-    def _settle_copies(
-        self, kept: np.ndarray, labels: np.ndarray, domains: np.ndarray, splits: np.ndarray
-    ) -> np.ndarray:
+    def _settle_copies(self, kept: np.ndarray, whole: RowArrays, splits: np.ndarray) -> np.ndarray:
         """Finds the copies. Only a random split must be told to keep them with their originals."""
+        labels, domains = whole["labels"], whole["domains"]
         repeats = self._copy_finder and self._copy_finder.repeats(kept, labels[kept], domains[kept])
         if not repeats:
             return np.empty(0, int)
-        if self._source.split == "files":
-            self._check_overlap(repeats, splits[kept])
+        if self._source.split in ("files", "column"):
+            self._check_overlap(repeats, whole["order"][kept])
         copies, originals = repeats.within()
         if self._source.split == "random":
             splits[kept] = with_copies_together(splits[kept], copies, originals, repeats.distinct)
         rows = np.flatnonzero(kept)
+        if self._source.split == "column":  # validation may have been drawn from the training part
+            alike = whole["order"][rows[copies]] == whole["order"][rows[originals]]
+            splits[rows[copies[alike]]] = splits[rows[originals[alike]]]
         self._noted[COPIES] += int((splits[rows[copies]] == splits[rows[originals]]).sum())
         return np.asarray(rows[copies])
 
     def _check_overlap(self, repeats: RepeatedRows, splits: np.ndarray) -> None:
-        overlaps = []
+        overlaps, column = [], self._source.split_column
         for earlier, later in combinations(range(len(SPLITS)), 2):
             if not (rows := int((splits == later).sum())):
                 continue
             count = repeats.across(splits == later, splits == earlier)
-            files = f"the {SPLITS[earlier] if earlier else 'training'} files"
+            files = (
+                f"the {SPLITS[earlier] if earlier else 'training'} {'part' if column else 'files'}"
+            )
             self._noted[f"for {SPLITS[later]} that are also in {files}"] += count
             if count > _HARMLESS_OVERLAP * rows:
                 overlaps.append(f"{count:,} of {rows:,} {SPLITS[later]} rows are also in {files}")
         if overlaps:
             raise InputError(
-                f"The files overlap: {', and '.join(overlaps)}. That is far more than chance, and "
+                f"The {f'parts of {column}' if column else 'files'} overlap: "
+                f"{', and '.join(overlaps)}. That is far more than chance, and "
                 "would flatter the scores. Keep each row in one split, or set "
                 "data.allow_copies=true if these are separate events."
             )

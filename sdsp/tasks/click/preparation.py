@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from sdsp.data.column_store import ColumnStore
 from sdsp.data.dataset import SPLITS, Split
 from sdsp.data.preparation import Preparation, RowArrays
 from sdsp.data.splits.assigner import COPIES, AssignedRows
+from sdsp.data.splits.by_column import column_split, how_validation_is_cut, latest_or_random
 from sdsp.data.splits.by_time import shown, time_split
 from sdsp.data.splits.methods import random_split, user_split
 from sdsp.features.feature import Feature, FitContext, Values
@@ -33,6 +35,9 @@ class ClickPreparation(Preparation):
                 return user_split(rows["users"], source.split_seed, source.fractions)
             case "files":
                 return rows["order"]
+            case "column":
+                cut = partial(latest_or_random, times=rows.get("times"), seed=source.split_seed)
+                return column_split(rows["order"], str(source.split_column), cut)
         return random_split(len(rows["labels"]), source.split_seed, source.fractions)
 
     def describe_split(self, rows: RowArrays, splits: np.ndarray) -> str:
@@ -41,6 +46,10 @@ class ClickPreparation(Preparation):
         how = {"user": f"by {source.user}", "files": "by their files"}.get(
             source.split, "at random"
         )
+        if source.split == "column":
+            cut = how_validation_is_cut(rows["order"], source.time, rows.get("times"))
+            how = f"as the column {source.split_column} says"
+            return f"The rows are split {shares} {how}, since {source.why_split}.{cut}"
         if source.split != "time":
             return f"The rows are split {shares} {how}, since {source.why_split}."
         first, second = (shown(rows["order"][splits >= n].min(initial=np.inf)) for n in (1, 2))

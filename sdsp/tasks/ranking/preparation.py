@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from sdsp.data.column_store import ColumnStore
 from sdsp.data.dataset import ATTRIBUTES, SPLITS, Split
 from sdsp.data.preparation import Preparation, RowArrays
 from sdsp.data.splits.assigner import LEFT_OUT, AssignedRows
+from sdsp.data.splits.by_column import column_split, how_validation_is_cut
 from sdsp.data.splits.methods import FRACTIONS
 from sdsp.errors import InputError
 from sdsp.features.feature import NO_ID, Feature, FitContext, Values
@@ -82,6 +84,8 @@ class RankingPreparation(Preparation):
     def split(self, rows: RowArrays, names: list[str], noted: Counter[str]) -> np.ndarray:
         if self.source.split == "files":
             splits = rows["order"]
+        elif column := self.source.split_column:
+            splits = column_split(rows["order"], column, partial(self._validates, rows, names))
         else:
             hashed = _with_hashed_domains(rows, names)
             splits = interactions.within_user_split(hashed, self.source.split_seed)
@@ -90,8 +94,19 @@ class RankingPreparation(Preparation):
         noted["in training, since their user has met the whole domain"] += int(unranked.sum())
         return np.where(unranked, 0, splits)
 
+    def _validates(self, rows: RowArrays, names: list[str], training: np.ndarray) -> np.ndarray:
+        """The last fifth of each user's training rows, so that every user keeps one."""
+        own = {name: array[training] for name, array in rows.items() if name != "order"}
+        if "times" in own:
+            own["order"] = np.nan_to_num(own["times"])
+        hashed = _with_hashed_domains(own, names)
+        return np.asarray(interactions.within_user_split(hashed, self.source.split_seed) == 2)
+
     def describe_split(self, rows: RowArrays, splits: np.ndarray) -> str:
         source = self.source
+        if source.split_column:
+            cut = how_validation_is_cut(rows["order"], source.time, rows.get("times"))
+            return f"Each user's rows are split as the column {source.split_column} says.{cut}"
         how = {"time": f"7:1:2 by {source.time}", "files": "by their files"}
         said = how.get(source.split, "7:1:2 at random")
         return f"Each user's rows are split {said}, since {source.why_split}."
