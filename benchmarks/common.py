@@ -64,13 +64,17 @@ def public_data(data: Path, scratch: Path) -> dict[str, tuple[str, dict, list[st
 
 
 def as_init_would(preset: str, overrides: dict, crossed: list[str], graded: bool = False) -> dict:
-    """The overrides, with the plain values that `init` writes for this data."""
+    """The overrides, with the plain values that `init` writes for this data.
+
+    The preset's selection method stays, as it does in an oracle on a drafted spec.
+    """
     from sdsp.data.loading import load_dataset
     from sdsp.drafting.training import training_for
     from sdsp.spec.loading import load_spec
 
     data = load_dataset(load_spec(preset, overrides).settings()).summary
     written = training_for(sum(map(sum, data.rows.values())), len(data.domains), crossed, graded)
+    del written["selection.method"]
     trained = ("model.", "selection.", "training.")
     return overrides | {k: v for k, v in written.items() if k.startswith(trained) and v is not None}
 

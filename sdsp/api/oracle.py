@@ -42,7 +42,8 @@ def oracle(
         progress: whether to show the estimated time and the progress on standard error.
     """
     sweep = finished_sweep(winner_of, winner_plan)
-    checked, ledger = load_spec(spec, overrides, sweep.config if sweep else None), Ledger(out)
+    checked = load_spec(spec, overrides, sweep.config if sweep else None, to_judge=True)
+    ledger = Ledger(out)
     name = plan or _default_name(checked, sweep)
     name, checked, is_complete = find_plan(ledger, name, "oracle", checked, tracking_uri)
     if is_complete:

@@ -38,11 +38,13 @@ def training_for(rows: int, domains: int, crossed: list[str] | None, graded: boo
         "model.embedding_width": [16, 32],
         "model.layer_scale": [1, 2, 4],
         "model.experts": sorted({domains, domains + -(-domains // 2), 2 * domains}),
+        "selection.method": ["none", "sdsp"],
         "selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},
         "selection.prototypes": [5, 10, 15, 20],
     }
     return {
         "model.experts": domains,
+        "selection.method": "none",  # the other selection keys are for when SDSP is drawn
         "selection.gate": "logit",  # the released gate's jump at each new mask costs AUC
         **recipe,
         "training.batch_size": batch,

@@ -18,6 +18,7 @@ from sdsp.plugins import load_plugin, without_hashes
 from sdsp.protocols.method import Method
 from sdsp.protocols.task import task_of
 from sdsp.spec.documents import find_spec, parse_yaml, presets, read_spec
+from sdsp.spec.judged_method import with_judged_method
 from sdsp.spec.keys import (
     PLUGINS,
     TRIAL_SECTIONS,
@@ -40,16 +41,26 @@ log = logging.getLogger(__name__)
 
 
 def load_spec(
-    source: SpecSource, overrides: Overrides = (), trial: Mapping[str, Any] | None = None
+    source: SpecSource,
+    overrides: Overrides = (),
+    trial: Mapping[str, Any] | None = None,
+    *,
+    to_judge: bool = False,
 ) -> Spec:
-    """A `trial`'s config replaces the spec's own values and space, before the overrides."""
-    written, changed = read_entries(source, overrides)
+    """A `trial`'s config replaces the spec's own values and space, before the overrides.
+
+    `to_judge` is for an oracle, which also runs a selection method that is only searched.
+    """
+    document, changed = read_entries(source, overrides)
+    written = document
     if written.get("reproduce.shows"):
         raise InputError(f"{source} is a figure or a table. Run it with `sdsp reproduce {source}`.")
     if trial:
         replaced = (*TRIAL_SECTIONS, _SPACE)
         written = {k: v for k, v in written.items() if not k.startswith(replaced)}
         written |= without_hashes(trial)
+    if to_judge:
+        written = with_judged_method(written, document, changed)
     # A plain override pins its key.
     entries = {k: v for k, v in written.items() if k.removeprefix(_SPACE) not in changed} | changed
     given, keys = plain_values(entries), keys_for_checking(entries)

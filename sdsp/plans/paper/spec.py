@@ -15,6 +15,7 @@ from sdsp.plans.paper.variants import RATE, Variant, reproduce_config
 from sdsp.protocols.method import Method
 from sdsp.protocols.task import task_of
 from sdsp.spec.documents import find_spec, presets, read_spec
+from sdsp.spec.judged_method import with_judged_method
 from sdsp.spec.keys import (
     PLUGINS,
     TRIAL_SECTIONS,
@@ -117,6 +118,7 @@ def load_exhibits(
         raise InputError(f"--spec takes the spec of some data, and {data} is a figure or a table.")
     for key in changed.keys() & _SET_BY_PRESETS:
         raise InputError(f"Each figure and table sets {key} itself, under reproduce.models.")
+    base = with_judged_method(base, base, changed)
     if changed.get("data.source", base.get("data.source")) != base.get("data.source"):
         base = {k: v for k, v in base.items() if k not in ("reproduce.published", "model.numbers")}
     if RATE in changed:  # an override pins its key
