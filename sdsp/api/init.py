@@ -29,10 +29,13 @@ def init(
     domain: str,
     label: str,
     out: Place,
+    user: str | None = None,
+    item: str | None = None,
     weight: str | None = None,
     joins: Mapping[Place, str] | None = None,
     validation: Place | None = None,
     test: Place | None = None,
+    split_column: str | None = None,
     force: bool = False,
 ) -> Draft:
     """Profile a log, and write a commented spec for it.
@@ -43,10 +46,13 @@ def init(
         domain: its column; `file` or `folder` for one file per domain.
         label: its column.
         out: the spec to write.
+        user: its column, if its name does not say so.
+        item: the column of the candidate that each row's label is about, likewise.
         weight: the column of how many rows each stands for, if its name does not say so.
         joins: side tables, each with the column to join on, as "COL" or "COL=ITS_NAME_THERE".
         validation: files of validation rows, given together with `test`.
         test: files of test rows.
+        split_column: the column that says whether a row is for training, validation or test.
         force: whether to replace a spec that is already there.
     """
     path = Path(out).expanduser().absolute()
@@ -54,7 +60,8 @@ def init(
         raise InputError(f"A spec is a YAML file, and {out} does not end in .yaml.")
     place = saved_frame(data, path.parent) if isinstance(data, pd.DataFrame) else data
     given = {"data.source": "table", "data.path": place, "data.domain": domain, "data.label": label}
-    given |= ({"data.weight": weight} if weight else {}) | as_mapping(overrides)
+    named = {"data.user": user, "data.weight": weight, "data.split_column": split_column}
+    given |= {key: name for key, name in named.items() if name} | as_mapping(overrides)
     if not (task := task_of(given)).can_draft:
         raise InputError(
             f"init drafts specs for clicks. docs/{task.name}.md has one for {task.name}."
@@ -69,10 +76,15 @@ def init(
     if validation or test:
         held_out = {"data.validation": validation, "data.test": test}
         given |= {"data.split": "files"} | {k: _from(beside, v) for k, v in held_out.items() if v}
+    if given.get("data.split_column") and given.get("data.split", "auto") not in ("auto", "column"):
+        raise InputError(
+            "--split-column gives the whole split. It cannot go with --validation, --test or "
+            "another data.split."
+        )
     checked = load_spec(given).given
     given = {key: checked.get(key, value) for key, value in given.items()}
     profile = (profile_of if "data.weight" in given else weighted_profile)(_for_profiling(checked))
-    draft = draft_of(profile, given | {"data.path": _from(path.parent, place)}, path)
+    draft = draft_of(profile, given | {"data.path": _from(path.parent, place)}, path, item)
     text = draft.text()
     _source(load_spec(parse_yaml(text, str(path))).given).check()
     if path.exists() and not force and path.read_bytes() != text.encode():
@@ -93,7 +105,9 @@ def _source(given: Settings) -> TableSource:
 def _for_profiling(given: Settings) -> TableSource:
     """Of all users and in no order, since the columns for those are yet to be found."""
     table = _source(given)
-    split: Any = "files" if table.split == "files" else "random"
+    split: Any = table.split if table.is_split_given else "random"
+    if split == "column" and not table.split_column:
+        raise InputError("data.split=column needs the column, as --split-column.")
     return replace(table, sample=1, split=split, validation_from=None, test_from=None)
 
 

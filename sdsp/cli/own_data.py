@@ -36,6 +36,10 @@ def init(
     label: Annotated[str, Option(metavar="COL", help="0/1, true/false, yes/no or a rating.")],
     out: Annotated[str, Option(metavar="SPEC.yaml", help="The spec to write.")],
     overrides: Reading = None,
+    user: Annotated[str | None, Option(metavar="COL", help="If its name does not say so.")] = None,
+    item: Annotated[
+        str | None, Option(metavar="COL", help="The candidate that the label is about.")
+    ] = None,
     weight: Annotated[
         str | None, Option(metavar="COL", help="How many rows each stands for, as after sampling.")
     ] = None,
@@ -44,6 +48,9 @@ def init(
     ] = None,
     validation: HeldOut = None,
     test: HeldOut = None,
+    split_column: Annotated[
+        str | None, Option(metavar="COL", help="A column of train, validation and test.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace a spec that is there.")] = False,
     as_json: Json = False,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,14 @@ from pydantic_core import to_jsonable_python
 from sdsp.columns.chunk import key_of
 from sdsp.config import Settings
 from sdsp.data.files.reading import Reader
+from sdsp.data.splits.by_column import how_validation_is_cut, spells_a_split
 from sdsp.drafting.event_time import time_settings
 from sdsp.drafting.profile import Profile
 from sdsp.drafting.role import Role
-from sdsp.drafting.roles import Column, crossed_columns, roles_of, user_column
+from sdsp.drafting.roles import Column, roles_of
 from sdsp.drafting.training import training_for
+from sdsp.drafting.unrepeated_ids import unrepeated_ids
+from sdsp.drafting.user_and_item import asked_columns, crossed_columns, item_column, user_column
 from sdsp.errors import InputError
 from sdsp.features.feature import kinds_with_keys
 from sdsp.spec.documents import parse_yaml
@@ -84,27 +88,37 @@ class Draft:
         return lines + [f"  {_comment(line)}" for line in ["Left out:"] * bool(left_out) + left_out]
 
 
-def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
+def draft_of(profile: Profile, given: Settings, path: Path, item: str | None = None) -> Draft:
     table = profile.table
     reserved = {key_of(table.domain), key_of(table.label)}
     columns = [Column(name, profile) for name in profile.sample if key_of(name) not in reserved]
-    roles = roles_of(profile, columns)
+    user, item = asked_columns(profile, item)
+    asked = [name for name in (user, item) if name]
+    roles = roles_of(profile, columns, asked)
+    time, time_notes = _time(profile, given, asked)
+    by_time = bool(time) and not table.is_split_given
+    user = user or user_column(columns, item)
+    item = item or item_column(profile, columns, roles, user, time.get("data.time"))
+    pair = [name for name in (user, item) if name]
+    kept = [*pair, *table.feature_names, *table.per_domain, *table.monthly]
+    kept += given.get("model.cross_fields") or []
+    roles |= unrepeated_ids(profile, columns, roles, time if by_time else None, item, kept)
     if not any(role.kind in kinds_with_keys() for role in roles.values()):
         reasons = "".join(f" {name}: {role.note}." for name, role in roles.items())
         raise InputError(
             f"No column is left to be a feature.{reasons} Name some in data.categorical."
         )
-    time = time_settings(profile) if given.get("data.split", "auto") in ("auto", "time") else {}
     found = {
         **{f"data.{key}": value for key, value in _format_of(table.readers).items()},
         "data.positive_above": table.positive_above,
         "data.weight": table.weight,
-        "data.user": user_column(columns),
-        "data.split": "time" if time else "random",
+        "data.user": user,
+        "data.split": "time" if by_time else table.split,
+        "data.split_column": table.split_column,
         **time,
         "data.min_count": 2 if profile.rows >= _ROWS_FOR_MIN_COUNT else None,
     }
-    crossed = crossed_columns(columns, roles, table.user or user_column(columns))
+    crossed = crossed_columns(columns, roles, pair, asked)
     training = training_for(profile.rows, len(profile.domains), crossed, table.has_ratings)
     # A plain value that the user gives is not searched.
     chosen = {k: v for k, v in (found | training).items() if v is not None}
@@ -123,9 +137,21 @@ def draft_of(profile: Profile, given: Settings, path: Path) -> Draft:
     settings = {
         k: v for k, v in settings.items() if k.removeprefix("data.") not in kinds_with_keys()
     }
-    return Draft(
-        path, settings, roles, profile.domains, profile.dropped, _notes(profile, settings, given)
-    )
+    notes = _notes(profile, settings, given, [*time_notes, *_id_notes(user, item)])
+    return Draft(path, settings, roles, profile.domains, profile.dropped, notes)
+
+
+def _time(profile: Profile, given: Settings, ids: list[str]) -> tuple[Settings, list[str]]:
+    """The settings of the rows' time, and any note on why there are none."""
+    table = profile.table
+    if not table.is_split_given and given.get("data.split", "auto") not in ("auto", "time"):
+        return {}, []
+    try:
+        return time_settings(profile, ids), []
+    except InputError as error:
+        if table.time or not table.is_split_given:
+            raise
+        return {}, [f"data.time is not set, which this split can do without. {error}"]
 
 
 def _format_of(readers: list[Reader]) -> dict[str, Any]:
@@ -134,7 +160,41 @@ def _format_of(readers: list[Reader]) -> dict[str, Any]:
     return {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
 
 
-def _notes(profile: Profile, settings: Settings, given: Settings) -> list[str]:
+def _id_notes(user: str | None, item: str | None) -> list[str]:
+    return [
+        f"The user is {user}. --user names another column."
+        if user
+        else "No column looks like the user. Name it with --user, for grouped AUC and right "
+        "intervals.",
+        f"The item is {item}. --item names another column."
+        if item
+        else "No column looks like the item. Name it with --item.",
+    ]
+
+
+def _split_notes(profile: Profile, settings: Settings, given: Settings) -> list[str]:
+    table = profile.table
+    if table.split_column:
+        cut = how_validation_is_cut(profile.parts, settings.get("data.time"))
+        return [f"The split is as the column {table.split_column} says.{cut}"]
+    if settings["data.split"] == "time":
+        note = f"The split is by {settings['data.time']}: the latest rows validate and test."
+    elif given.get("data.split", "auto") == "auto":
+        note = (
+            "The split is random, since no column was found that dates the rows. If one does, "
+            "name it as data.time and set data.split=time."
+        )
+    else:
+        note = f"The split is {settings['data.split']!r}, as was asked."
+    return [note] + [
+        f"The column {name} holds a split of the file's own. To use it, add --split-column "
+        f"{shlex.quote(name)}."
+        for name, text in profile.sample.items()
+        if not table.is_split_given and spells_a_split(text)
+    ]
+
+
+def _notes(profile: Profile, settings: Settings, given: Settings, more: list[str]) -> list[str]:
     table, domains = profile.table, profile.domains
     notes = [f"{profile.rows:,} rows in {len(domains)} domains."]
     if profile.is_sampled:
@@ -148,19 +208,7 @@ def _notes(profile: Profile, settings: Settings, given: Settings) -> list[str]:
             f"{table.weight} is each row's weight, and no feature. The loss, the metrics and "
             "these rates of positives are weighted by it."
         )
-    if settings["data.split"] == "time":
-        notes.append(f"The split is by {settings['data.time']}: the latest rows validate and test.")
-    elif given.get("data.split", "auto") == "auto":
-        notes.append(
-            "The split is random, since no column was found that dates the rows. If one does, "
-            "name it as data.time and set data.split=time."
-        )
-    else:
-        notes.append(f"The split is {settings['data.split']!r}, as was asked.")
-    if "data.user" not in settings:
-        notes.append(
-            "No column looks like the user. Set data.user for grouped AUC and right intervals."
-        )
+    notes += _split_notes(profile, settings, given) + more
     if (
         small := int((domains.rows < profile.rows / 1000).sum() or (domains.rows < 100).sum())
     ) and not table.rare_rows:

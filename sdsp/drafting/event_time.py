@@ -62,10 +62,10 @@ def date_parts(profile: Profile) -> list[str]:
     return [named[part] for part in DATE_PARTS] if named.keys() >= {*DATE_PARTS} else []
 
 
-def time_settings(profile: Profile) -> Settings:
-    """data.time and its form, so that no later command has to guess."""
+def time_settings(profile: Profile, ids: list[str]) -> Settings:
+    """data.time and its form, so that no later command has to guess. `ids` are no times."""
     table = profile.table
-    if not (name := table.time or _event_time(profile)):
+    if not (name := table.time or _event_time(profile, ids)):
         return {}
     dated = replace(table, time=name, split="time", validation=None, test=None)
     try:
@@ -78,11 +78,12 @@ def time_settings(profile: Profile) -> Settings:
     return {"data.time": name, "data.time_format": dated.time_column.form}
 
 
-def _event_time(profile: Profile) -> str | None:
+def _event_time(profile: Profile, ids: list[str]) -> str | None:
     candidates = {
         name: text
         for name, text in profile.sample.items()
         if len(text.dictionary) > 1
+        and name not in ids
         and not (names.mentions(name, names.OTHER_TIME) or names.matches(name, names.OUTCOME))
         and not _is_joined(name, profile)
         and key_of(name) != key_of(profile.table.domain)

@@ -6,6 +6,13 @@ VERSION = "ver|version"
 ID = "id|uid|key|code|asin|sku|zip|postcode|isbn|userid|itemid"
 USER = "user|userid|uid|customer|reviewer|member|visitor|account|client|viewer|shopper|buyer"
 ITEM = "item|itemid|product|video|movie|ad|article|news|book|song|track|sku|asin"
+CANDIDATE = "candidate|cand|target|in ?view|shown|displayed|exposed|recommended"
+# Who made or sells an item, or what it belongs to. These can be as short-lived as the item.
+ITEM_GROUP = (
+    "author|creator|artist|publisher|seller|shop|brand|advertiser|campaign|creative|ad ?group|"
+    "promo(tion)?|story|series|topic"
+)
+_REQUEST = "impression|imp|request|req|session|sess|visit|page ?view|pv|auction|trace"
 QUANTITY = (
     "count|cnt|num|n|total|days?|hours|minutes|seconds|ms|duration|length|price|cost|amount|age|"
     "width|height|size|weight|views|followers|fans|income|quantity|qty|distance|score|rank|"
@@ -30,6 +37,7 @@ OUTCOME = (
     r"label|target|reward|revenue|helpful|summary)(s|e?d)?$"
     r"|\b(play|watch|stay|dwell|read|view) (time|ratio|ms|sec|seconds|duration)\b|^dwell"
     r"|\blong view\b|\bprofile enter\b|\breview (text|title)\b|\b(click|purchase)(ed)? (time|at)\b"
+    r"|\bscroll(ed)? ?(depth|percent(age)?|pct|ratio)\b|^next\b"
 )
 BOOKKEEPING = r"^(unnamed \d+|index|row( id| number)?|split|fold|train tag|is (train|test))$"
 _WEIGHT = "weights?|wts?|wgts?|wght"
@@ -57,6 +65,17 @@ def is_id_of(name: str, hint: str) -> bool:
 
 def is_id(name: str) -> bool:
     return is_id_of(name, f"{USER}|{ITEM}") or bool(re.search(rf"\b({ID})$", words(name)))
+
+
+def may_be_item(name: str) -> bool:
+    """`article_id_inview` and `target_item` may be, and `item_category_id` is not."""
+    return matches(name, rf"\b({ITEM})( ({ID})\b|$)") or is_id_of(name, "candidate|cand")
+
+
+def is_request_id(name: str) -> bool:
+    """Of one showing or one visit, which is over before the model scores another."""
+    ending = f"({ID}|uuid|guid|token|hash)"
+    return matches(name, rf"^({_REQUEST})$|\b({_REQUEST}|search|srch) ?{ending}$")
 
 
 def is_row_weight(name: str) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ class Profile:
     sampled_domains: np.ndarray
     weights: np.ndarray
     is_copy: np.ndarray
+    parts: np.ndarray  # each one's place in SPLITS if the split is given, and otherwise 0
     unusable: dict[str, str]  # the other columns, and why
     dropped: dict[str, int]
     noted: dict[str, int]
@@ -62,6 +64,15 @@ class Profile:
             for domain, own in ((domain, rows[places]) for domain, places in groups.items())
         }
 
+    def is_filled(self, name: str) -> np.ndarray:
+        """For each row of the sample."""
+        return parsing.each_row(self.sample[name], ~parsing.is_gap(self.sample[name].dictionary))
+
+    def read_again(self, **changes: Any) -> Iterator[LabelledRows]:
+        """Every row of the log, under these changes to its settings."""
+        table = replace(self.table, allow_copies=True, **changes)  # no need to hash every column
+        return _labelled(table, self.mapping, Counter(), Counter())
+
     def repeats(self, name: str) -> float:
         """The share of rows whose value an earlier row has, which a sample of rows would hide."""
         if not self.is_sampled:
@@ -69,11 +80,7 @@ class Profile:
             return float(values[values != ""].duplicated().mean())
         # So take every row, for a sample of the values.
         one_in = max(self.rows // len(self.labels), 1)
-        table = replace(self.table, allow_copies=True)  # which saves hashing every column
-        found = (
-            parsing.hashes(rows.chunk.text(name))
-            for rows in _labelled(table, self.mapping, Counter(), Counter())
-        )
+        found = (parsing.hashes(rows.chunk.text(name)) for rows in self.read_again())
         return float(
             pd.Series(np.concatenate([h[h % one_in == 0] for h in found])).duplicated().mean()
         )
@@ -84,7 +91,9 @@ def profile_of(table: TableSource) -> Profile:
     table = replace(table, positive_above=_threshold(table, mapping))
     dropped, noted, sampler = Counter[str](), Counter[str](), _Sampler()
     assigner = Assigner(table, mapping, dropped, noted)
+    parts = []
     for rows in _labelled(table, mapping, dropped, noted):
+        parts += [rows.order] if rows.order is not None else []
         assigner.add(rows._replace(users=None))
         sampler.add(rows.chunk)
     found = assigner.finish()
@@ -105,6 +114,7 @@ def profile_of(table: TableSource) -> Profile:
         found.domains[at],
         weights[at].astype(float),
         np.isin(at, found.copies),
+        np.concatenate(parts)[at] if parts else np.zeros(len(at), np.int8),
         sampler.unusable,
         dict(+dropped),
         {reason: rows for reason, rows in noted.items() if rows and reason != MOVED},

@@ -10,6 +10,7 @@ from sdsp.columns import parsing
 from sdsp.columns.chunk import ROUNDED, key_of
 from sdsp.columns.numbers import SETTLE, TWO_WAYS, Doubt
 from sdsp.data.sources.table import TableSource
+from sdsp.data.splits.by_column import spells_a_split
 from sdsp.drafting import names
 from sdsp.drafting.event_time import date_parts, holds_times
 from sdsp.drafting.leaks import leak_in
@@ -20,7 +21,7 @@ from sdsp.errors import InputError
 from sdsp.features.feature import Feature
 from sdsp.wording import listed
 
-_FEWEST_IDS = 20
+FEWEST_IDS = 20
 _ROWS_TO_CALL_UNIQUE = 50
 
 
@@ -33,9 +34,14 @@ class Column:
         self._all_numbers, self._declared = self._read.values, profile.declared.get(key_of(name))
         self._numbers = self._all_numbers[present]
         self.distinct = len(self._values)
+        self.about = f"{'at least ' * profile.is_sampled}{self.distinct:,} values"
         self._in_sample = " in the sample" * profile.is_sampled
 
     def role(self) -> Role:
+        if key_of(self.name) == key_of(self._profile.table.split_column or ""):
+            return Role("left out", "it gives the split")
+        if spells_a_split(self._text):
+            return Role("left out", "it holds a split of the file's own")
         if reason := self._reason_by_name():
             return Role("left out", reason)
         splitting = [self._profile.table.time or "", *date_parts(self._profile)]
@@ -70,9 +76,7 @@ class Column:
         return "it describes the file" if names.matches(self.name, names.BOOKKEEPING) else None
 
     def _by_values(self) -> Role:
-        at_least = "at least " * self._profile.is_sampled
-        about = f"{at_least}{self.distinct:,} values"
-        is_number = ~np.isnan(self._numbers)
+        about, is_number = self.about, ~np.isnan(self._numbers)
         if role := list_role(self.name, self._text, self._declared, is_number.all()):
             return role
         is_code = names.is_id(self.name) or self._values.str.match(r"0\d").any()
@@ -127,15 +131,15 @@ class Column:
             )
 
     def _is_unique(self) -> bool:
-        filled = int(parsing.each_row(self._text, ~parsing.is_gap(self._text.dictionary)).sum())
+        filled = int(self._profile.is_filled(self.name).sum())
         looks_so = filled >= _ROWS_TO_CALL_UNIQUE and self.distinct > 0.9 * filled
         # Exact repeats of whole rows are common in logs, so a few do not count.
         most = 0 if names.is_id_of(self.name, f"{names.USER}|{names.ITEM}") else 0.05
         return looks_so and self._profile.repeats(self.name) <= most
 
 
-def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
-    """A role that the user has given is kept."""
+def roles_of(profile: Profile, columns: list[Column], ids: list[str]) -> dict[str, Role]:
+    """A role that the user has given is kept. `ids` were named as the user and the item."""
     table = profile.table
     given = {
         key_of(feature.name): Role(feature.kind, "as given", _option(table, feature))
@@ -143,6 +147,12 @@ def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
     }
     if table.weight:
         given[key_of(table.weight)] = Role("weight", "how many rows each stands for; no feature")
+    for column in (column for column in columns if column.name in ids):
+        role = given.setdefault(key_of(column.name), Role("categorical", column.about))
+        if role.kind != "categorical":
+            raise InputError(
+                f"{column.name} is the user or the item, so it cannot be in data.{role.kind}."
+            )
     roles = {column.name: given.get(key_of(column.name)) or column.role() for column in columns}
     if unknown := [name for name in table.feature_names if key_of(name) not in map(key_of, roles)]:
         raise InputError(
@@ -154,18 +164,3 @@ def roles_of(profile: Profile, columns: list[Column]) -> dict[str, Role]:
 def _option(table: TableSource, feature: Feature) -> Any:
     setting = getattr(table, feature.kind)
     return setting[feature.name] if isinstance(setting, dict) else None
-
-
-def user_column(columns: list[Column]) -> str | None:
-    return next((c.name for c in columns if names.is_id_of(c.name, names.USER)), None)
-
-
-def crossed_columns(
-    columns: list[Column], roles: dict[str, Role], user: str | None
-) -> list[str] | None:
-    """The user and the item. Where no name says which, the features with the most values."""
-    ids = [c for c in columns if roles[c.name].kind == "categorical" and c.distinct >= _FEWEST_IDS]
-    ids.sort(key=lambda c: (not names.is_id_of(c.name, names.ITEM), -c.distinct))
-    users = [c.name for c in ids if key_of(c.name) == key_of(user or "")]
-    found = list(dict.fromkeys([*users, *(column.name for column in ids)]))
-    return found[:2] if len(found) > 1 else None

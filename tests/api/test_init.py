@@ -81,9 +81,9 @@ def test_a_side_tables_date_does_not_split_and_its_keys_must_match(tmp_path):
 
 def test_in_a_large_log_an_id_that_repeats_is_not_taken_for_unique(tmp_path, monkeypatch):
     monkeypatch.setattr(profile, "_MOST_SAMPLED_CELLS", 5000)
-    log = click_log(8000).assign(visit=np.arange(8000) // 4, event=np.arange(8000))
+    log = click_log(8000).assign(query=np.arange(8000) % 1999, event=np.arange(8000))
     roles = init(tmp_path, log).columns.role
-    assert (roles.visit, roles.event) == ("categorical", "left out")
+    assert (roles["query"], roles.event) == ("categorical", "left out")
 
 
 def test_what_is_counted_in_a_sample_says_so(tmp_path, monkeypatch):
