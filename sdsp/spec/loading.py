@@ -255,6 +255,9 @@ def _without_unused(given: Settings, space: Space, changed: Settings) -> Spec:
     warn_of_unused(changed, in_use)
     if "model.backbone" not in space:
         given["selection.method"] = in_use[0]["selection.method"]
+        if {keys["selection.method"] for keys in in_use} == {"none"} and len(branches) > 2:
+            # The backbone has no experts to mask, so every method would train the same model.
+            space = {name: own for name, own in space.items() if name != "selection.method"}
     return Spec(
         {name: value for name, value in given.items() if any(name in keys for keys in in_use)},
         {name: value for name, value in space.items() if any(name in keys for keys in in_use[1:])},

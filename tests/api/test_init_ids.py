@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from commands import invoke_json
 from logs import drafted
 
 import sdsp
@@ -135,3 +136,13 @@ def test_held_out_files_get_a_time_if_it_can_be_read(tmp_path, form, time):
     draft = init(tmp_path, files.pop("train"), **files)
     assert (draft.settings["data.split"], draft.settings.get("data.time")) == ("files", time)
     assert ("data.time is not set" in " ".join(draft.notes)) == (not time)
+
+
+def test_the_command_takes_the_three_columns(tmp_path):
+    LOG.assign(part=np.where(LOG.index % 5, "train", "test")).to_parquet(tmp_path / "log.parquet")
+    columns = ["--user", "batch", "--item", "desk", "--split-column", "part"]
+    columns += ["--domain", "tab", "--label", "click"]
+    printed = invoke_json("init", "log.parquet", *columns, "--out", "a.yaml", cwd=tmp_path)
+    assert (printed["split"], printed["left_out"]["part"]) == ("column", "it gives the split")
+    assert "later rows would not repeat" in printed["left_out"]["impression_id"]
+    assert load_spec(tmp_path / "a.yaml").given["model.cross_fields"] == ["batch", "desk"]

@@ -3,6 +3,7 @@
 import pytest
 from logs import click_log, drafted
 
+import sdsp
 from sdsp.plans.oracle.design import Design, Run
 from sdsp.plans.oracle.plan import config_of, oracle_spec
 from sdsp.plans.paper.spec import load_exhibits
@@ -60,3 +61,19 @@ def test_an_override_can_rule_it_out(draft, override):
 def test_a_figure_still_shows_it(draft):
     (exhibit,) = load_exhibits("figure3", draft, (), quick=False)
     assert exhibit.spec.given["selection.method"] == "sdsp"
+
+
+@pytest.mark.slow
+def test_a_drafts_oracle_reports_the_learned_sets(draft, tmp_path):
+    brief = {"training.max_epochs": 2, "oracle.seeds": 1, "oracle.estimators": []}
+    options = {"out": tmp_path, "progress": False}
+    sweep = sdsp.sweep(draft, brief | {"search.trials": 1, "selection.method": "none"}, **options)
+    result = sdsp.oracle(
+        draft, brief | {"oracle.subsets": "leave_one_out"}, winner_of=sweep, **options
+    )
+    assert result.domains.regret.notna().all()
+    assert [trial.proposal.config.method_name for trial in result.records].count("sdsp") == 1
+
+
+def test_it_is_not_searched_under_a_backbone_without_experts(draft):
+    assert "selection.method" not in load_spec(draft, ["model.backbone=shared-bottom"]).space
