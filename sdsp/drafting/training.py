@@ -8,6 +8,7 @@ _LARGE_LOG = 2_000_000
 _MOST_FOR_EVERY_SUBSET = 5
 # Embedding L2 times the training rows. The loss is a mean, so this is one prior for any size.
 _PRIOR, _TRAINING_SHARE, _L2_LIMITS = 24, 0.8, (1e-6, 1e-3)
+FOR_NEW_IDS = {"training.id_dropout": 0.2}  # in a log that has a history
 
 
 def recipe_for(rows: int, crossed: list[str] | None, graded: bool) -> Settings:
@@ -38,11 +39,13 @@ def training_for(rows: int, domains: int, crossed: list[str] | None, graded: boo
         "model.embedding_width": [16, 32],
         "model.layer_scale": [1, 2, 4],
         "model.experts": sorted({domains, domains + -(-domains // 2), 2 * domains}),
+        "selection.method": ["none", "sdsp"],
         "selection.gamma": {"low": 1e-5, "high": 1e-3, "log": True},
         "selection.prototypes": [5, 10, 15, 20],
     }
     return {
         "model.experts": domains,
+        "selection.method": "none",  # the other selection keys are for when SDSP is drawn
         "selection.gate": "logit",  # the released gate's jump at each new mask costs AUC
         **recipe,
         "training.batch_size": batch,
