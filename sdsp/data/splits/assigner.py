@@ -79,7 +79,6 @@ class Assigner:
             "times": rows.times,
             "ratings": None if rows.ratings is None else _as_float32(rows.ratings),
             "weights": rows.weights,
-            "times": rows.times,
         }
         if rows.hashes:
             self._copy_finder = self._copy_finder or CopyFinder(self._scratch)
