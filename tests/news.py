@@ -15,7 +15,6 @@ SPEC = {
     "data.categorical": ["user", "item"],
     "data.history": ["user", "item"],
     "data.sequence": 4,
-    "model.linear": True,
     "selection.method": "none",
     "training.id_dropout": 0.2,
     "training.max_epochs": 3,

@@ -8,7 +8,7 @@ _LARGE_LOG = 2_000_000
 _MOST_FOR_EVERY_SUBSET = 5
 # Embedding L2 times the training rows. The loss is a mean, so this is one prior for any size.
 _PRIOR, _TRAINING_SHARE, _L2_LIMITS = 24, 0.8, (1e-6, 1e-3)
-FOR_NEW_IDS = {"training.id_dropout": 0.2}  # in a log that has a history
+FOR_NEW_IDS = {"training.id_dropout": 0.4}  # in a log that has a history
 
 
 def recipe_for(rows: int, crossed: list[str] | None, graded: bool) -> Settings:
@@ -17,6 +17,7 @@ def recipe_for(rows: int, crossed: list[str] | None, graded: bool) -> Settings:
     return {
         "model.cross_fields": crossed,
         "model.cross_history": 32 if crossed else None,
+        "model.layer_scale": None if crossed else 4,  # with no ids, the layers must do all the work
         "training.learning_rate": 0.01,
         "training.embedding_l2": float(f"{l2:.2g}"),
         "training.averaging": 0.25,

@@ -27,7 +27,6 @@ class ModelConfig:
     layer_scale: float = extra(1.0, ge=0.125, le=16)
     cross_fields: list[str] | None = extra(None)
     cross_history: int = extra(0, ge=0, le=256)
-    linear: bool = extra(False)
 
     def scaled(self, *widths: int) -> list[int]:
         """Of hidden layers."""

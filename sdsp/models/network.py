@@ -66,9 +66,6 @@ class Network(Trainable):
         self.attention = nn.ModuleList(
             Attention(items, slots, shape.domains) for _, items, slots in shape.sequences
         )
-        self.linear = (
-            nn.Parameter(torch.zeros(shape.numbers)) if config.linear and shape.numbers else None
-        )
         self.calibration = Calibration() if trial.training.grading else nn.Identity()
         self.blend = Blend.plain(list(range(shape.domains)), shape.domains)
         self._segments = Segments([])
@@ -109,8 +106,6 @@ class Network(Trainable):
             logits = logits + self.cross.forward(inputs)
         for attention in self.attention:
             logits = logits + attention(inputs)
-        if self.linear is not None:
-            logits = logits + inputs.numbers @ self.linear
         return Output(logits if self.training else self.calibration(logits), hidden)
 
     def _of_backbone(self, inputs: Inputs) -> Output:
