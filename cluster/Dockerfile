@@ -2,10 +2,11 @@
 FROM python:3.11-slim-bookworm
 
 # The launcher needs rsync and ssh, KubeRay's older probes wget, and rayjob.yaml's stop hook procps.
+# LightGBM needs libgomp1.
 # Debian keeps one version of each, so a pin would break at its next update.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends openssh-client procps rsync wget \
+    && apt-get install --yes --no-install-recommends libgomp1 openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 # No virtual environment: the launcher's login shells reset PATH. boto3 is for the AWS autoscaler.

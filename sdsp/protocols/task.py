@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from sdsp import config
 from sdsp.plugins import Registry
 from sdsp.protocols.metric import Metric
+from sdsp.protocols.rival import Rival
 
 if TYPE_CHECKING:
     from sdsp.config.trial import TrialConfig
@@ -105,6 +106,10 @@ class Task(ABC):
     def domain_score(self, scores: "Scores", metric: str, domain: int) -> float:
         """What ranks trainings for one domain, even where the metric is undefined."""
         return scores.by_domain[metric][domain] or 0
+
+    def baselines(self) -> Mapping[str, Rival]:
+        """The simple models that a search's winner is compared with, by name."""
+        return {}
 
     def setup_notes(self, trainings: Sequence["Outcome"], data: "DataSummary") -> list[str]:
         """Faults of the settings, which show in trainings on many subsets of the domains."""

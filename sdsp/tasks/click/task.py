@@ -1,13 +1,15 @@
 """Click prediction, as the rest of sdsp sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset, DataSummary
 from sdsp.models.backbone import Backbone
 from sdsp.models.network import Network
 from sdsp.models.scoring import shape_of
+from sdsp.protocols.rival import Rival
 from sdsp.protocols.task import RowBytes, Task
+from sdsp.tasks.click.baselines import BASELINES
 from sdsp.tasks.click.doubts import domain_doubts, doubts_about, setup_notes
 from sdsp.tasks.click.metrics import WITHIN_DOMAINS, ClickMetric
 from sdsp.tasks.click.model import ClickModel
@@ -38,6 +40,9 @@ class Click(Task, name="click"):
     def domain_score(self, scores: Scores, metric: str, domain: int) -> float:
         value = scores.by_domain[metric][domain]
         return -(scores.by_domain["logloss"][domain] or 0) if value is None else value
+
+    def baselines(self) -> Mapping[str, Rival]:
+        return BASELINES
 
     def setup_notes(self, trainings: Sequence[Outcome], data: DataSummary) -> list[str]:
         return setup_notes(trainings, data)

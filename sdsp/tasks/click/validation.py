@@ -24,7 +24,7 @@ class Validator:
         self._steers = ~borrows if self._rarer[~borrows].any() else np.ones_like(borrows)
         self._steering = validation.only(self._steers.tolist())
         needed = dict.fromkeys([self._metric.name, self._metric.in_one_domain, "logloss"])
-        self._steering_metrics = [config.task.metrics[name] for name in needed]
+        self.metrics = [config.task.metrics[name] for name in needed]  # that `objective` reads
         counts = Counts.of(validation)
         logits = log_odds(counts.positives, counts.rows)
         self._base_losses = np.logaddexp(0, logits) - logits * counts.rates
@@ -35,7 +35,7 @@ class Validator:
     def progress(self, scores: Scores, logits: np.ndarray) -> float:
         if not self._steers.all():
             rows = scored(self._steering, logits[self._steers.repeat(self._rows.rows.counts)])
-            scores = Scores.of(self._steering_metrics, rows, self._steering.rows.counts)
+            scores = Scores.of(self.metrics, rows, self._steering.rows.counts)
         return self._value(scores, self._rarer[~self._borrows].sum() >= FEWEST_FOR_AUC)
 
     def _value(self, scores: Scores, has_enough: bool) -> float:
