@@ -22,7 +22,8 @@ arguments = options.parse_args()
 
 def ours(seed: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        changes = [f"data.path={arguments.data}", f"search.seed={seed}", *arguments.overrides]
+        changes = [f"data.path={arguments.data}", f"search.seed={seed}"]
+        changes += ["search.baselines=false", *arguments.overrides]  # the stock tools fit none
         caches = {"SDSP_CACHE_DIR": f"{folder}/data", "NUMBA_CACHE_DIR": f"{folder}/loops"}
         launched = time.time()
         subprocess.run(

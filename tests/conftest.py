@@ -91,7 +91,8 @@ def movielens():
 def swept(tmp_path_factory):
     """One real sweep through the CLI, into a relative and awkwardly named folder. Read only."""
     home = tmp_path_factory.mktemp("swept")
-    printed = run_json("sweep", write_spec(home, SWEEP), "--out", ODD_NAME, cwd=home)
+    spec = write_spec(home, SWEEP | {"search.baselines": True})
+    printed = run_json("sweep", spec, "--out", ODD_NAME, cwd=home)
     return home / ODD_NAME, printed
 
 

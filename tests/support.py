@@ -27,6 +27,7 @@ TINY = {
     "data.users": 60,
     "data.items": 40,
     "search.finalists": 0,
+    "search.baselines": False,  # a new process would wait seconds for their libraries
     "oracle.estimators": [],
     "oracle.max_models": 1,
     "selection.warmup": 1,

@@ -7,8 +7,10 @@ from sdsp.api.launching import find_plan, launching, run_plan
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
 from sdsp.plans.progress import announce, size_of
+from sdsp.plans.search.finalists import winner_of
 from sdsp.plans.search.plan import SearchPlan
 from sdsp.plans.search.result import Result
+from sdsp.plans.search.rivals import compare_winner
 from sdsp.spec.loading import Overrides, SpecSource, load_spec
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,9 @@ def sweep(
         if progress:
             announce(f"{size_of(record.data)} Trials to run: {search.remaining} of {search.size}.")
         run_plan(search, checked, data, address, progress)
+        if winner := winner_of(record, search.trials):
+            rivals = record.task.baselines() if checked.search.baselines else {}
+            compare_winner(ledger, plan, winner.proposal, data, rivals, progress)
     if not checked.space:
         log.warning("Nothing was searched: the spec has no keys under search.space.")
     elif search.tried < checked.search.trials:

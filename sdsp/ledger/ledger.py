@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 from sdsp.data.dataset import HeldOut
 from sdsp.errors import InputError, suggestion
 from sdsp.files import is_url
+from sdsp.ledger.comparison import Comparison
 from sdsp.ledger.records import FINAL, Checkpoint, PlanRecord, Proposal, Record, Trial
 from sdsp.ledger.storage import CHECKPOINTS, Storage
 from sdsp.serving.model_folder import MODEL_FILE, is_whole
@@ -30,7 +31,7 @@ class _Header:
 
 
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {
-    kind: TypeAdapter(kind) for kind in (_Header, PlanRecord, Proposal, Record)
+    kind: TypeAdapter(kind) for kind in (_Header, PlanRecord, Proposal, Record, Comparison)
 }
 _HISTORY = TypeAdapter(list[Validation])
 
@@ -131,6 +132,17 @@ class Ledger:
             self.storage.delete(self._checkpoint_file(plan, trial))
             self.storage.hurry()
 
+    def comparison(self, plan: str, winner: str) -> Comparison | None:
+        """None if it is absent, damaged or of an earlier winner: a launch then makes it again."""
+        try:
+            stored = self._read(self._comparison_file(plan), Comparison)
+        except InputError:
+            return None
+        return stored if stored and stored.trial == winner else None
+
+    def write_comparison(self, plan: str, comparison: Comparison) -> None:
+        self._write(self._comparison_file(plan), comparison)
+
     def checkpoint(self, plan: str, trial: str) -> Checkpoint | None:
         """None if it is absent or damaged: the trial then starts over."""
         try:
@@ -192,6 +204,9 @@ class Ledger:
 
     def _proposal_file(self, plan: str, number: int) -> Path:
         return self.folder / "plans" / plan / "proposals" / f"{number:06}.json"
+
+    def _comparison_file(self, plan: str) -> Path:
+        return self.folder / "plans" / plan / "baselines.json"
 
     def _checkpoint_file(self, plan: str, trial: str) -> Path:
         return self._attempt_file(plan, trial).with_suffix(".safetensors")

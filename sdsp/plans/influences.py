@@ -40,14 +40,10 @@ class Influences:
 
     @cached_property
     def groups(self) -> dict[int | None, int]:
-        """How many groups hold the rarer label, which is what limits an AUC's precision."""
-
-        def count(rows: ScoredRows) -> int:
-            groups = rows.groups(GROUPS)
-            return min(len(np.unique(groups[rows.labels == label])) for label in self._task.labels)
-
-        each = map(count, self._rows.by_domain(self._data.rows["test"]))
-        return {None: count(self._rows), **dict(enumerate(each))}
+        """How many groups hold the rarer label."""
+        labels, domains = self._task.labels, self._rows.by_domain(self._data.rows["test"])
+        each = (rows.groups_with(labels, GROUPS) for rows in domains)
+        return {None: self._rows.groups_with(labels, GROUPS), **dict(enumerate(each))}
 
     @cached_property
     def _rows(self) -> ScoredRows:

@@ -10,13 +10,13 @@ from sdsp.render.text import matrix_table, score
 from sdsp.training.results import Matrix, Scores
 from sdsp.wording import count_of
 
-_MOST_DOMAINS_AT_A_GLANCE = 8
+MOST_DOMAINS_AT_A_GLANCE = 8
 
 
 def trial_blocks(trial: CompleteTrial) -> Iterator[Block]:
     yield Text(_model_line(trial))
     yield Table(_domain_table(trial))
-    is_wide = len(trial.domains) > _MOST_DOMAINS_AT_A_GLANCE
+    is_wide = len(trial.domains) > MOST_DOMAINS_AT_A_GLANCE
     if distances := trial.distances:
         yield heading("Its distances")
         yield Table(_distance_table(trial, distances), page_only=is_wide)

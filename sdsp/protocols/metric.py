@@ -33,6 +33,11 @@ class ScoredRows(NamedTuple):
         """A group for each row, by its user. With no column of users, each row counts as one."""
         return (np.arange(len(self.labels)) if self.users is None else self.users) % count
 
+    def groups_with(self, labels: Iterable[int], count: int) -> int:
+        """How many groups hold the rarest of the labels, which limits an AUC's precision."""
+        groups = self.groups(count)
+        return min(len(np.unique(groups[self.labels == label])) for label in labels)
+
 
 class DomainScore(NamedTuple):
     value: float | None

@@ -47,6 +47,7 @@ class SearchConfig:
     prune_after: float = setting(3.0, ge=0)
     finalists: int = setting(3, ge=0, le=100)
     finalist_seeds: int = setting(3, ge=2, le=100)
+    baselines: bool = True
 
 
 @dataclass(frozen=True)

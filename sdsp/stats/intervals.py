@@ -31,6 +31,13 @@ def gap_between_two(deviation: float, seeds: float) -> float:
     return float(t_quantile(seeds) * 2**0.5 * deviation)
 
 
+def half_width_over_users(influence: np.ndarray, groups: int) -> float | None:
+    """For one seed's models, so it covers the users alone. None if there are too few to tell."""
+    if groups < 2:
+        return None
+    return float(t_quantile(groups) * np.linalg.norm(influence) * (groups / (groups - 1)) ** 0.5)
+
+
 @dataclass(frozen=True)
 class Estimates:
     """Arrays of one shape, with NaN where a value is undefined."""

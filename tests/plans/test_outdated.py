@@ -71,8 +71,14 @@ def test_its_results_gain_the_auc_within_domains(folder):
     assert found == pytest.approx(by_rows / result.domains.test_rows.sum())
 
 
+def test_it_has_no_baselines_and_a_relaunch_adds_none(folder):
+    result = launches(sdsp, folder)["sweep"]()
+    assert result.baselines.empty and result.to_dict()["baselines"] == {}
+    assert not list(folder.rglob("baselines.json"))
+
+
 def test_further_trials_go_to_a_new_plan_that_begins_at_the_winner(folder, caplog):
-    more = {"search.trials": 5, "search.finalists": 0}
+    more = {"search.trials": 5, "search.finalists": 0, "search.baselines": False}
     before = sdsp.status(folder, plan="sweep")
     result = sdsp.sweep(ALIKE, more, out=folder, progress=False)
     assert (result.plan.name, result.trained_now) == ("sweep-v2", 2)

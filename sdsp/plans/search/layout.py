@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sdsp.plans.layout import Layout, ParentRun
 from sdsp.plans.search.result import Result
+from sdsp.plans.search.standings_layout import standings_blocks, standings_metrics
 from sdsp.plans.trial_layout import trial_blocks
 from sdsp.render.blocks import Block, Figure, Table, Text, TextTable, heading
 from sdsp.render.spreadsheet import csv_file
@@ -52,6 +53,9 @@ class TrainingLayout(Layout[Result]):
             run.tags = {"winner": f"trial-{trial.number:03}"}
             run.tags |= {f"winner.{key}": value for key, value in trial.proposal.params.items()}
             run.files["winner.json"] = json.dumps(result.to_dict()["best"], indent=2).encode()
+        if result.compared:
+            run.metrics = standings_metrics(result.compared)
+            run.files["baselines.csv"] = csv_file(result.baselines, index=False)
         return run
 
 
@@ -67,6 +71,8 @@ class SearchLayout(TrainingLayout):
             if params:
                 yield Text(" ".join(f"{key}={setting_value(v)}" for key, v in params.items()))
             yield from trial_blocks(winner)
+        if result.compared:
+            yield from standings_blocks(result.compared)
         yield heading("Ranking")
         yield Table(_ranking_table(result, 10), most=5)
         if result.final:

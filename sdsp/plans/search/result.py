@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sdsp.plans.result import PlanResult
 from sdsp.plans.search.finalists import Finalist, finalists, searched, winner_of
 from sdsp.plans.search.findings import final_finding, search_findings
 from sdsp.plans.search.seed_noise import SeedNoise, seed_noise
+from sdsp.plans.search.standings import Compared, standings_frame
 
 
 class Result(PlanResult):
@@ -77,21 +79,36 @@ class Result(PlanResult):
         """None unless some trial has been trained with three seeds."""
         return seed_noise(self.ledger, self.plan, self.records)
 
+    @cached_property
+    def compared(self) -> Compared | None:
+        """None until a sweep has compared this winner with its rivals."""
+        trial = self.winner.trial.proposal.trial if self.winner else None
+        stored = self.ledger.comparison(self.plan.name, trial) if trial else None
+        return Compared(stored, self.plan) if stored else None
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """A row per model, split, metric and domain: its score, and the winner's gain over it."""
+        return standings_frame(self.compared)
+
     @property
     def doubts(self) -> list[str]:
-        return self.winner.doubts if self.winner else []
+        beaten = self.compared.doubts if self.compared else []
+        return beaten + (self.winner.doubts if self.winner else [])
 
     @property
     def findings(self) -> list[str]:
+        found = self.doubts + (self.compared.findings if self.compared else [])
         if not (self.plan.space and self.winner):
-            return self.doubts
+            return found
         trials = searched(self.records)
-        found = self.doubts + search_findings(self.plan, trials, self.winner.trial, self.noise)
+        found += search_findings(self.plan, trials, self.winner.trial, self.noise)
         return found + ([final_finding(self.final)] if self.final else [])
 
     @property
     def notes(self) -> list[str]:
-        return super().notes + (self.winner.notes if self.winner else [])
+        own = (part.notes for part in (self.winner, self.compared) if part)
+        return [*super().notes, *chain.from_iterable(own)]
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -139,7 +156,8 @@ class Result(PlanResult):
     def to_dict(self) -> dict[str, Any]:
         best = self.winner and self.winner.to_dict() | {"model": str(self.model_folder)}
         rows = self.finalists.reset_index().to_dict("records")
-        return super().to_dict() | {"best": best, "finalists": rows}
+        baselines = self.compared.to_dict() if self.compared else {}
+        return super().to_dict() | {"best": best, "finalists": rows, "baselines": baselines}
 
     def require_winner(self) -> Self:
         """For the end of a launch, when no winner means that every trial broke down."""
