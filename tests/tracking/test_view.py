@@ -59,7 +59,8 @@ def test_the_parent_names_the_winner_and_holds_the_plots(swept):
     assert parent.data.metrics["test_auc"] == printed["best"]["test"]["auc"]
     assert "one seed" in parent.data.tags["mlflow.note.content"]
     plots = {"history.png", "importance.png", "auc_by_setting.png", "winner_selection.png"}
-    assert artifacts(client, parent) == plots | {"ranking.csv", "summary.html", "winner.json"}
+    tables = {"ranking.csv", "baselines.csv"}
+    assert artifacts(client, parent) == plots | tables | {"summary.html", "winner.json"}
     assert {path.name for path in folder.parent.iterdir()} == {ODD_NAME, "spec.yaml"}
     for run in [parent, *children]:
         assert {"seed", "version.torch", "version.ray", "version.sdsp"} <= run.data.tags.keys()
