@@ -50,8 +50,8 @@ def sweep(
         if progress:
             announce(f"{size_of(record.data)} Trials to run: {search.remaining} of {search.size}.")
         run_plan(search, checked, data, address, progress)
-        if winner := winner_of(record, search.trials):
-            rivals = record.task.baselines() if checked.search.baselines else {}
+        if checked.search.baselines and (winner := winner_of(record, search.trials)):
+            rivals = {**record.task.baselines(), **record.task.variants(data)}
             compare_winner(ledger, plan, winner.proposal, data, rivals, progress)
     if not checked.space:
         log.warning("Nothing was searched: the spec has no keys under search.space.")

@@ -68,7 +68,7 @@ class Fit(NamedTuple):
     def horizons(self, times: np.ndarray, lag: float | None) -> np.ndarray:
         """A row sees the events that are strictly earlier than its horizon."""
         if lag is not None:
-            return times - lag
+            return np.asarray(times - lag)
         frozen = np.append(-np.inf, self.edges)[self.edges.searchsorted(times, "right")]
         return np.asarray(np.where(times < self.edges[-1], frozen, times))
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from sdsp.config.trial import TrialConfig
     from sdsp.data.dataset import Dataset
 
+FRESH = "fresh_history"  # the rival that is the winner itself, under data.refresh=0s
 HELD_OUT = ("validation", "test")
 
 

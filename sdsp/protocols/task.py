@@ -103,6 +103,10 @@ class Task(ABC):
     @abstractmethod
     def row_bytes(self, config: "TrialConfig", data: "Dataset") -> RowBytes: ...
 
+    def variants(self, data: "Dataset") -> Mapping[str, "Rival"]:
+        """Rivals that are the winner under other conditions."""
+        return {}
+
     def domain_score(self, scores: "Scores", metric: str, domain: int) -> float:
         """What ranks trainings for one domain, even where the metric is undefined."""
         return scores.by_domain[metric][domain] or 0

@@ -4,18 +4,22 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from news import news_log, trained
+import torch
+from news import SPEC, news_log, trained
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sdsp
 from sdsp.data.encoder import TOO_EARLY
 from sdsp.data.files import reading
+from sdsp.data.loading import load_dataset
 from sdsp.export.onnx_inputs import onnx_inputs
 from sdsp.export.serving import IS_EVENT
 from sdsp.history import history
 from sdsp.models.backbone import Backbone
 from sdsp.plugins import is_ours
+from sdsp.spec.loading import load_spec
 from sdsp.stats.auc import auc
+from sdsp.tasks.click.cold_ids import IdDropout
 
 LOG = news_log()
 
@@ -185,3 +189,15 @@ def test_exports_take_events_and_grow_only_with_the_ids(live, tmp_path):
         return sum(map(len, model.with_events(pd.concat(again)).files().values()))
 
     assert size(20) == size(2)
+
+
+def test_a_resumed_training_hides_the_same_ids(tmp_path):
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    data = load_dataset(load_spec(SPEC | {"data.path": tmp_path / "log.csv"}).settings())
+    whole, parts = (torch.ones(4000, 6, dtype=torch.int32) for _ in range(2))
+    dropout = IdDropout(0.25, data, seed=1)
+    dropout.hide(whole, 0)
+    dropout.hide(parts[:100], 0)
+    dropout.hide(parts[100:], 100)
+    assert torch.equal(whole, parts)
+    assert_allclose(whole.float().mean(0), [1, 0.75, 1, 1, 1, 1], atol=0.02)  # users are few

@@ -1,14 +1,14 @@
 """A winner's comparison with its rivals, as sentences and as figures."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from sdsp.ledger.comparison import Comparison, Entry, Standing
 from sdsp.ledger.records import PlanRecord
-from sdsp.protocols.rival import HELD_OUT
+from sdsp.protocols.rival import FRESH, HELD_OUT
 from sdsp.render.text import score
 from sdsp.wording import amount, listed
 
@@ -51,7 +51,22 @@ class Compared:
             found.append(f"In {self._measure}, the winner is ahead of {beaten}.")
         if level := self._gains(0):
             found.append(f"The winner's gain in {self._measure} is undecided against {level}.")
+        if fresh := self.stored.rivals.get(FRESH):
+            found.append(self._worth_of(fresh))
         return found
+
+    def _worth_of(self, fresh: Entry) -> str:
+        standings = [self.standing(fresh, split) for split in HELD_OUT]
+        validation, test = (gain_text(replace(s, gain=s.gain and -s.gain)) for s in standings)
+        advice = (
+            "If you can give the model new events as it serves, set data.refresh to their delay."
+            if standings[0].sign < 0
+            else "So these rows give no reason to refresh it more often."
+        )
+        return (
+            f"Fresh history (data.refresh=0s) would change the winner's {self._measure} by "
+            f"{validation} on validation rows and {test} on test rows. {advice}"
+        )
 
     @property
     def notes(self) -> list[str]:

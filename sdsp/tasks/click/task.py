@@ -11,6 +11,7 @@ from sdsp.protocols.rival import Rival
 from sdsp.protocols.task import RowBytes, Task
 from sdsp.tasks.click.baselines import BASELINES
 from sdsp.tasks.click.doubts import domain_doubts, doubts_about, setup_notes
+from sdsp.tasks.click.freshness import fresher
 from sdsp.tasks.click.metrics import WITHIN_DOMAINS, ClickMetric
 from sdsp.tasks.click.model import ClickModel
 from sdsp.tasks.click.preparation import ClickPreparation
@@ -44,6 +45,9 @@ class Click(Task, name="click"):
         if schema.history:  # each process builds its own copy of the rows
             once += (train + sum(held_out)) * (4 * sum(schema.widths) + _BYTES_TO_REPLAY)
         return RowBytes(once, train * drawn)
+
+    def variants(self, data: Dataset) -> Mapping[str, Rival]:
+        return fresher(data)
 
     def domain_score(self, scores: Scores, metric: str, domain: int) -> float:
         value = scores.by_domain[metric][domain]

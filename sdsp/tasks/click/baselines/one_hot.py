@@ -40,7 +40,9 @@ class OneHot:
             values /= abs(values).max(1, keepdims=True).clip(min=1)
         starts = np.append(0, held.sum(1).cumsum()).astype(np.int32)
         entries = values[held], columns[held].astype(np.int32), starts
-        return csr_array(entries, shape=(len(columns), len(self)))
+        matrix = csr_array(entries, shape=(len(columns), len(self)))
+        matrix.sum_duplicates()  # a list can hold an item twice
+        return matrix
 
     def _keys(self, rows: Rows) -> np.ndarray:
         ids = rows.ids[:, self._slots].astype(np.int64)
