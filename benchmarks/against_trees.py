@@ -107,7 +107,7 @@ for name, (files, domain, label, more) in LOGS.items():
         each = []
         for seed in range(1, arguments.seeds + 1):
             changes = {"training.seed": seed} | ({"data.refresh": refresh} if refresh else {})
-            run = partial(ours, spec, changes, OUT / name)
+            run = partial(ours, spec, changes, OUT / "trained" / name)
             each.append(remembered(f"{name}-{refresh}-{seed}", run))
         found[f"sdsp {refresh}"] = {
             key: statistics.fmean(own[key] for own in each) for key in each[0]

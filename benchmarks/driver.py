@@ -56,7 +56,7 @@ with tempfile.TemporaryDirectory() as folder:
     spec.write_text(json.dumps(SPEC | {"search.trials": arguments.trials}))
     launched = time.monotonic()
     with log.open("w") as said:
-        command = [*SDSP, "sweep", spec, *arguments.more, "--out", out]
+        command = [*SDSP, "sweep", spec, "search.baselines=false", *arguments.more, "--out", out]
         driver = psutil.Popen(command, stdout=said, stderr=said)
     # Each is sampled by its own progress, so a writer that lags does not look cheap.
     of_driver, of_writer, writer = [], [], None

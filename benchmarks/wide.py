@@ -39,7 +39,11 @@ def calls(log: Path, folder: Path) -> dict[str, tuple]:
     return (
         {
             "init": ("init", [str(log), []], {"domain": "tab", "label": "click", "out": spec}),
-            "sweep, 6 trials": ("sweep", [spec, [*BRIEF, "search.trials=6"]], {"out": swept}),
+            "sweep, 6 trials": (
+                "sweep",
+                [spec, [*BRIEF, "search.trials=6", "search.baselines=false"]],
+                {"out": swept},
+            ),
             "oracle, 2 seeds": ("oracle", [spec, oracle], {"out": f"{folder}/oracle"}),
             "status": ("status", [swept], {}),
             "predict": ("predict", [swept, str(log)], {"out": f"{folder}/scores.csv"}),

@@ -29,6 +29,7 @@ _DEFAULTS = {
 _LIMITS: dict[str, list[object]] = {
     "selection.method": ["none", "routed"],
     "training.grading": [0],
+    "training.id_dropout": [0],
     "oracle.kind": ["data"],
     "oracle.subsets": ["all", "sampled", "pairs", "leave_one_out"],
     "oracle.estimators": [[]],
