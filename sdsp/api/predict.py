@@ -16,6 +16,9 @@ from sdsp.spec.keys import all_keys
 from sdsp.spec.loading import Overrides, as_mapping
 from sdsp.training.runtime import torch_runtime
 
+_TIME_FORMAT = "data.time_format"
+_KEYS = [*FORMAT_KEYS, _TIME_FORMAT]
+
 
 def predict(
     folder: str | Path,
@@ -54,7 +57,9 @@ def predict(
                 f"{out} is among the files to score or the events. Choose another --out."
             )
     model, trained_with = open_model(folder, plan, plugin)
-    given = file_format(_checked(as_mapping(overrides)))
+    changes = _checked(as_mapping(overrides))
+    given, form = file_format(changes), changes.get(_TIME_FORMAT)
+    model = model.reading_times(form) if form else model
     model = with_events(model, events, given, trained_with)
     scorer, in_memory = BatchScorer(model, top), None
     with torch_runtime(1, torch.device("cpu")):  # more threads would mostly wait for the reader
@@ -68,7 +73,7 @@ def predict(
 
 
 def _checked(changes: Settings) -> Settings:
-    if wrong := [key for key in changes if key not in FORMAT_KEYS]:
-        allowed = ", ".join(FORMAT_KEYS)
+    if wrong := [key for key in changes if key not in _KEYS]:
+        allowed = ", ".join(_KEYS)
         raise InputError(f"{wrong[0]} is fixed by the model. predict takes {allowed}.")
     return {key: all_keys()[key].check(value) for key, value in changes.items()}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from sdsp.columns import parsing, times
 from sdsp.columns.chunk import Chunk
@@ -37,6 +38,8 @@ def times_of(chunk: Chunk, settings: HistorySettings) -> np.ndarray:
     column = TimeColumn(settings.time, settings.time_format, lambda: [chunk])
     if not column.is_in(chunk):
         return np.full(len(chunk), np.nan)
+    if chunk.has(settings.time) and pa.types.is_temporal(chunk.raw(settings.time).type):
+        column.form = None  # a pattern is for text
     return seconds_of(column.read(chunk), settings.clock)
 
 

@@ -51,7 +51,9 @@ def _build(data: Dataset, sources: np.ndarray) -> Dataset:
     ends = np.cumsum([len(split.labels) for split in splits])
     starts = [np.nanmin(own, initial=np.inf) for own in np.split(log.times, ends[:-1])[1:]]
     is_event = sources[log.domains] & ~np.isnan(log.times)
-    history, sample = _fitted(log, is_event[: ends[0]], settings, sources, starts)
+    last = log.times.max(where=log.times < starts[1], initial=-np.inf)
+    edges = [starts[0], np.nextafter(last, np.inf)]  # so that any later row gets what test rows do
+    history, sample = _fitted(log, is_event[: ends[0]], settings, sources, edges)
 
     # What the saved model holds. Test rows are events only where history keeps being refreshed.
     is_held = is_event & (np.arange(len(is_event)) < ends[int(settings.is_in_order)])

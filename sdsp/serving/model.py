@@ -141,6 +141,14 @@ class Model(ABC):
         model.has_new_events = True
         return model
 
+    def reading_times(self, form: str) -> Self:
+        """A copy for rows whose times are written otherwise than its log's were."""
+        model, schema = copy(self), self.encoder.schema
+        if schema.history:
+            schema = replace(schema, history=replace(schema.history, time_format=form))
+            model.encoder = replace(self.encoder, schema=schema)
+        return model
+
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """For each row, the probability of a positive label, or a ranking model's score."""
         if not isinstance(rows, pd.DataFrame):

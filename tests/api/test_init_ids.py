@@ -55,7 +55,7 @@ def test_ids_that_later_rows_lack_are_left_out_but_not_the_item_or_its_attribute
     assert draft.settings["model.cross_fields"] == ["user_id", "article_id_b"]
     assert {"desk", "campaign", "article_id"} <= {*draft.to_dict()["categorical"]}
     assert "The item is article_id_b." in " ".join(draft.notes)
-    assert "data.item" not in draft.settings
+    assert draft.settings["data.item"] == "article_id_b"
 
 
 def test_an_id_whose_repeats_fall_between_the_sampled_rows_stays(tmp_path, monkeypatch):

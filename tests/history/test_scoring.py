@@ -201,3 +201,25 @@ def test_a_resumed_training_hides_the_same_ids(tmp_path):
     dropout.hide(parts[100:], 100)
     assert torch.equal(whole, parts)
     assert_allclose(whole.float().mean(0), [1, 0.75, 1, 1, 1, 1], atol=0.02)  # users are few
+
+
+def test_times_to_score_may_be_written_otherwise_than_the_logs(tmp_path):
+    form = "%H.%M on %Y %j"
+    written = LOG.assign(ts=LOG.ts.dt.strftime(form))
+    _, model, _ = trained(tmp_path, written[:1300], data__time_format=form, training__max_epochs=1)
+    rows, expected = LOG[1300:1320], model.score(written[1300:1320])
+    assert_array_equal(model.score(rows), expected)
+    rows = rows.assign(ts=rows.ts.dt.strftime("%d/%m/%Y %H:%M"))
+    with pytest.raises(sdsp.InputError, match=r"data\.time_format"):
+        model.score(rows)
+    assert_array_equal(
+        sdsp.predict(model.folder, rows, "data.time_format=day_first").scores.score, expected
+    )
+
+
+def test_a_row_just_after_the_validation_rows_has_the_whole_history(tmp_path):
+    _, model, log = trained(tmp_path, LOG, training__max_epochs=1)
+    rows = log[log.split == "test"].assign(
+        ts=log[log.split != "test"].ts.max() + pd.Timedelta("1ms")
+    )
+    assert_allclose(model.score(rows), model.score(rows.drop(columns="ts")), atol=1e-3)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from logs import COLUMNS, click_log
+from news import SPEC, news_log
 from support import TINY
 
 from sdsp.config import ResourcesConfig
@@ -46,6 +47,13 @@ def test_every_kind_of_column_and_graded_targets_train_on_a_gpu(gpu):
     ratings = {"data.path": log, "data.positive_above": 3, "training.grading": 2}
     here, there = outcomes(COLUMNS | BRIEF | ratings, gpu)
     assert there.objective == pytest.approx(here.objective, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["none", "shield"])
+def test_a_history_trains_on_a_gpu(gpu, method):
+    spec = SPEC | {"data.path": news_log(), "data.refresh": "0s", "selection.method": method}
+    here, there = outcomes(spec | {"training.max_epochs": 1}, gpu)
+    assert there.objective == pytest.approx(here.objective, abs=0.02)
 
 
 def test_branches_run_on_a_gpu(gpu):

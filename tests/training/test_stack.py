@@ -5,10 +5,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from news import SPEC, news_log
 from scripted_plans import oracling, searching
 from support import ORACLE, RATES, TINY
 
 from sdsp.config import ResourcesConfig
+from sdsp.data.loading import load_dataset
 from sdsp.spec.loading import load_spec
 from sdsp.training.loop import Training
 from sdsp.training.stack import Stack, same_shape
@@ -74,6 +76,15 @@ def test_each_trains_and_stops_as_it_would_alone(data, common, device):
         assert_same(together[number], list(run_trial(trial, data, device, STACKING)))
     assert len({len(own) for own in together.values()}) > 2
     assert together[0][0].worker["stack"] == "4"
+
+
+def test_histories_and_hidden_ids_stack_too(device):
+    spec = load_spec(SPEC | {"data.path": news_log(), "training.max_epochs": 1})
+    data = load_dataset(spec.settings())
+    config = spec.trial_config(data.encoder.domains)
+    trials = {seed: Assignment(seed, config | {"training.seed": seed}) for seed in (1, 2)}
+    for number, messages in stacked(dict(trials), data, device).items():
+        assert_same(messages, list(run_trial(trials[number], data, device, STACKING)))
 
 
 def test_each_has_its_own_mask(data):
