@@ -69,7 +69,9 @@ def predict(
             scorer.score_files(readers_for(model, files, given, trained_with), path)
     scorer.warn_of_unseen_columns()
     counts = dict(+scorer.dropped), dict(+scorer.noted), list(scorer.noted.unknown_domains)
-    return Prediction(path, scorer.rows, *counts, model.has_fallback, model.plan, in_memory)
+    return Prediction(
+        path, scorer.rows, *counts, model.has_fallback, model.plan, in_memory, model.events
+    )
 
 
 def _checked(changes: Settings) -> Settings:

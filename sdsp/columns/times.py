@@ -95,7 +95,8 @@ def as_seconds(numbers: np.ndarray, are_digits: bool) -> np.ndarray:
             dates = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
             found = (dates - pd.Timestamp(0)).dt.total_seconds().to_numpy()
             seconds[rows] = np.where(np.isnan(found), seconds[rows], found)
-    return seconds
+    # Or one moment in two spellings would differ in its last digit, and seem to follow itself.
+    return np.asarray(seconds.round(3))
 
 
 def calendar_date(number: float) -> datetime | None:

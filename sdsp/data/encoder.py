@@ -15,7 +15,7 @@ from sdsp.columns.chunk import PATH_NAMES, Chunk, key_of
 from sdsp.columns.mapping import MERGED, ColumnMapping, WithoutCaches
 from sdsp.columns.parsing import Text
 from sdsp.columns.scoring_chunk import ScoringChunk
-from sdsp.data.events import keys_of, times_of, weights_of
+from sdsp.data.events import keys_of, outcomes_of, times_of, weights_of
 from sdsp.data.sources.time_column import PARTS
 from sdsp.errors import InputError
 from sdsp.features.feature import Feature, Values
@@ -25,7 +25,7 @@ from sdsp.history.history import History
 
 UNKNOWN_DOMAIN = "of a domain that the model does not know"
 TOO_EARLY = "dated within the model's own history, and so without any"
-_NAMES_SHOWN = 5
+_NAMES_SHOWN, _ROWS_TO_RECOGNISE = 5, 20
 # The data's fingerprint covers the JSON, and so the order of its keys. Any others come last.
 _KEY_ORDER = ("domains", "vocabularies", "ranges", "quantiles", "bags", "recipe")
 
@@ -122,9 +122,9 @@ class Encoder(WithoutCaches):
         ids, numbers = self.schema.encode(values_of, len(chunk), counts)
         groups = domains % (len(self.domains) + 1)
         if self.schema.history:
-            ids, numbers = self._described(
-                self._unlabelled(chunk, names, domains), ids, numbers, counts
-            )
+            described = self._unlabelled(chunk, names, domains)
+            self._check_undated(chunk, described, counts)
+            ids, numbers = self._described(described, ids, numbers, counts)
         order = np.argsort(groups, kind="stable")
         sizes = np.bincount(groups, minlength=len(self.domains) + 1)
         return EncodedRows(ids[order], numbers[order], sizes), order
@@ -137,8 +137,7 @@ class Encoder(WithoutCaches):
             )
         required = [*settings.ids, settings.label, *self.time_columns]
         chunk, names, domains = self.complete(rows, ScoringCounts(), required)
-        labels = chunk.labels(settings.label, settings.positive_above).clip(min=0)
-        outcomes = labels if settings.positive_above is None else chunk.numbers(settings.label)
+        labels, outcomes = outcomes_of(chunk, settings)
         weights = np.ones(len(chunk), np.float32)
         if settings.weight and chunk.has(settings.weight):
             weights = np.nan_to_num(weights_of(chunk, settings.weight), nan=1)
@@ -147,14 +146,14 @@ class Encoder(WithoutCaches):
             values = Values(item.read_to_score(chunk, self._mapping, names), domains)
             ids[:, self.schema.id_columns[item.name]] = np.asarray(item.encode(values).ids)
         events = self._unlabelled(chunk, names, domains)._replace(
-            outcomes=outcomes.astype(np.float32),
+            outcomes=outcomes,
             weights=weights,
             liked=self.schema.liked(ids, labels),
         )
         keep = weights > 0
         for reason, wrong in {
             f"with no {settings.label}": np.isnan(labels),
-            f"with no {settings.time}": np.isnan(events.times),
+            f"with no {settings.time}, or a zero": np.isnan(events.times),
             UNKNOWN_DOMAIN: domains < 0,
         }.items():
             dropped[reason] += int((keep & wrong).sum())
@@ -166,6 +165,23 @@ class Encoder(WithoutCaches):
         assert settings
         texts = [features[name].read_to_score(chunk, self._mapping, names) for name in settings.ids]
         return Events.unlabelled(times_of(chunk, settings), keys_of(texts), domains)
+
+    def _check_undated(self, chunk: Chunk, rows: Events, counts: ScoringCounts) -> None:
+        """Such a row sees every event, so it must not be one of them itself."""
+        history, undated = self.histories[-1], np.isnan(rows.times)
+        settings = history.settings
+        if not (undated.any() and chunk.has(settings.label)):
+            return  # candidates are of the present, and seldom say so
+        counts[f"with no {settings.time}, as if they followed every event"] += int(undated.sum())
+        if undated.sum() >= _ROWS_TO_RECOGNISE and len(history.pending.times):
+            outcomes = outcomes_of(chunk.where(undated), settings)[1]
+            labelled = rows.at(undated)._replace(outcomes=outcomes).at(~np.isnan(outcomes))
+            known = np.isin(labelled.hashes(), history.pending.hashes())
+            if len(known) >= _ROWS_TO_RECOGNISE and known.mean() > 0.95:
+                raise InputError(
+                    f"{chunk.origin} has rows with no {settings.time} that are among the events, "
+                    f"so each would see its own label. Give them their {settings.time}."
+                )
 
     def _described(
         self, rows: Events, ids: np.ndarray, numbers: np.ndarray, counts: ScoringCounts

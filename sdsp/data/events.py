@@ -43,6 +43,13 @@ def times_of(chunk: Chunk, settings: HistorySettings) -> np.ndarray:
     return seconds_of(column.read(chunk), settings.clock)
 
 
+def outcomes_of(chunk: Chunk, settings: HistorySettings) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, and the ratings or else the labels again. NaN for a gap."""
+    labels = chunk.labels(settings.label, settings.positive_above).clip(min=0)
+    outcomes = labels if settings.positive_above is None else chunk.numbers(settings.label)
+    return labels, outcomes.astype(np.float32)
+
+
 def weights_of(chunk: Chunk, name: str) -> np.ndarray:
     """NaN for a gap."""
     weights = chunk.numbers(name)

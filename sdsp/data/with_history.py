@@ -57,7 +57,7 @@ def _build(data: Dataset, sources: np.ndarray) -> Dataset:
 
     # What the saved model holds. Test rows are events only where history keeps being refreshed.
     is_held = is_event & (np.arange(len(is_event)) < ends[int(settings.is_in_order)])
-    if settings.is_in_order and settings.lag is None:
+    if settings.is_in_order:  # a late domain's one training row can be among the test rows
         is_held &= log.times < starts[1]
     order = log.in_order(is_event if settings.is_in_order and settings.lag is not None else is_held)
     (horizon,) = history.fit.horizons(np.array(starts[1:]), settings.lag)

@@ -111,6 +111,10 @@ def draft_of(profile: Profile, given: Settings, path: Path, item: str | None = N
             f"No column is left to be a feature.{reasons} Name some in data.categorical."
         )
     is_dated = by_time or bool(time and is_in_order_of_time(profile, time))
+    if time and not is_dated:
+        time_notes.append(
+            "No history is drafted, since the held-out rows do not follow training's."
+        )
     history = given.get("data.history", ids_with_history(profile, columns, roles, pair) * is_dated)
     if item and roles[item].kind == "categorical":
         roles |= sequences_of(item, profile, roles)

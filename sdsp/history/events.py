@@ -32,13 +32,17 @@ class Events(NamedTuple):
     def at(self, rows: np.ndarray | slice) -> "Events":
         return Events(*(column[rows] for column in self))
 
+    def hashes(self) -> np.ndarray:
+        """Of each one's ids, domain and outcome."""
+        hashes = self.outcomes.view(np.uint32).astype(np.uint64)
+        for column in (self.domains, *self.keys.T):
+            hashes = mixed(hashes, column)
+        return hashes
+
     def in_order(self, keep: np.ndarray) -> np.ndarray:
         """The places of those rows, by time. Within a moment, their order in a file is ignored."""
         rows = np.flatnonzero(keep)
-        ties = self.outcomes[rows].view(np.uint32).astype(np.uint64)
-        for column in (self.domains, *self.keys.T):
-            ties = mixed(ties, column[rows])
-        rows = rows[np.argsort(ties)]
+        rows = rows[np.argsort(self.hashes()[rows])]
         return np.asarray(rows[np.argsort(self.times[rows], kind="stable")], np.int32)
 
 

@@ -4,7 +4,6 @@ import json
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -23,7 +22,6 @@ from sdsp.config import Settings
 from sdsp.config.identity import read_config
 from sdsp.data.encoder import UNKNOWN_DOMAIN, Encoder, ScoringCounts, quoted
 from sdsp.errors import InputError
-from sdsp.history.events import Events
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.plugins import BACKBONE_HASH, plugin_of
 from sdsp.serving.model_folder import (
@@ -35,7 +33,7 @@ from sdsp.serving.model_folder import (
     model_files,
     verified,
 )
-from sdsp.wording import count_of
+from sdsp.serving.new_events import EventCounts, with_events
 
 UNSCORED = "without a score, for an unknown "  # begins the reason for which such rows are counted
 _NO_TOP = "Top items take a model that was trained with data.task=ranking."
@@ -71,7 +69,7 @@ class Model(ABC):
     has_fallback: ClassVar[bool] = False  # whether it scores the rows of unknown domains
     has_onnx: ClassVar[bool] = False
     network: Any
-    has_new_events = False
+    events: EventCounts | None = None  # of those that it was last given
 
     def __init__(self, folder: Path, description: dict[str, Any]) -> None:
         self.folder, self.trial_config = folder, read_config(description["config"])
@@ -126,19 +124,10 @@ class Model(ABC):
 
     def with_events(self, events: pd.DataFrame | Iterable[Chunk]) -> Self:
         """A copy whose history also has these labelled rows. Its weights are the same."""
-        dropped, encoder = Counter[str](), self.encoder
-        parts = [events] if isinstance(events, pd.DataFrame) else events
-        if not (each := [encoder.events(part, dropped) for part in parts]):
-            raise InputError("Every file of events is empty.")
-        new = Events.joined(each)
-        end = min(history.end for history in encoder.histories)
-        dropped["that are no later than the model's history"] = int((new.times <= end).sum())
-        for reason, rows in (+dropped).items():
-            log.warning("Left out %s %s.", count_of(rows, "event"), reason)
-        later = {history: history.with_events(new) for history in set(encoder.histories)}
-        model = copy(self)
-        model.encoder = replace(encoder, histories=[later[own] for own in encoder.histories])
-        model.has_new_events = True
+        if isinstance(events, str | Path):
+            raise InputError("with_events takes a DataFrame. For a file, use load(events=FILE).")
+        model, parts = copy(self), [events] if isinstance(events, pd.DataFrame) else events
+        model.encoder, model.events = with_events(self.encoder, parts)
         return model
 
     def reading_times(self, form: str) -> Self:

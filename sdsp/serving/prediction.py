@@ -23,6 +23,7 @@ from sdsp.data.files.writing import write_tables
 from sdsp.errors import InputError
 from sdsp.features.feature import UNSEEN
 from sdsp.serving.model import Model
+from sdsp.serving.new_events import EventCounts
 
 SCORE = "score"
 _ROWS_TO_WARN, _ROWS_TO_REFUSE = 20, 100
@@ -40,6 +41,7 @@ class Prediction:
     has_fallback: bool  # to score their rows with; a ranking model has none
     plan: str | None  # whose model scored them; None for a model folder
     in_memory: pd.DataFrame | None = None
+    events: EventCounts | None = None  # if any were given
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -65,6 +67,7 @@ class Prediction:
             "noted": self.noted,
             "unknown_domains": self.unknown_domains,
             "plan": self.plan,
+            **({"events": self.events._asdict()} if self.events else {}),
         }
 
 

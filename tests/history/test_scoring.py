@@ -101,8 +101,10 @@ def test_a_row_with_no_time_comes_just_after_the_history(live):
     _, model, test = live
     for own, last in ((model, LOG.ts[test.index[0] - 1]), (model.with_events(test), test.ts.max())):
         dated = own.score(test.assign(ts=last + pd.Timedelta("30m 1ms")))
-        assert_allclose(own.score(test.drop(columns="ts")), dated, atol=1e-3)
-        assert_allclose(own.score(test.assign(ts=None)), dated, atol=1e-3)
+        assert_allclose(own.score(test.drop(columns=["ts", "click"])), dated, atol=1e-3)
+        assert_allclose(own.score(test.assign(ts=None, click=None)), dated, atol=1e-3)
+    with pytest.raises(sdsp.InputError, match="would see its own label"):
+        own.score(test.rename(columns={"ts": "timestamp"}))
 
 
 def test_a_row_of_the_past_never_sees_its_own_outcome(live):
@@ -123,8 +125,12 @@ def test_bad_events_are_named(live, tmp_path, caplog):
         with pytest.raises(sdsp.InputError, match=message):
             model.with_events(events)
     model.with_events(pd.concat([LOG[:7], test[:2].assign(click=None), test[:1].assign(tab="new")]))
-    for said in ("7 events that are no later", "2 events with no click", "1 event of a domain"):
+    for said in ("7 events no later", "2 events with no click", "1 event of a domain"):
         assert said in caplog.text
+    far = model.with_events(test[:1].assign(ts=pd.Timestamp("2199-01-01")))
+    assert far.with_events(test).events.added == len(test)
+    with pytest.raises(sdsp.InputError, match="takes a DataFrame"):
+        model.with_events("events.csv")
     plain = trained(tmp_path, LOG[:600], data__history=[], training__max_epochs=1)[1]
     with pytest.raises(sdsp.InputError, match="no history"):
         plain.with_events(test)
@@ -140,6 +146,23 @@ def test_ratings_and_weights_of_events_count_as_in_training(tmp_path):
     scores = model.with_events(test).score(test)
     loss = np.average(-np.log(np.where(test.click, scores, 1 - scores)), weights=test.w)
     assert loss == pytest.approx(result.to_dict()["test"]["logloss"], abs=1e-6)
+    with pytest.raises(sdsp.InputError, match="same scale"):
+        model.with_events(test.assign(stars=test.stars * 20))
+
+
+def test_a_domain_that_begins_among_the_test_rows_does_not_move_the_historys_end(tmp_path):
+    late = LOG.assign(tab=LOG.tab.mask((LOG.index > 2850) & (LOG.index % 4 == 0), "new"))
+    result, model, log = trained(tmp_path, late, data__refresh="0s")
+    test = log[log.split == "test"]
+    assert_reproduces(result, model.with_events(log).score(test), test)
+
+
+def test_a_moment_in_another_spelling_is_not_earlier_than_itself(tmp_path):
+    _, model, log = trained(tmp_path, LOG, data__refresh="0s", training__max_epochs=1)
+    test = log[log.split == "test"]
+    days = (test.ts - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")
+    model = model.with_events(test)
+    assert_array_equal(model.score(test.assign(ts=days)), model.score(test))
 
 
 @pytest.mark.slow

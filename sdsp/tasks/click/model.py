@@ -37,7 +37,7 @@ class ClickModel(Model):
     def files(self) -> dict[str, bytes]:
         """New events are folded in, so that the model grows only with its ids."""
         histories = self.encoder.histories
-        folded = {own: own.folded() if self.has_new_events else own for own in set(histories)}
+        folded = {own: own.folded() if self.events else own for own in set(histories)}
         weights = holding(self.weights, [folded[own] for own in histories])
         return model_files(self.trial_config, self.encoder, weights, self.fallback)
 
