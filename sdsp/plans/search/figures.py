@@ -123,7 +123,7 @@ def _setting_panel(
 
 def _score_label(axes: Axes, trials: list[Trial]) -> str:
     return f"best validation {measure_of(trials)}" + (
-        "" if axes.get_yscale() == "linear" else " (uneven scale)"
+        "" if axes.get_yscale() == "linear" else "\n(uneven scale)"
     )
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class OneHot:
     def __init__(self, schema: Schema, name: str, train: Rows, by_domain: bool = False) -> None:
         """`by_domain` gives an id another column in each domain."""
+        self.name = name
         self._slots, self._weights = schema.id_columns[name], schema.weight_columns.get(name)
         self._by_domain, self.is_list = by_domain, schema.embeddings[name].pooled
         keys = pd.unique(self._keys(train).ravel())
@@ -51,6 +52,6 @@ class OneHot:
         return np.where(ids == NO_ID, NO_ID, ids + (rows.domains[:, None] << 32))
 
 
-def one_hots(schema: Schema, train: Rows, by_domain: bool = False) -> list[OneHot]:
+def one_hots(schema: Schema, train: Rows) -> list[OneHot]:
     """Without the lists that are always empty."""
-    return [own for name in schema.id_columns if (own := OneHot(schema, name, train, by_domain))]
+    return [own for name in schema.id_columns if (own := OneHot(schema, name, train))]

@@ -7,7 +7,7 @@ from sdsp.data.dataset import Dataset
 from sdsp.protocols.rival import Fitted
 from sdsp.tasks.click.base_rates import sigmoid
 from sdsp.tasks.click.baselines.fitting import Fitting, Rows
-from sdsp.tasks.click.baselines.one_hot import one_hots
+from sdsp.tasks.click.baselines.one_hot import OneHot, one_hots
 from sdsp.tasks.click.baselines.rates import domain_logits
 from sdsp.tasks.click.baselines.target_encoding import TargetEncoding
 
@@ -36,10 +36,16 @@ class _Table:
         fields = one_hots(schema, train)
         self._codes = [own for own in fields if len(own) <= _FEW_IDS and not own.is_list]
         self._flags = [own for own in fields if len(own) <= _FEW_IDS and own.is_list]
-        many = [own for own in fields if len(own) > _FEW_IDS]
+        # An id's history says what its encoding would, without looking ahead in time.
+        history = schema.history.ids if schema.history else []
+        dated = {
+            *history,
+            *(name for name, own in schema.embeddings.items() if own.shares in history),
+        }
+        large = {own.name for own in fields if len(own) > _FEW_IDS} - dated
+        many = [own for own in fields if own.name in large]
         if np.ptp(train.domains):  # an id may fare otherwise in each domain
-            each = zip(fields, one_hots(schema, train, by_domain=True), strict=True)
-            many += [crossed for own, crossed in each if len(own) > _FEW_IDS]
+            many += [OneHot(schema, own.name, train, by_domain=True) for own in many]
         excess = fitting.labels - rates[train.domains]
         self._encodings = [TargetEncoding(own, train, excess, fitting.weights) for own in many]
         self.categorical = list(range(1 + len(self._codes)))
