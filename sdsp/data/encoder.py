@@ -15,7 +15,7 @@ from sdsp.columns.chunk import PATH_NAMES, Chunk, key_of
 from sdsp.columns.mapping import MERGED, ColumnMapping, WithoutCaches
 from sdsp.columns.parsing import Text
 from sdsp.columns.scoring_chunk import ScoringChunk
-from sdsp.data.events import keys_of, outcomes_of, times_of, weights_of
+from sdsp.data.dated_rows import DatedRows
 from sdsp.data.sources.time_column import PARTS
 from sdsp.errors import InputError
 from sdsp.features.feature import Feature, Values
@@ -24,8 +24,7 @@ from sdsp.history.events import Events
 from sdsp.history.history import History
 
 UNKNOWN_DOMAIN = "of a domain that the model does not know"
-TOO_EARLY = "dated within the model's own history, and so without any"
-_NAMES_SHOWN, _ROWS_TO_RECOGNISE = 5, 20
+_NAMES_SHOWN = 5
 # The data's fingerprint covers the JSON, and so the order of its keys. Any others come last.
 _KEY_ORDER = ("domains", "vocabularies", "ranges", "quantiles", "bags", "recipe")
 
@@ -122,9 +121,8 @@ class Encoder(WithoutCaches):
         ids, numbers = self.schema.encode(values_of, len(chunk), counts)
         groups = domains % (len(self.domains) + 1)
         if self.schema.history:
-            described = self._unlabelled(chunk, names, domains)
-            self._check_undated(chunk, described, counts)
-            ids, numbers = self._described(described, ids, numbers, counts)
+            dated = self._dated(chunk, names, domains)
+            ids, numbers = dated.described(self.histories, ids, numbers, counts)
         order = np.argsort(groups, kind="stable")
         sizes = np.bincount(groups, minlength=len(self.domains) + 1)
         return EncodedRows(ids[order], numbers[order], sizes), order
@@ -137,64 +135,14 @@ class Encoder(WithoutCaches):
             )
         required = [*settings.ids, settings.label, *self.time_columns]
         chunk, names, domains = self.complete(rows, ScoringCounts(), required)
-        labels, outcomes = outcomes_of(chunk, settings)
-        weights = np.ones(len(chunk), np.float32)
-        if settings.weight and chunk.has(settings.weight):
-            weights = np.nan_to_num(weights_of(chunk, settings.weight), nan=1)
-        ids = np.zeros((len(chunk), self.schema.widths[0]), np.int32)
-        for item in (own for own in self.schema if own.name == settings.item):
-            values = Values(item.read_to_score(chunk, self._mapping, names), domains)
-            ids[:, self.schema.id_columns[item.name]] = np.asarray(item.encode(values).ids)
-        events = self._unlabelled(chunk, names, domains)._replace(
-            outcomes=outcomes,
-            weights=weights,
-            liked=self.schema.liked(ids, labels),
-        )
-        keep = weights > 0
-        for reason, wrong in {
-            f"with no {settings.label}": np.isnan(labels),
-            f"with no {settings.time}, or a zero": np.isnan(events.times),
-            UNKNOWN_DOMAIN: domains < 0,
-        }.items():
-            dropped[reason] += int((keep & wrong).sum())
-            keep &= ~wrong
-        return events.at(keep)
+        dropped[UNKNOWN_DOMAIN] += int((domains < 0).sum())
+        return self._dated(chunk, names, domains).as_events(dropped)
 
-    def _unlabelled(self, chunk: Chunk, names: Text, domains: np.ndarray) -> Events:
-        settings, features = self.schema.history, {own.name: own for own in self.schema}
-        assert settings
-        texts = [features[name].read_to_score(chunk, self._mapping, names) for name in settings.ids]
-        return Events.unlabelled(times_of(chunk, settings), keys_of(texts), domains)
-
-    def _check_undated(self, chunk: Chunk, rows: Events, counts: ScoringCounts) -> None:
-        """Such a row sees every event, so it must not be one of them itself."""
-        history, undated = self.histories[-1], np.isnan(rows.times)
-        settings = history.settings
-        if not (undated.any() and chunk.has(settings.label)):
-            return  # candidates are of the present, and seldom say so
-        counts[f"with no {settings.time}, as if they followed every event"] += int(undated.sum())
-        if undated.sum() >= _ROWS_TO_RECOGNISE and len(history.pending.times):
-            outcomes = outcomes_of(chunk.where(undated), settings)[1]
-            labelled = rows.at(undated)._replace(outcomes=outcomes).at(~np.isnan(outcomes))
-            known = np.isin(labelled.hashes(), history.pending.hashes())
-            if len(known) >= _ROWS_TO_RECOGNISE and known.mean() > 0.95:
-                raise InputError(
-                    f"{chunk.origin} has rows with no {settings.time} that are among the events, "
-                    f"so each would see its own label. Give them their {settings.time}."
-                )
-
-    def _described(
-        self, rows: Events, ids: np.ndarray, numbers: np.ndarray, counts: ScoringCounts
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each row with the history that its domain's weights were trained with."""
-        whole = self.schema.with_room([(ids, numbers)])
-        for history in set(self.histories):
-            own = np.array([other is history for other in self.histories])[rows.domains]
-            counts[TOO_EARLY] += int(history.is_too_early(rows.times[own]).sum())
-            part = whole._replace(ids=whole.ids[own], numbers=whole.numbers[own])
-            history.describe(rows.at(own), part)
-            whole.ids[own], whole.numbers[own] = part.ids, part.numbers
-        return whole.ids, whole.numbers
+    def _dated(self, chunk: Chunk, names: Text, domains: np.ndarray) -> DatedRows:
+        ids = self.schema.history.ids if self.schema.history else []
+        features = (own for own in self.schema if own.name in ids)
+        texts = {own.name: own.read_to_score(chunk, self._mapping, names) for own in features}
+        return DatedRows(self.schema, chunk, texts, domains)
 
     def complete(
         self, rows: pd.DataFrame | Chunk, counts: ScoringCounts, required: Iterable[str]

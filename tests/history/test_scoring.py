@@ -9,7 +9,7 @@ from news import SPEC, news_log, trained
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sdsp
-from sdsp.data.encoder import TOO_EARLY
+from sdsp.data.dated_rows import TOO_EARLY
 from sdsp.data.files import reading
 from sdsp.data.loading import load_dataset
 from sdsp.export.onnx_inputs import onnx_inputs
