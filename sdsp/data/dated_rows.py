@@ -14,7 +14,7 @@ from sdsp.features.schema import Schema
 from sdsp.history.events import Events
 from sdsp.history.history import History
 
-TOO_EARLY = "dated within the model's own history, and so without any"
+TOO_EARLY = "dated within the model's own history, and so with an average one"
 _ROWS_TO_RECOGNISE = 20
 
 

@@ -14,6 +14,7 @@ from sdsp.history.tables import Table, Tables
 _DAY, _WEEK = 86_400, 604_800
 _ROWS_AT_ONCE = 2**16
 _WORTH_FOLDING = 1_000  # events, since folding copies the tables
+_ROWS_FOR_FULL_SCALE = 130_000  # a shorter log gets smaller numbers, or it would fit their noise
 _FARTHEST = 6  # in standard deviations
 _MOST_EXACT = 2**24  # a float32 holds every whole number up to this
 
@@ -69,7 +70,7 @@ class History:
         return replace(self, tables=tables, folded_to=float(events.times[-1]), pending=rest)
 
     def is_too_early(self, times: np.ndarray) -> np.ndarray:
-        """Rows that may not see all that the tables hold. They get no history at all."""
+        """Rows that may not see all that the tables hold. They get an average history."""
         horizons = self.fit.horizons(times, self.settings.lag)
         return np.asarray((horizons <= self.folded_to) & np.isfinite(self.folded_to))
 
@@ -78,13 +79,14 @@ class History:
         undated, lag = np.isnan(rows.times), self.settings.lag
         after = np.nan_to_num(self.end, neginf=self.fit.period[0]) + (lag or 0)
         horizons = np.where(undated, np.inf, self.fit.horizons(rows.times, lag))
-        horizons[self.is_too_early(rows.times)] = np.nan
+        horizons[too_early := self.is_too_early(rows.times)] = np.nan
         source = self._nearest(horizons[~np.isnan(horizons)].min(initial=np.inf))
         count = int(source.pending.times.searchsorted(np.nanmax(horizons, initial=-np.inf)))
         rows = rows._replace(times=np.where(undated, after, rows.times))
         both = Events.joined([source.pending.at(slice(count)), rows])
         source._replay(both, np.arange(count), horizons, out)
         self._finish(out.own, rows.times)
+        out.own[too_early, : self.settings.event_columns] = 0
 
     def describe_log(
         self, log: Events, order: np.ndarray, sample: np.ndarray, out: Outputs
@@ -97,6 +99,7 @@ class History:
         self._add_clock(numbers := out.own[sample], log.times[sample])
         spread = numbers.std(0, dtype=float)
         inverse = np.where(spread > 1e-5, 1 / spread.clip(min=1e-5), 0)
+        inverse *= min(len(log.times) / _ROWS_FOR_FULL_SCALE, 1) ** 0.5
         scaling = [numbers.min(0), numbers.max(0), numbers.mean(0, dtype=float), inverse]
         scaled = replace(self, scaling=np.array(scaling, np.float32))
         scaled._finish(out.own, log.times)

@@ -110,7 +110,7 @@ def test_a_file_as_people_save_it_needs_no_setting(tmp_path, clean, model, form)
     draft = sdsp.init(path, domain="tab", label="click", out=tmp_path / "a.yaml")
     assert draft.settings["data.time"] == "ts"
     assert draft.to_dict()["numeric"] == ["price"]
-    as_found = load_spec(draft.path, COLUMNS | {"data.split": "random"})
+    as_found = load_spec(draft.path, COLUMNS | {"data.split": "random", "data.history": []})
     assert load_dataset(as_found.settings()).fingerprint == clean
     scores = sdsp.predict(model, path, out=tmp_path / "scores.parquet").scores.score
     assert_allclose(scores[: len(LOG)], sdsp.load(model).score(LOG), atol=1e-6)

@@ -105,7 +105,7 @@ def test_maps_and_pairs_of_parquet_are_items_with_weights():
 @pytest.mark.parametrize(("latest", "kept"), [("last", slice(-2, None)), ("first", slice(2))])
 def test_a_long_list_keeps_its_latest_items_and_the_cut_is_counted(tmp_path, latest, kept):
     spec = drafted(tmp_path, LOG.assign(h=list(map(LISTS["pipe"], SEEN)))).path
-    short = {"data.multi_valued": {"h": {"length": 2, "latest": latest}}}
+    short = {"data.multi_valued": {"h": {"length": 2, "latest": latest}}, "data.history": []}
     data = load_dataset(load_spec(spec, short).settings())
     cut = f"in training with over 2 items in h, of which the {latest} are used"
     assert data.noted[cut] == sum(len(own) > 2 for own in SEEN[:1200])
@@ -177,7 +177,8 @@ def test_lists_weights_and_vectors_go_through_both_exports(trained):
 
 
 def test_drift_is_counted_in_files_and_in_requests(trained, caplog):
-    rows = trained[1].assign(price=np.nan, h=["1|999"] * 5 + ["1|2|3|4|5"] * 3 + ["1"] * 192)
+    rows = trained[1].drop(columns=["ts", "click"])
+    rows = rows.assign(price=np.nan, h=["1|999"] * 5 + ["1|2|3|4|5"] * 3 + ["1"] * 192)
     rows.loc[:1, "v"], rows.loc[2, "v"] = "[900, 0, 0, 0]", ""
     wanted = {
         "with no price": 200,
@@ -190,7 +191,7 @@ def test_drift_is_counted_in_files_and_in_requests(trained, caplog):
     assert sdsp.load(trained[0]).score(rows).attrs["noted"] == wanted
     assert "5 with a new or rare item in h" in caplog.text
     for price in (10**7, -1):
-        noted = sdsp.predict(trained[0], trained[1].assign(price=price, h="")).noted
+        noted = sdsp.predict(trained[0], rows.assign(price=price, h="", v=trained[1].v)).noted
         assert noted == {"whose price is far outside the training range": 200, "with no h": 200}
 
 

@@ -211,7 +211,7 @@ def test_exports_take_events_and_grow_only_with_the_ids(live, tmp_path):
         again = [test.assign(ts=test.ts + pd.Timedelta(weeks=week)) for week in range(weeks)]
         return sum(map(len, model.with_events(pd.concat(again)).files().values()))
 
-    assert size(20) == size(2)
+    assert size(20) == pytest.approx(size(2), abs=20)  # a checksum has more or fewer digits
 
 
 def test_a_resumed_training_hides_the_same_ids(tmp_path):

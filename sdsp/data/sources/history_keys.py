@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sdsp.columns.chunk import key_of
 from sdsp.config import setting
 from sdsp.data.events import clock_of
 from sdsp.data.sources.source import Source
@@ -59,7 +60,8 @@ class HistoryKeys(Source):
             and np.quantile(train, 1 - _STRAYS) <= validation.min()
             and validation.max() <= test.min()
         )
-        user, item = (name if name in self.history else None for name in (self.user, self.item))
+        spelled = {key_of(name): name for name in self.history}
+        user, item = (spelled.get(key_of(name or "")) for name in (self.user, self.item))
         clock = clock_of(times)
         return HistorySettings(
             list(self.history),
