@@ -8,7 +8,12 @@ _LARGE_LOG = 2_000_000
 _MOST_FOR_EVERY_SUBSET = 5
 # Embedding L2 times the training rows. The loss is a mean, so this is one prior for any size.
 _PRIOR, _TRAINING_SHARE, _L2_LIMITS = 24, 0.8, (1e-6, 1e-3)
-FOR_NEW_IDS = {"training.id_dropout": 0.4}  # in a log that has a history
+WITH_HISTORY = {
+    "training.id_dropout": 0.4,
+    # The history then says most of what an id can, so a wide model only takes longer.
+    "search.space.model.embedding_width": [8, 16],
+    "search.space.model.layer_scale": [1, 2],
+}
 
 
 def recipe_for(rows: int, crossed: list[str] | None, graded: bool) -> Settings:
