@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
+
+from sdsp.arrays import joint_hash
 
 NO_KEY = 0  # for an empty id, since anonymous users are not one person
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Events(NamedTuple):
@@ -36,7 +36,7 @@ class Events(NamedTuple):
         """Of each one's ids, domain and outcome."""
         hashes = self.outcomes.view(np.uint32).astype(np.uint64)
         for column in (self.domains, *self.keys.T):
-            hashes = mixed(hashes, column)
+            hashes = joint_hash(hashes, column.astype(np.uint64))
         return hashes
 
     def in_order(self, keep: np.ndarray) -> np.ndarray:
@@ -58,8 +58,3 @@ class Outputs(NamedTuple):
     def own(self) -> np.ndarray:
         """History's numbers."""
         return self.numbers[:, self.first :]
-
-
-def mixed(hashes: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """One hash for each pair."""
-    return np.asarray(pd.util.hash_array(hashes * _MIXER + other.astype(np.uint64)))

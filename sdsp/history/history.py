@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sdsp.history.events import NO_KEY, Events, Outputs, mixed
+from sdsp.arrays import joint_hash
+from sdsp.history.events import NO_KEY, Events, Outputs
 from sdsp.history.fitting import Fit
 from sdsp.history.settings import REMEMBERED, HistorySettings
 from sdsp.history.tables import Table, Tables
@@ -126,10 +127,12 @@ class History:
         del horizons  # as `keys` below: on a large log, these set the peak of memory
         keys = np.empty_like(rows.keys)
         for place, own in enumerate(rows.keys.T):  # a user 7 is no item 7
-            keys[:, place] = np.where(own == NO_KEY, own, mixed(own, np.array(place)))
+            keys[:, place] = np.where(
+                own == NO_KEY, own, joint_hash(own, np.array(place, np.uint64))
+            )
         overall, in_overall = self.tables.overall.excerpt(keys)
         for own in keys.T:
-            own[:] = mixed(own, rows.domains)
+            own[:] = joint_hash(own, rows.domains.astype(np.uint64))
         by_domain, in_domain = self.tables.by_domain.excerpt(keys)
         del keys
         remembered, in_users = self.tables.remembered.excerpt(

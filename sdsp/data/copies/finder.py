@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdsp.data.arrays import joint_hash
+from sdsp.arrays import joint_hash
 from sdsp.data.copies.hashing import RowHashes
 from sdsp.data.copies.recurrence import Columns, RecurrenceModel
 

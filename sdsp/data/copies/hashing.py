@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sdsp.arrays import MIXER, joint_hash, spans
 from sdsp.columns import parsing
 from sdsp.columns.chunk import key_of
-from sdsp.data.arrays import MIXER, joint_hash, spans
 
 _AT_ONCE = 2**14  # rows, so that what is computed of them stays in the processor's cache
 _MASKS = np.array([256**size - 1 for size in range(9)], np.uint64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdsp.data.arrays import joint_hash
+from sdsp.arrays import joint_hash
 
 Columns = dict[str, np.ndarray]
 _MOST_PARENTS = 16

@@ -29,13 +29,13 @@ def sources_of(weights: Weights) -> np.ndarray | None:
 
 def histories_in(weights: Sequence[Weights], settings: HistorySettings) -> list[History]:
     """For each set. Those with the same sources share one."""
-    found: dict[str, History] = {}
-    for own in weights:
-        arrays = {
-            k.removeprefix(HISTORY): v.numpy() for k, v in own.items() if k.startswith(HISTORY)
-        }
-        found.setdefault(str(sources_of(own)), History.from_arrays(settings, arrays))
+    by_sources = {str(sources_of(own)): own for own in weights}
+    found = {key: History.from_arrays(settings, _arrays(own)) for key, own in by_sources.items()}
     return [found[str(sources_of(own))] for own in weights]
+
+
+def _arrays(weights: Weights) -> dict[str, np.ndarray]:
+    return {k.removeprefix(HISTORY): v.numpy() for k, v in weights.items() if k.startswith(HISTORY)}
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:

@@ -85,8 +85,9 @@ class ClickPreparation(Preparation):
             keys = [keys_of([columns.read(name, at) for name in history.ids]) for at in chunks]
             outcomes = rows.labels.astype(np.float32) if rows.ratings is None else rows.ratings
             seconds = seconds_of(rows.times, history.clock)
+            events = SplitEvents(seconds, np.concatenate(keys), outcomes)
             for writer in writers:
-                writer.save(SplitEvents(seconds, np.concatenate(keys), outcomes)._asdict())
+                writer.save(events._asdict())
         return Schema(schema.features, history)
 
     def caveats(self, splits: dict[str, Split], names: list[str], noted: Counter[str]) -> list[str]:

@@ -18,12 +18,8 @@ from sdsp.tasks.click.preparation import ClickPreparation
 from sdsp.tasks.click.training import ClickTraining
 from sdsp.training.results import Outcome, Scores
 
-_BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY, _BYTES_TO_REPLAY = (
-    16,
-    48,
-    80,
-    200,
-)  # of a row
+# Of one row.
+_BYTES_TO_SHUFFLE, _BYTES_TO_SCORE, _BYTES_FOR_HISTORY, _BYTES_TO_REPLAY = 16, 48, 80, 200
 
 
 class Click(Task, name="click"):

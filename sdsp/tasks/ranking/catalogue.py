@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import safetensors.numpy
 
-from sdsp.data.arrays import spans
+from sdsp.arrays import spans
 from sdsp.data.dataset import Dataset
 from sdsp.features.kinds.identifier import Identifier
 from sdsp.features.schema import Schema

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from sdsp.data.arrays import joint_hash
+from sdsp.arrays import joint_hash
 from sdsp.data.dataset import SPLITS, Split
 from sdsp.data.preparation import RowArrays
 from sdsp.data.splits.methods import uniform_by_user

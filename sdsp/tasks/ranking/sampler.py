@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdsp.data.arrays import spans
+from sdsp.arrays import spans
 from sdsp.tasks.ranking.catalogue import NO_NEGATIVE, Catalogue, Histories
 from sdsp.training.sampler import steps_for
 
