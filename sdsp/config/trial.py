@@ -13,7 +13,9 @@ from sdsp.protocols.method import ChoosingMethod, Method
 from sdsp.protocols.metric import Metric
 from sdsp.protocols.task import Task
 
-ESTIMATOR = "estimator"  # no key of a spec: the trial estimates transfer, by this
+# No keys of a spec. An oracle sets them.
+FOLD = "fold"  # the trial trains on this `Fold` of the data, and is judged on it
+ESTIMATOR = "estimator"  # in records of earlier releases: the trial estimated transfer, by this
 
 
 class TrialConfig(Mapping[str, Any]):
@@ -47,6 +49,10 @@ class TrialConfig(Mapping[str, Any]):
     @property
     def method_name(self) -> str:
         return str(self._values["selection.method"])
+
+    @property
+    def fold(self) -> list[int] | None:
+        return self._values.get(FOLD)
 
     @property
     def estimator(self) -> str | None:

@@ -25,14 +25,22 @@ class SplitEvents(NamedTuple):
     outcomes: np.ndarray
 
 
+class Origins(NamedTuple):
+    """What folds need of the training and validation rows, numbered alike in both."""
+
+    units: np.ndarray  # each row's moment, user or original. Those of one stay in one split
+    users: np.ndarray | None
+
+
 @dataclass(frozen=True)
 class Split:
     rows: EncodedRows
     labels: np.ndarray  # [rows], 0 or 1, in the order of `rows`
     users: np.ndarray | None = None  # a number for each row's user; not kept for training rows
-    ratings: np.ndarray | None = None  # behind the labels; only kept for training rows
+    ratings: np.ndarray | None = None  # behind the labels; not kept for test rows
     weights: np.ndarray | None = None  # how many rows each stands for
     events: SplitEvents | None = None
+    origins: Origins | None = None
 
     def by_domain(self, column: np.ndarray | None) -> list[Any]:
         """Each domain's part of a column of these rows, or None for each."""
@@ -57,7 +65,8 @@ class Split:
         counts = np.where(included, self.rows.counts, 0)
         rows = EncodedRows(self.rows.ids[keep], self.rows.numbers[keep], counts)
         users, weights = (None if own is None else own[keep] for own in (self.users, self.weights))
-        return Split(rows, self.labels[keep], users, weights=weights)
+        origins = self.origins and Origins(self.origins.units[keep], users)
+        return Split(rows, self.labels[keep], users, weights=weights, origins=origins)
 
 
 class HeldOut(NamedTuple):
@@ -106,6 +115,7 @@ class Dataset:
     attributes: np.ndarray | None = None  # [items, slots]: rows of a table, the item's own first
     caveats: list[str] = field(default_factory=list)  # which every result repeats
     how_split: str = ""
+    is_in_order: bool = False  # whether each split follows the one before in time
 
     @property
     def embedding_rows(self) -> int:
@@ -161,6 +171,9 @@ def from_named_arrays(arrays: dict[str, np.ndarray]) -> dict[str, Split]:
             arrays.get(f"{name}.weights"),
             SplitEvents(*(arrays[f"{name}.{part}"] for part in SplitEvents._fields))
             if f"{name}.times" in arrays
+            else None,
+            Origins(arrays[f"{name}.units"], arrays.get(f"{name}.common_users"))
+            if f"{name}.units" in arrays
             else None,
         )
         for name in SPLITS

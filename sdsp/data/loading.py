@@ -41,7 +41,7 @@ SOURCES: dict[str, type[Source]] = {
     "table": TableSource,
 }
 # Raise this when the same content would be read or encoded differently.
-ENCODING_VERSION = 5
+ENCODING_VERSION = 6
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
         folder.mkdir()
         try:
             dropped, noted = Counter[str](), Counter[str]()
-            encoder, how_split = _encode(source, folder, dropped, noted)
+            encoder, about_split = _encode(source, folder, dropped, noted)
             splits, attributes = _mapped(folder)
             facts = {
                 "fingerprint": fingerprint(encoder, splits, attributes),
@@ -112,7 +112,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
                 "dropped": dict(+dropped),
                 "noted": dict(+noted),
                 "caveats": source.preparation.caveats(splits, encoder.domains, noted),
-                "how_split": how_split,
+                **about_split,
             }
             (folder / "encoder.json").write_text(encoder.json)
             (folder / "facts.json").write_text(json.dumps(facts))
@@ -124,7 +124,7 @@ def _encode_into(name: str, source: Source, folder: Path) -> Dataset:
 
 def _encode(
     source: Source, folder: Path, dropped: Counter[str], noted: Counter[str]
-) -> tuple[Encoder, str]:
+) -> tuple[Encoder, dict[str, object]]:
     """Reads the source once, and writes its arrays. It also says how they were split."""
     mapping, labelled = source.open(dropped, noted)
     assigner, preparation = Assigner(source, mapping, dropped, noted, folder), source.preparation
@@ -140,7 +140,8 @@ def _encode(
         assigned = assigner.finish()
         schema = preparation.write(folder, assigned, store, noted)
     kept = mapping and preparation.mapping_to_score(replace(mapping, merged=assigned.merged))
-    return Encoder(assigned.names, schema, kept), assigned.how_split
+    about_split = {"how_split": assigned.how_split, "is_in_order": assigned.is_in_order}
+    return Encoder(assigned.names, schema, kept), about_split
 
 
 def _read(name: str, folder: Path) -> Dataset | None:

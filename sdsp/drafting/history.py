@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sdsp.columns.chunk import Chunk
 from sdsp.columns.lists import Items
 from sdsp.config import Settings
+from sdsp.data.splits.units import is_in_order
 from sdsp.drafting import names
 from sdsp.drafting.profile import Profile
 from sdsp.drafting.role import Role
@@ -40,10 +40,7 @@ def is_in_order_of_time(profile: Profile, time: Settings) -> bool:
     """Whether the held-out rows of a given split follow its training rows."""
     form = {"time": time["data.time"], "time_format": time["data.time_format"]}
     times = replace(profile.table, **form).time_column.read(Chunk(pa.table(profile.sample)))
-    train, held_out = (
-        times[own & ~np.isnan(times)] for own in (profile.parts == 0, profile.parts > 0)
-    )
-    return bool(len(train) and len(held_out) and np.quantile(train, 0.99) <= held_out.min())
+    return is_in_order(times, profile.parts.clip(max=1))
 
 
 def sequences_of(item: str, profile: Profile, roles: dict[str, Role]) -> dict[str, Role]:

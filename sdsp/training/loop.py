@@ -12,6 +12,7 @@ from torch import Tensor
 
 from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
+from sdsp.data.folds import Fold, fold_of
 from sdsp.errors import DivergedError, PluginError
 from sdsp.models.trainable import Weights
 from sdsp.operators.compiling import compiled
@@ -53,6 +54,7 @@ class Training:
         start: Weights | None = None,
     ) -> None:
         """`start` has weights to begin from, in place of some that the seed would draw."""
+        data = fold_of(data, Fold(*config.fold)) if config.fold else data
         self.config, self.data, method = config, data, config.method
         settings = config.training
         batch_seed, selection_seed = np.random.SeedSequence(settings.seed).spawn(2)
@@ -290,7 +292,12 @@ class Training:
             self.served = list(weights) or self.task.calibrated(best)
         validation, logits = self.evaluate("validation", self.served)
         test, test_logits = self.evaluate("test", self.served)
-        separately = self._rule == "per_domain"
+        separately, on_a_fold = self._rule == "per_domain", bool(self.config.fold)
+        swaps = None
+        if separately and len(self._trained) == 1:
+            split = "test" if on_a_fold else "validation"
+            with compiled(self._approximations.compiled):
+                swaps = self.task.swaps(split, self.served[self.task.largest])
         outcome = Outcome(
             objective=self.task.objective(validation),
             validation=validation,
@@ -300,8 +307,12 @@ class Training:
             parameters=sum(parameter.numel() for parameter in self.optimizer.parameters),
             out_of_epochs=not self._stopping.out_of_patience(last.epoch),
             influences=self.task.validation_scores(validation, logits).influences
-            if separately
+            if separately and not on_a_fold
             else None,
             check=self.task.check(test_logits),
+            fold=self.task.fold_outcome(test, test_logits) if on_a_fold else None,
+            swaps=swaps,
         )
+        if on_a_fold:  # its model is never served
+            return TrainingUpdate(last, outcome)
         return TrainingUpdate(last, outcome, self.task.model_files(self.served), test_logits)

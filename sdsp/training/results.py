@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -57,6 +57,7 @@ class ValidationScores:
     merits: list[float | None]  # the objectives; records store them under this name
     # How far each group of a domain's users moves that. Empty for a domain with too few rows.
     influences: list[list[float]] | None = None
+    scarce: list[int] | None = None  # each domain's rows of its rarer label, in a fold
 
     def judges(self, domain: int) -> bool:
         has_rows = not self.influences or bool(self.influences[domain])
@@ -64,12 +65,26 @@ class ValidationScores:
 
 
 @dataclass(frozen=True)
+class FoldOutcome:
+    rows: dict[str, list[int]]  # this and the next are as in a `DataSummary`
+    positives: dict[str, list[int]]
+    judged: dict[str, ValidationScores]  # on the judged rows, by metric
+
+
+@dataclass(frozen=True)
+class Swaps:
+    """How well the model of one domain alone scores each domain's rows. No test row is read."""
+
+    skills: list[float | None]  # the score, less that of guessing
+    errors: list[float]  # standard ones
+
+
+@dataclass(frozen=True)
 class Estimate:
+    """As earlier releases stored it, from a trial of its own."""
+
     gains: dict[str, Matrix]  # by the measure that it stands in for
     seconds: float
-    branches: list[tuple[list[int], ValidationScores]] = field(
-        default_factory=list
-    )  # by their domains
 
 
 @dataclass(frozen=True)
@@ -98,3 +113,5 @@ class Outcome:
     )
     estimate: Estimate | None = None
     check: Check | None = None
+    fold: FoldOutcome | None = None  # `test` is then of the fold's judged rows
+    swaps: Swaps | None = None

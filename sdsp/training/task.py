@@ -12,7 +12,7 @@ from sdsp.config.trial import TrialConfig
 from sdsp.data.dataset import Dataset
 from sdsp.models.trainable import Trainable, Weights
 from sdsp.serving.model_folder import model_files
-from sdsp.training.results import Check, Scores, ValidationScores
+from sdsp.training.results import Check, FoldOutcome, Scores, Swaps, ValidationScores
 
 USER_GROUPS = 64  # enough for a standard error, and small enough for a record
 
@@ -77,6 +77,14 @@ class TrainingTask(ABC):
         return list(weights)
 
     def check(self, test_outputs: np.ndarray) -> Check | None:
+        return None
+
+    def fold_outcome(self, scores: Scores, outputs: np.ndarray) -> FoldOutcome:
+        """From what `evaluate` gave for a fold's judged rows."""
+        raise NotImplementedError
+
+    def swaps(self, split: str, weights: Weights) -> Swaps | None:
+        """For a training on one domain, if its model can score the others' rows."""
         return None
 
     def model_files(self, weights: Sequence[Weights]) -> dict[str, bytes]:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from sdsp.data.sources.time_column import TimeColumn
 
 MAX_IDS_WITH_HISTORY = 16  # docs/history.md states it
-_STRAYS = 0.001  # of training rows may be late: a domain's first row is moved there
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,9 @@ class HistoryKeys(Source):
                 "such as the user and the item, in data.history."
             )
 
-    def history_settings(self, times: np.ndarray, splits: np.ndarray) -> HistorySettings | None:
+    def history_settings(self, times: np.ndarray, is_in_order: bool) -> HistorySettings | None:
         if not (self.history and self.time):
             return None
-        train, validation, test = (times[(splits == n) & ~np.isnan(times)] for n in range(3))
-        is_in_order = self.split == "time" or (
-            self.split not in ("random", "user")
-            and bool(len(train) and len(validation) and len(test))
-            and np.quantile(train, 1 - _STRAYS) <= validation.min()
-            and validation.max() <= test.min()
-        )
         spelled = {key_of(name): name for name in self.history}
         user, item = (spelled.get(key_of(name or "")) for name in (self.user, self.item))
         clock = clock_of(times)
@@ -69,7 +61,7 @@ class HistoryKeys(Source):
             item,
             self.sequence if user and item else 0,
             lag_of(self.refresh, clock),
-            bool(is_in_order),
+            is_in_order,
             self.time,
             self.time_column.form,
             clock,

@@ -70,8 +70,8 @@ class Source(ABC):
         """The features that model.cross_fields can name."""
         return [feature.name for feature in self.features if isinstance(feature, Categorical)]
 
-    def history_settings(self, times: np.ndarray, splits: np.ndarray) -> HistorySettings | None:
-        """Given each row's time and split."""
+    def history_settings(self, times: np.ndarray, is_in_order: bool) -> HistorySettings | None:
+        """Given each row's time, and whether each split follows the one before."""
         return None
 
     @property

@@ -339,7 +339,9 @@ class TableSource(FeatureKeys, HistoryKeys, FileFormat):
         )
         chunk = chunk.where(keep)
         hashes = self._hashes(chunk) if self._seeks_copies and len(chunk) else None
-        times = times[keep] if times is not None and (self.history or self.split_column) else None
+        times = (
+            times[keep] if times is not None and (self.history or self.split != "time") else None
+        )
         more = users, order, ratings, items, weights, hashes, times
         return LabelledRows(chunk, domains.filter(keep), labels[keep], *more)
 

@@ -18,6 +18,7 @@ from sdsp.data.limits import MAX_DOMAIN_VALUES, MAX_DOMAINS, MAX_ROWS
 from sdsp.data.preparation import RowArrays
 from sdsp.data.sources.source import LabelledRows, Source
 from sdsp.data.splits.methods import with_copies_together
+from sdsp.data.splits.units import by_time, by_user, holds_out_users, is_in_order
 from sdsp.errors import InputError
 
 LEFT_OUT = -1
@@ -39,7 +40,9 @@ class AssignedRows(NamedTuple):
     weights: np.ndarray | None
     copies: np.ndarray  # the rows that copy an earlier one
     how_split: str
-    times: np.ndarray | None = None
+    times: np.ndarray | None
+    is_in_order: bool  # whether each split follows the one before in time
+    units: np.ndarray  # for folds
 
 
 class Assigner:
@@ -110,7 +113,8 @@ class Assigner:
         splits = np.full(self._rows, LEFT_OUT, np.int8)
         splits[kept] = preparation.split(_where(whole, kept), names, self._noted)
         how_split = preparation.describe_split(_where(whole, kept), splits[kept])
-        copies = self._settle_copies(kept, whole, splits)
+        units = np.arange(1, self._rows + 1, dtype=np.int32)
+        copies = self._settle_copies(kept, whole, splits, units)
         self._give_each_a_training_row(names, domains, splits, whole.get("order"))
         sizes = np.bincount(splits[kept], minlength=len(SPLITS))
         if not sizes.all():
@@ -124,11 +128,28 @@ class Assigner:
                 + self._left_out()
             )
         more = whole["labels"], whole.get("users"), whole.get("ratings"), whole.get("weights")
+        folding = self._folding(whole, splits, units)
         return AssignedRows(
-            names, merged, domains, splits, *more, copies, how_split, whole.get("times")
+            names, merged, domains, splits, *more, copies, how_split, whole.get("times"), *folding
         )
 
-    def _settle_copies(self, kept: np.ndarray, whole: RowArrays, splits: np.ndarray) -> np.ndarray:
+    def _folding(
+        self, whole: RowArrays, splits: np.ndarray, of_rows: np.ndarray
+    ) -> tuple[bool, np.ndarray]:
+        """Folds hold rows out as the split does: by time, by user, or else one by one."""
+        split, times, users = self._source.split, whole.get("times"), whole.get("users")
+        is_given = split in ("files", "column")
+        if split == "time":
+            return True, by_time(whole["order"])
+        if is_given and times is not None and is_in_order(times, splits):
+            return True, by_time(times)
+        if users is not None and (split == "user" or (is_given and holds_out_users(users, splits))):
+            return False, by_user(users)
+        return False, of_rows
+
+    def _settle_copies(
+        self, kept: np.ndarray, whole: RowArrays, splits: np.ndarray, units: np.ndarray
+    ) -> np.ndarray:
         """Finds the copies. Only a random split must be told to keep them with their originals."""
         labels, domains = whole["labels"], whole["domains"]
         repeats = self._copy_finder and self._copy_finder.repeats(kept, labels[kept], domains[kept])
@@ -137,6 +158,7 @@ class Assigner:
         if self._source.split in ("files", "column"):
             self._check_overlap(repeats, whole["order"][kept])
         copies, originals = repeats.within()
+        units[kept] = with_copies_together(units[kept], copies, originals, repeats.distinct)
         if self._source.split == "random":
             splits[kept] = with_copies_together(splits[kept], copies, originals, repeats.distinct)
         rows = np.flatnonzero(kept)

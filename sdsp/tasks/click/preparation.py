@@ -17,6 +17,7 @@ from sdsp.data.splits.assigner import COPIES, AssignedRows
 from sdsp.data.splits.by_column import column_split, how_validation_is_cut, latest_or_random
 from sdsp.data.splits.by_time import shown, time_split
 from sdsp.data.splits.methods import random_split, user_split
+from sdsp.data.splits.units import by_user
 from sdsp.features.feature import Feature, FitContext, Values
 from sdsp.features.schema import Schema
 
@@ -69,7 +70,8 @@ class ClickPreparation(Preparation):
         size = int((rows.splits == 0).sum())
         context = FitContext(size, len(rows.names), self.source.min_count, noted)
         schema = Schema.fit(self.features, training_values, context)
-        writers = [_SplitWriter(folder, split, rows, schema.widths) for split in SPLITS]
+        users = None if rows.users is None else by_user(rows.users)
+        writers = [_SplitWriter(folder, split, rows, users, schema.widths) for split in SPLITS]
         for chunk, span in enumerate(columns.spans):
             ids, numbers = schema.encode(
                 lambda own: Values(columns.read(own.name, chunk), rows.domains[span]),  # noqa: B023
@@ -79,7 +81,7 @@ class ClickPreparation(Preparation):
                 writer.append(span, ids, numbers, rows.labels[span].astype(np.float32))
         if rows.times is None:
             return schema
-        history = self.source.history_settings(rows.times, rows.splits)
+        history = self.source.history_settings(rows.times, rows.is_in_order)
         if history:
             chunks = range(len(columns.spans))
             keys = [keys_of([columns.read(name, at) for name in history.ids]) for at in chunks]
@@ -98,14 +100,20 @@ class _SplitWriter:
     """It writes with plain calls and not through a memory map, where a full disk is a crash."""
 
     def __init__(
-        self, folder: Path, split: str, rows: AssignedRows, widths: tuple[int, int]
+        self,
+        folder: Path,
+        split: str,
+        rows: AssignedRows,
+        users: np.ndarray | None,
+        widths: tuple[int, int],
     ) -> None:
         self._rows, self._number, self._stem = rows, SPLITS.index(split), folder / split
         own = rows.splits == self._number
         counts = np.bincount(rows.domains[own], minlength=len(rows.names))
         np.save(folder / f"{split}.counts.npy", counts)
-        extra = {"ratings": rows.ratings} if split == "train" else {"users": rows.users}
-        self.save(extra | {"weights": rows.weights})
+        self.save({"weights": rows.weights, "users": None if split == "train" else rows.users})
+        if split != "test":
+            self.save({"ratings": rows.ratings, "units": rows.units, "common_users": users})
         size, self._files = int(counts.sum()), []
         self._next = np.cumsum(counts) - counts  # where each domain's next row goes
         for part, kind, shape in (

@@ -1,4 +1,4 @@
-"""Rows on which a model's mean score is measured, to set it to a domain's rate."""
+"""Samples of each domain's rows, for measurements that need not read them all."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from sdsp.data.dataset import Dataset, Split
 from sdsp.data.encoder import EncodedRows
 
 _ENOUGH, _FEWEST, _FOR_THE_FALLBACK = 256, 32, 2048
+_TO_SWAP = 200_000  # in all, so that scoring with every domain's model takes linear time
 _Part = tuple[Split, np.ndarray]  # some rows of a split
 
 
@@ -28,6 +29,12 @@ def typical_rows(data: Dataset, included: np.ndarray) -> Split:
         others = _evenly(anyones, _ENOUGH * (0 < len(held_out) + len(own) < _FEWEST))
         each.append([(validation, held_out), (train, own), (source, others)])
     return _gathered([*each, [(source, _evenly(anyones, _FOR_THE_FALLBACK))]])
+
+
+def rows_to_swap(split: Split) -> Split:
+    every = np.ones(len(split.rows.counts), bool)
+    most = _TO_SWAP // len(every)
+    return _gathered([[(split, _evenly(own, most))] for own in _places(split, every)])
 
 
 def _places(split: Split, included: np.ndarray) -> list[np.ndarray]:

@@ -21,9 +21,9 @@ from sdsp.tasks.click.calibration import fit_calibration
 from sdsp.tasks.click.cold_ids import IdDropout
 from sdsp.tasks.click.cooccurrence import histories
 from sdsp.tasks.click.histories import holding, sources_of
-from sdsp.tasks.click.samples import training_sample, typical_rows
-from sdsp.tasks.click.validation import Validator, check_of, scored
-from sdsp.training.results import Check, Scores, ValidationScores
+from sdsp.tasks.click.samples import rows_to_swap, training_sample, typical_rows
+from sdsp.tasks.click.validation import Validator, check_of, judged_scores, scored, swaps_of
+from sdsp.training.results import Check, FoldOutcome, Scores, Swaps, ValidationScores
 from sdsp.training.sampler import QuotaSampler
 from sdsp.training.task import TrainingTask
 
@@ -206,3 +206,17 @@ class ClickTraining(TrainingTask):
 
     def check(self, test_outputs: np.ndarray) -> Check:
         return check_of(self._held_out["test"], test_outputs)
+
+    def fold_outcome(self, scores: Scores, outputs: np.ndarray) -> FoldOutcome:
+        task, summary = self.config.task, self.data.summary
+        judged = {
+            name: judged_scores(self._held_out["test"], scores, outputs, task.metrics[name])
+            for name in dict.fromkeys([task.main_metric, self.config.objective.in_one_domain])
+        }
+        return FoldOutcome(summary.rows, summary.positives, judged)
+
+    def swaps(self, split: str, weights: Weights) -> Swaps:
+        sample = rows_to_swap(self.data.splits[split])
+        as_own = np.where(self.included, len(sample.labels), 0)
+        rows = EncodedRows(sample.rows.ids, sample.rows.numbers, as_own)
+        return swaps_of(sample, self._logits(rows, [weights] * len(as_own)))

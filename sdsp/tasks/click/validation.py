@@ -1,5 +1,7 @@
 """What a click model's scores on held-out rows say, given how few positives they may rest on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sdsp.config.trial import TrialConfig
@@ -7,7 +9,7 @@ from sdsp.data.dataset import FEWEST_FOR_AUC, Split
 from sdsp.protocols.metric import Metric, ScoredRows
 from sdsp.tasks.click.base_rates import Counts, log_odds, sigmoid
 from sdsp.tasks.click.metrics.auc import AucWithinDomains
-from sdsp.training.results import Check, Scores, ValidationScores
+from sdsp.training.results import Check, Scores, Swaps, ValidationScores
 from sdsp.training.task import USER_GROUPS
 
 
@@ -80,6 +82,26 @@ def check_of(test: Split, logits: np.ndarray) -> Check:
     )
     # Rounded, since the last digit of a matrix product differs from worker to worker.
     return Check(each, overall, np.linalg.norm(moves, axis=1).round(7).tolist(), round(error, 7))
+
+
+def judged_scores(
+    judged: Split, scores: Scores, logits: np.ndarray, metric: Metric
+) -> ValidationScores:
+    assert judged.origins
+    if judged.users is None:
+        judged = replace(judged, users=judged.origins.units)
+    moves, values = _influences(judged, logits, metric), scores.by_domain[metric.in_one_domain]
+    rounded = [
+        [] if v is None else own.round(7).tolist() for own, v in zip(moves, values, strict=True)
+    ]
+    return ValidationScores(values, rounded, judged.rarer_label.tolist())
+
+
+def swaps_of(split: Split, logits: np.ndarray) -> Swaps:
+    metric = AucWithinDomains()
+    values = (metric.score(own).value for own in scored(split, logits).by_domain(split.rows.counts))
+    errors = np.linalg.norm(_influences(split, logits, metric), axis=1)
+    return Swaps([None if own is None else own - 0.5 for own in values], errors.round(7).tolist())
 
 
 def _influences(split: Split, logits: np.ndarray, metric: Metric) -> list[np.ndarray]:
