@@ -8,8 +8,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from common import cases_parser, json_from
+from logs import drafted
 
 import sdsp
 
@@ -21,49 +21,8 @@ arguments = options.parse_args()
 D, OUT = arguments.data.absolute(), arguments.out.absolute()
 logging.disable(logging.WARNING)
 
-(OUT / "amazon").mkdir(parents=True, exist_ok=True)
-for name in ("amazon_toy", "amazon_digital_music"):
-    if not (link := OUT / "amazon" / name).exists():
-        link.symlink_to(D / "amazon-2014" / name)
-SIDES = {"user_features_pure.csv.gz": "user_id", "video_features_basic_pure.csv.gz": "video_id"}
-RATINGS = ["data.columns=[user,item,rating]", "data.per_domain=[item]"]
-LOGS = {  # its files, domain and label, and what else init is told
-    "xmarket": (D / "xmarket", "file", "rate", {}),
-    "amazon": (
-        OUT / "amazon/*/*",
-        "folder",
-        "rating",
-        {"overrides": ["data.columns=[user,item,rating,time]"]},
-    ),
-    "kuairand": (
-        D / "kuairand-pure/log_*",
-        "tab",
-        "is_click",
-        {"joins": {D / "kuairand-pure" / file: key for file, key in SIDES.items()}},
-    ),
-    "ebnerd": (D / "ebnerd-demo/impressions.parquet", "device_type", "clicked", {}),
-    "douban": (D / "douban/*/ratings.dat", "folder", "rating", {"overrides": RATINGS}),
-    "movielens": (OUT / "movielens.parquet", "domain", "label", {}),
-    "landmine": (OUT / "landmine.parquet", "terrain", "label", {}),
-    "wine": (OUT / "wine.parquet", "color", "label", {}),
-    "acs": (D / "acs-income", "state", "PINCP", {}),
-}
+COMPARED = "xmarket amazon kuairand ebnerd douban movielens landmine wine acs".split()
 SPLITS = ("validation", "test")[: 1 + arguments.test]
-
-
-def prepare(name):
-    """Without the columns that repeat the domain or the label."""
-    if name == "movielens":
-        rows = sdsp.read("movielens", {"data.path": D / "ml-1m.zip"}).drop(columns="split")
-        rows.to_parquet(LOGS[name][0])
-    for table, folder, dropped in (
-        ("landmine", "landmine", "field"),
-        ("wine", "wine-quality", "quality"),
-    ):
-        if name == table:
-            pd.read_csv(next((D / folder).glob("*.csv*"))).drop(columns=dropped).to_parquet(
-                LOGS[name][0]
-            )
 
 
 def remembered(name, work):
@@ -96,18 +55,16 @@ def rivals(name, draft):
     return json_from([*script, *columns, "--test", "--only", *only])
 
 
-for name, (files, domain, label, more) in LOGS.items():
+for name in COMPARED:
     if arguments.only and not name.startswith(tuple(arguments.only)):
         continue
-    prepare(name)
-    spec = OUT / f"{name}.yaml"
-    draft = sdsp.init(files, domain=domain, label=label, out=spec, force=True, **more)
+    draft = drafted(name, D, OUT)
     found = remembered(f"{name}-rivals", partial(rivals, name, draft))
     for refresh in ("never", "0s") if "data.history" in draft.settings else ("",):
         each = []
         for seed in range(1, arguments.seeds + 1):
             changes = {"training.seed": seed} | ({"data.refresh": refresh} if refresh else {})
-            run = partial(ours, spec, changes, OUT / "trained" / name)
+            run = partial(ours, draft.path, changes, OUT / "trained" / name)
             each.append(remembered(f"{name}-{refresh}-{seed}", run))
         found[f"sdsp {refresh}"] = {
             key: statistics.fmean(own[key] for own in each) for key in each[0]

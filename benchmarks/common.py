@@ -107,3 +107,29 @@ def outcome_of(spec: str, changes: dict, out: Path):
     summary = load_dataset(checked.settings()).summary
     record = Ledger(out).record("", trial_id(checked.trial_config(summary.domains), summary))
     return record.outcome or sdsp.train(spec, changes, out=out, progress=False).winner.outcome
+
+
+def oracle_in_process(spec, changes, out: Path):
+    """As `sdsp.oracle`, on one core and without waiting for Ray or MLflow."""
+    from sdsp.cluster.in_process import run_in_process
+    from sdsp.data.loading import load_dataset
+    from sdsp.ledger.ledger import Ledger
+    from sdsp.plans.oracle.plan import OraclePlan, oracle_spec
+    from sdsp.plans.oracle.result import read_oracle
+    from sdsp.plans.resume_check import register_plan
+    from sdsp.spec.loading import load_spec
+
+    checked, ledger = load_spec(spec, changes, to_judge=True), Ledger(out)
+    data = load_dataset(checked.settings())
+    checked = oracle_spec(checked, data)
+    with ledger.launch():
+        record = register_plan(ledger, "oracle-data", "oracle", checked, data.summary)
+        ledger.write_held_out(data.fingerprint, data.held_out)
+        run_in_process(OraclePlan(ledger, record, checked), data, checked.resources, "cpu")
+    return read_oracle(ledger, record.name)
+
+
+def seconds_of(result, kept=lambda trial: True) -> float:
+    """That an oracle's trainings took."""
+    records = (trial.record for trial in result.records if kept(trial))
+    return sum(own.finished - own.started for own in records)

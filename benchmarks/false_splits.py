@@ -1,16 +1,12 @@
 """How often `shield` and the oracle's recommendation split domains that are all alike."""
 
 import argparse
-from collections import deque
+import tempfile
+from pathlib import Path
 
-from sdsp.data.loading import load_dataset
-from sdsp.ledger.records import Proposal, Record, Trial
-from sdsp.plans.complete_trial import chosen_in
-from sdsp.plans.oracle.design import Design
-from sdsp.plans.oracle.next_runs import NextRuns
-from sdsp.plans.oracle.plan import config_of, oracle_spec
-from sdsp.spec.loading import load_spec
-from sdsp.trials.run import run_training
+from common import oracle_in_process
+
+import sdsp
 
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("method", choices=["shield", "oracle"])
@@ -20,13 +16,6 @@ options.add_argument("--rows", type=int, default=2000, help="of each domain")
 options.add_argument("--runs", type=int, default=20, help="each on data of its own")
 options.add_argument("--first", type=int, default=101, help="the first run's seed")
 arguments = options.parse_args()
-
-
-def trained(config, data) -> Trial:
-    reports = deque(run_training(config, data))
-    history = [report.validation for report in reports]
-    record = Record("complete", 0, history=history, outcome=reports[-1].outcome)
-    return Trial(Proposal(0, "", config, {}), record)
 
 
 def splits(seed: int) -> bool:
@@ -41,19 +30,13 @@ def splits(seed: int) -> bool:
         "training.seed": seed,
         "training.learning_rate": 0.01,
         "training.batch_size": 1024,
-        "oracle.estimators": [],
+        "model.most_experts": 4,
     }
-    spec = load_spec(alike, arguments.more)
-    data = load_dataset(spec.settings())
-    if arguments.method == "shield":
-        return set(chosen_in(trained(spec.trial_config(names), data))) != {
-            frozenset(range(len(names)))
-        }
-    spec, trials = oracle_spec(spec, names), {}
-    design = Design.of(spec.settings(), len(names))
-    while runs := [run for run in NextRuns.of(design, trials).wanted() if run not in trials]:
-        trials |= {run: trained(config_of(run, spec, names), data) for run in runs}
-    return bool(NextRuns.of(design, trials).routes)
+    with tempfile.TemporaryDirectory() as out:
+        if arguments.method == "shield":
+            selected = sdsp.train(alike, arguments.more, out=out, progress=False).winner.selected
+            return any(own != names for own in selected.values())
+        return bool(oracle_in_process(alike, arguments.more, Path(out)).next_runs.routes)
 
 
 count = 0

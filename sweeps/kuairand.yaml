@@ -28,6 +28,7 @@ training:
 
 oracle:
   subsets: leave_one_out
+  regret: false
 
 search:
   trials: 24

@@ -21,6 +21,7 @@ training:
   max_epochs: 40
 
 oracle:
+  folds: 0  # every seed is judged on the paper's test rows
   subsets: pairs  # 36 subsets for each seed, where `all` takes 127
 
 search:

@@ -20,6 +20,7 @@ training:
 
 oracle:
   subsets: leave_one_out
+  regret: false
 
 search:
   trials: 24

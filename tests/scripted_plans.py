@@ -75,7 +75,7 @@ def oracling(folder, spec):
 
     checked, ledger = load_spec(spec), Ledger(folder)
     data = load_dataset(checked.settings())
-    checked = oracle_spec(checked, data.encoder.domains)
+    checked = oracle_spec(checked, data)
     with ledger.launch():
         record = register_plan(
             ledger, f"oracle-{checked.oracle.kind}", "oracle", checked, data.summary
@@ -104,7 +104,7 @@ def scripted_skill(skill, learned=None, distances=None):
     from support import click_scores
 
     from sdsp.ledger.records import Proposal
-    from sdsp.plans.oracle.design import Run
+    from sdsp.plans.oracle.runs import Run
     from sdsp.trials.execution import Progress
 
     def script(config, data):

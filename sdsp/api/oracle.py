@@ -7,6 +7,7 @@ from sdsp.api.winner import WinnerOf, check_same_data, finished_sweep
 from sdsp.data.dataset import Dataset
 from sdsp.data.loading import load_dataset
 from sdsp.ledger.ledger import Ledger
+from sdsp.plans.oracle.forecast import Forecast
 from sdsp.plans.oracle.plan import OraclePlan, oracle_spec
 from sdsp.plans.oracle.result import OracleResult, read_oracle
 from sdsp.plans.progress import announce
@@ -50,7 +51,7 @@ def oracle(
         return read_oracle(ledger, name)
     data = load_dataset(checked.settings())
     check_same_data(sweep, data)
-    checked = oracle_spec(checked, data.encoder.domains)
+    checked = oracle_spec(checked, data)
     with launching(ledger, name, "oracle", checked, data, tracking_uri) as record:
         subsets = OraclePlan(ledger, record, checked)
         if progress:
@@ -70,6 +71,8 @@ def _default_name(spec: Spec, sweep: Result | None) -> str:
 def _announce(
     plan: OraclePlan, spec: Spec, data: Dataset, sweep: Result | None, address: str | None
 ) -> None:
-    configs, peak = plan.untrained(), sweep.domains.best_epoch.max() if sweep else None
-    seconds = DurationModel(data, spec.resources.cpus).seconds(configs, peak)
-    announce(plan.announcement(len(configs), seconds, local_slots(spec, len(configs), address)))
+    peak = sweep.domains.best_epoch.max() if sweep else None
+    slots = local_slots(spec, len(plan.untrained()), address)
+    forecast = Forecast(plan, DurationModel(data, spec.resources.cpus), peak, slots)
+    announce(forecast.opening())
+    plan.on_round = lambda purpose, count: announce(forecast.addition(purpose, count))

@@ -26,6 +26,7 @@ class TrainingConfig:
     checkpoint: CheckpointRule = "auto"
     seed: int = setting(1, ge=0, lt=2**32)
     domains: list[str] | None = extra(None)
+    scale_to_subset: bool = extra(False)
     exact: bool = False
 
 

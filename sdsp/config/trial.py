@@ -13,9 +13,7 @@ from sdsp.protocols.method import ChoosingMethod, Method
 from sdsp.protocols.metric import Metric
 from sdsp.protocols.task import Task
 
-# No keys of a spec. An oracle sets them.
-FOLD = "fold"  # the trial trains on this `Fold` of the data, and is judged on it
-ESTIMATOR = "estimator"  # in records of earlier releases: the trial estimated transfer, by this
+FOLD = "fold"  # no key of a spec: an oracle's trial trains on this `Fold`, and is judged on it
 
 
 class TrialConfig(Mapping[str, Any]):
@@ -55,8 +53,9 @@ class TrialConfig(Mapping[str, Any]):
         return self._values.get(FOLD)
 
     @property
-    def estimator(self) -> str | None:
-        return self._values.get(ESTIMATOR)
+    def judged_on(self) -> str:
+        """What people call the rows of its outcome's `test` scores."""
+        return "judged" if self.fold else "test"
 
     @property
     def model_class(self) -> Any:

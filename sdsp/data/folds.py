@@ -36,6 +36,13 @@ def fold_of(data: Dataset, fold: Fold) -> Dataset:
     return found
 
 
+def training_share(data: Dataset, fold: Fold) -> float:
+    """About how many rows it trains on, for each of the data's own training rows."""
+    train, validation = (len(data.splits[name].labels) for name in SPLITS[:2])
+    judged = _JUDGED_IN_TIME * (fold.number % fold.of + 1) if data.is_in_order else 1
+    return (1 - judged / fold.of) * (1 - _FOR_STOPPING) * (train + validation) / train
+
+
 def fold_splits(data: Dataset, fold: Fold) -> np.ndarray:
     """For the training and then the validation rows: a position in `SPLITS`, or -1."""
     parts = [data.splits[name] for name in SPLITS[:2]]
@@ -52,7 +59,7 @@ def fold_splits(data: Dataset, fold: Fold) -> np.ndarray:
 def _drawn(units: np.ndarray, fold: Fold) -> np.ndarray:
     """Each round of folds deals the units anew, and judges every one of them once."""
     rotation, index = divmod(fold.number, fold.of)
-    places = joint_hash(units.astype(np.uint64), np.uint64(rotation)) / 2.0**64
+    places = joint_hash(units.astype(np.uint64), np.array(rotation, np.uint64)) / 2.0**64
     onwards = (places * fold.of - index) % fold.of  # in folds, from the start of the judged one
     stops = onwards < 1 + (fold.of - 1) * _FOR_STOPPING
     return np.select([onwards < 1, stops], [2, 1], 0).astype(np.int8)

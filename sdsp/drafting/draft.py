@@ -19,7 +19,7 @@ from sdsp.drafting.history import ids_with_history, is_in_order_of_time, sequenc
 from sdsp.drafting.profile import Profile
 from sdsp.drafting.role import Role
 from sdsp.drafting.roles import Column, roles_of
-from sdsp.drafting.training import WITH_HISTORY, training_for
+from sdsp.drafting.training import training_for, with_history
 from sdsp.drafting.unrepeated_ids import unrepeated_ids
 from sdsp.drafting.user_and_item import asked_columns, crossed_columns, item_column, user_column
 from sdsp.errors import InputError
@@ -133,7 +133,7 @@ def draft_of(profile: Profile, given: Settings, path: Path, item: str | None = N
     }
     crossed = crossed_columns(columns, roles, pair, asked)
     training = training_for(profile.rows, len(profile.domains), crossed, table.has_ratings)
-    training |= WITH_HISTORY if history else {}
+    training = with_history(training) if history else training
     # A plain value that the user gives is not searched.
     chosen = {k: v for k, v in (found | training).items() if v is not None}
     first = {key: given[key] for key in ("data.source", "data.path", "data.domain", "data.label")}

@@ -5,15 +5,21 @@ import math
 from sdsp.config import Settings
 
 _LARGE_LOG = 2_000_000
-_MOST_FOR_EVERY_SUBSET = 5
+_MOST_WITH_OWN_EXPERTS, _EXPERTS_FOR_MORE = 8, 4  # domains. More experts only take longer
 # Embedding L2 times the training rows. The loss is a mean, so this is one prior for any size.
 _PRIOR, _TRAINING_SHARE, _L2_LIMITS = 24, 0.8, (1e-6, 1e-3)
-WITH_HISTORY = {
+_WITH_HISTORY = {
     "training.id_dropout": 0.4,
     # The history then says most of what an id can, so a wide model only takes longer.
     "search.space.model.embedding_width": [8, 16],
-    "search.space.model.layer_scale": [1, 2],
 }
+_SCALES_WITH_HISTORY = [1, 2]
+
+
+def with_history(training: Settings) -> Settings:
+    """The search still includes the plain values."""
+    scales = sorted({*_SCALES_WITH_HISTORY, training["model.layer_scale"] or 1})
+    return training | _WITH_HISTORY | {"search.space.model.layer_scale": scales}
 
 
 def recipe_for(rows: int, crossed: list[str] | None, graded: bool) -> Settings:
@@ -50,7 +56,8 @@ def training_for(rows: int, domains: int, crossed: list[str] | None, graded: boo
         "selection.prototypes": [5, 10, 15, 20],
     }
     return {
-        "model.experts": domains,
+        "model.experts": domains if domains <= _MOST_WITH_OWN_EXPERTS else None,
+        "model.most_experts": _EXPERTS_FOR_MORE if domains > _MOST_WITH_OWN_EXPERTS else None,
         "selection.method": "none",  # the other selection keys are for when SDSP is drawn
         "selection.gate": "logit",  # the released gate's jump at each new mask costs AUC
         **recipe,
@@ -58,7 +65,6 @@ def training_for(rows: int, domains: int, crossed: list[str] | None, graded: boo
         **_pace(rows),
         "search.trials": 24,
         **{f"search.space.{key}": values for key, values in space.items()},
-        "oracle.subsets": "leave_one_out" if domains > _MOST_FOR_EVERY_SUBSET else None,
     }
 
 

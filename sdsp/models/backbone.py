@@ -38,6 +38,7 @@ class MaskableConfig(ModelConfig):
     """For backbones that mix experts which domains can own, and so work with selection."""
 
     experts: int | list[int] | None = None  # a total, a count per domain, or one each
+    most_experts: int | None = extra(None, ge=1, le=1024)  # limits one each, where none are masked
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, pairwise
 from typing import Any
 
@@ -35,7 +36,16 @@ def chosen_in(trial: Trial) -> tuple[Subset, ...]:
 @dataclass(frozen=True)
 class CompleteTrial:
     trial: Trial
-    data: DataSummary
+    of_plan: DataSummary
+
+    @cached_property
+    def data(self) -> DataSummary:
+        fold = self.outcome.fold
+        return (
+            replace(self.of_plan, rows=fold.rows, positives=fold.positives)
+            if fold
+            else self.of_plan
+        )
 
     @property
     def domains(self) -> list[str]:
@@ -47,7 +57,8 @@ class CompleteTrial:
 
     @property
     def doubts(self) -> list[str]:
-        return self.config.task.doubts(self.outcome, self.trained, self.data)
+        task = self.config.task
+        return [] if self.config.fold else task.doubts(self.outcome, self.trained, self.data)
 
     @property
     def outcome(self) -> Outcome:
@@ -133,7 +144,8 @@ class CompleteTrial:
         config, notes = self.config, []
         if self.models:
             notes.append(self.routing)
-        notes += config.task.domain_notes(self.outcome, self.trained, self.data)
+        if not config.fold:
+            notes += config.task.domain_notes(self.outcome, self.trained, self.data)
         if self.masks:
             notes.append(
                 f"The chosen domains come from one seed ({config.training.seed}); "

@@ -70,6 +70,6 @@ def work_ahead(trainings: int, seconds: float, slots: int | None) -> str:
 
 
 def _duration(seconds: float) -> str:
-    if not (minutes := round(seconds / 60)):
-        return "half a minute"
+    if (minutes := round(seconds / 60)) < 3:
+        return f"{max(round(seconds / 5), 1) * 5} seconds"
     return count_of(minutes, "minute") if minutes < 120 else f"{minutes / 60:,.0f} hours"

@@ -90,5 +90,5 @@ def _definition(plan: PlanRecord) -> dict[str, Any]:
     plain = {key: value for key, value in plan.settings.items() if key.startswith(TRIAL_SECTIONS)}
     if plain.get("model.experts", 0) is None:
         plain["model.experts"] = len(plan.data.domains)
-    plain |= {key: plan.settings[key] for key in kind_of(plan).fixed_keys}
+    plain |= {key: plan.settings.get(key) or 0 for key in kind_of(plan).fixed_keys}
     return with_former_defaults(extras_turned_off() | plain) | plan.space

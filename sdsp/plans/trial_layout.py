@@ -29,7 +29,7 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
     """Everything after the first score is of the test rows."""
     task, outcome, data = trial.trial.task, trial.outcome, trial.data
     metric, test, trained = task.main_metric, outcome.test, trial.trained
-    included = np.isin(data.domains, trained)
+    included, rows = np.isin(data.domains, trained), trial.config.judged_on
 
     def counts(of: list[int]) -> list[str]:
         return [f"{count:,}" for count in (*of, np.sum(of, where=included))]
@@ -38,10 +38,10 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
         return list(map(score, (*of.by_domain[name], of.overall[name])))
 
     columns = {f"val. {task.label}": scores(outcome.validation, metric)}
-    columns["test rows"] = counts(data.rows["test"])
+    columns[f"{rows} rows"] = counts(data.rows["test"])
     if data.positives:
         columns["positives"] = counts(data.positives["test"])
-    columns[f"test {task.label}"] = scores(test, metric)
+    columns[f"{rows} {task.label}"] = scores(test, metric)
     columns |= {
         task.label_of(name): scores(test, name)
         for name in task.table_metrics
@@ -59,7 +59,7 @@ def _domain_table(trial: CompleteTrial) -> TextTable:
     for other, summary in others:
         own = {
             f"val. {task.label}": score(outcome.validation.overall[summary]),
-            f"test {task.label}": score(test.overall[summary]),
+            f"{rows} {task.label}": score(test.overall[summary]),
         }
         table.append([other, *(own.get(column, "") for column in columns), ""])
     return [*table, [name, *whole, ""]]

@@ -73,8 +73,9 @@ class Method:
         """Any settings that it spells one way or overrules, once the domains are known."""
         return {}
 
-    def expected_epochs(self, of_one_training: float, patience: float, domains: int) -> float:
-        return of_one_training
+    def expected_trainings(self, domains: int) -> float:
+        """Its time, in trainings on all domains."""
+        return 1
 
     def first_mask(self, domains: list[str]) -> np.ndarray:
         return np.ones((len(domains), len(domains)), bool)

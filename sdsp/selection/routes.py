@@ -1,6 +1,7 @@
-"""Which domains get a model of their own, judged on validation rows. Domains are numbers here."""
+"""Which domains get a model of their own, judged without test rows. Domains are numbers here."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from sdsp.training.paired_gain import gain_of
@@ -10,11 +11,11 @@ from sdsp.training.subsets import Subset as Subset
 Routes = dict[int, Subset]
 """For each domain that leaves the shared model, the domains that its own is trained on."""
 ScoresBySubset = Mapping[Subset, Sequence[ValidationScores]]
-"""Of each subset's training, seed by seed."""
+"""Of each subset's training, seed by seed. Some may go on to more seeds than others."""
 
-# Standard errors by which a subset must beat sharing everything, to be trained in full and for a
-# domain to join it. Neither is evidence enough for another model: see `sure_routes`.
-WORTH_TRAINING, WORTH_JOINING = 0.5, 1.25
+# Standard errors by which a subset must beat sharing everything for a domain to join it. That is
+# not evidence enough for another model: see `sure_routes`.
+WORTH_JOINING = 1.25
 
 
 def least_gain(
@@ -25,24 +26,22 @@ def least_gain(
 ) -> float:
     """The domain's mean gain over paired seeds, less so many standard errors. NaN if undefined."""
     gain = gain_of([domain], ours, theirs)
-    return gain.mean - standard_errors * gain.error if standard_errors else gain.mean
+    return gain.mean - standard_errors * gain.error
 
 
-def sure_routes(
-    scores: ScoresBySubset, everyone: Subset, most: int, also_tried: Iterable[Subset] = ()
-) -> Routes:
+def sure_routes(scores: ScoresBySubset, everyone: Subset, most: int) -> Routes:
     """The first model is added only for a gain that luck would not give the best of all tried.
 
     That is the gain of one of its domains, or the mean gain of all or of all but one. Once the
     domains are known to differ, a further model counts as one try for each domain, and as a single
     one if it only keeps out those that have left.
     """
-    tried = {*scores, *also_tried} - {everyone}
+    tried = scores.keys() - {everyone}
     comparisons = sum({1: 1, 2: 3}.get(len(subset), 2 * len(subset) + 1) for subset in tried)
 
     def has_evidence(subset: Subset, routes: Routes) -> bool:
         ours, so_far = scores[subset], _served(scores, routes)
-        judged = [d for d in sorted(subset) if all(own.judges(d) for own in (*ours, *so_far))]
+        judged = [d for d in sorted(subset) if math.isfinite(gain_of([d], ours, so_far).mean)]
         judged.sort(key=lambda d: gain_of([d], ours, so_far).mean)
         tries = tries_together = comparisons
         if moved := {domain for domain, own in routes.items() if own != everyone}:
@@ -93,12 +92,13 @@ def likely_routes(
 def _served(scores: ScoresBySubset, routes: Routes) -> list[ValidationScores]:
     """Seed by seed, each domain's scores under its own model."""
     found = []
-    for by_domain in zip(*(scores[subset] for subset in routes.values()), strict=True):
-        first = by_domain[0]
+    for seed in range(max(len(scores[subset]) for subset in routes.values())):
+        first = next(scores[own][seed] for own in routes.values() if seed < len(scores[own]))
         values, influences = list(first.merits), list(first.influences or ())
-        for domain, own in zip(routes, by_domain, strict=True):
-            values[domain] = own.merits[domain]
-            if own.influences:
+        for domain, subset in routes.items():
+            own = scores[subset][seed] if seed < len(scores[subset]) else None
+            values[domain] = own.merits[domain] if own else None
+            if own and own.influences:
                 influences[domain] = own.influences[domain]
         found.append(ValidationScores(values, influences or None))
     return found

@@ -11,7 +11,7 @@ from sdsp.models.trainable import Weights
 from sdsp.protocols.method import Method
 from sdsp.selection.routes import Routes, Subset
 from sdsp.training.loop import Training, TrainingUpdate
-from sdsp.training.results import ValidationScores
+from sdsp.training.results import Outcome, ValidationScores
 from sdsp.training.subsets import SubsetTrainings
 
 
@@ -20,24 +20,32 @@ class Groups:
 
     def __init__(self, shared: Training) -> None:
         self.shared, self.epochs = shared, 0.0
-        self.trainings = SubsetTrainings(shared.config, shared.data, shared.network.device)
-        self.weights: dict[Subset, list[Weights]] = {}
+        self.trainings = SubsetTrainings(shared.config, shared.whole_data, shared.network.device)
+        self._weights: dict[Subset, list[Weights]] = {}
 
-    def train(self, subset: Subset) -> ValidationScores:
+    def try_out(self, subset: Subset, keep: bool = False) -> tuple[ValidationScores, Outcome]:
+        """Unless it keeps the weights, `weights` trains them again: all would not fit in memory."""
         training = self.trainings.on(subset)
         (last,) = deque(training.run(), maxlen=1)
+        assert last.outcome
         self.epochs += last.validation.epoch * self.trainings.share(subset)
-        self.weights[subset] = training.served
-        return training.validation_scores()
+        if keep:
+            self._weights[subset] = training.served
+        return training.validation_scores(), last.outcome
+
+    def weights(self, subset: Subset) -> list[Weights]:
+        if subset not in self._weights:
+            self.try_out(subset, keep=True)
+        return self._weights[subset]
 
 
 class RoutingMethod(Method):
     routes_domains = True
-    trainings_at_once = 3  # the shared one, a warm-up, and a branch or a group
+    trainings_at_once = 3  # the shared one, a subset's, and the weights of the groups
 
     @abstractmethod
     def route(self, groups: Groups) -> Routes:
-        """It must have trained every group in them."""
+        """It may try out any subsets."""
 
     def checked(self, domains: list[str], trained: list[str]) -> Settings:
         return {"training.checkpoint": "per_domain"}  # or the largest would stop every group
@@ -58,7 +66,7 @@ def _run(shared: Training, route: Callable[[Groups], Routes]) -> Generator[Train
         for d, row in enumerate(last.validation.selected)
     ]
     weights = [
-        groups.weights[routes[d]][d] if d in routes else own for d, own in enumerate(shared.served)
+        groups.weights(routes[d])[d] if d in routes else own for d, own in enumerate(shared.served)
     ]
     report = shared.finish(last.validation, weights)
     assert report.outcome

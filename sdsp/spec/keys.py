@@ -35,7 +35,7 @@ SdspExhibit = Literal[
 ]
 MsdcrExhibit = Literal["msdcr-comparison", "msdcr-ablation", "msdcr-sizes"]
 Exhibit = Literal[SdspExhibit, MsdcrExhibit]
-Subsets = Literal["all", "joint", "sampled", "pairs", "leave_one_out", "estimated"]
+Subsets = Literal["auto", "all", "joint", "sampled", "pairs", "leave_one_out", "estimated"]
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,17 @@ class SearchConfig:
 @dataclass(frozen=True)
 class OracleConfig:
     kind: Literal["data", "mask"] = "data"
-    subsets: Subsets = "all"
+    subsets: Subsets = "auto"
+    folds: int = setting(5, ge=0, le=100)
     seeds: int = setting(5, ge=1, le=1000)
+    max_seeds: int | None = setting(None, ge=1, le=1000)
+    regret: bool | None = None
     samples: int = setting(1, ge=1, le=1000)
-    budget: int = setting(1000, ge=1, le=100_000)
+    budget: int | None = setting(None, ge=1, le=100_000)
     margin: float = setting(0.001, ge=0, le=0.5)
+    sharing_margin: float = setting(0.005, ge=0, le=0.5)
     false_discovery_rate: float = setting(0.05, gt=0, le=0.5)
-    estimators: list[Literal["branches"]] = field(default_factory=lambda: ["branches"])
+    estimators: list[Literal["swaps", "branches"]] = field(default_factory=lambda: ["swaps"])
     max_models: int = setting(4, ge=1, le=64)
 
 

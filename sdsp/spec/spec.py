@@ -72,7 +72,11 @@ class Spec:
         changes = method.checked(domains, trained)
         changes["training.domains"] = None if trained == domains else trained
         if "model.experts" in config:
-            changes["model.experts"] = _check_experts(config.model.experts, domains, method.masks)
+            experts, most = config.model.experts, config.model.most_experts
+            if experts is None and most and not method.masks:
+                experts = min(most, len(domains))
+            changes["model.experts"] = _check_experts(experts, domains, method.masks)
+            changes["model.most_experts"] = None
         if training.embedding_l2 == training.l2:
             changes["training.embedding_l2"] = None
         if training.grading:

@@ -1,14 +1,15 @@
-"""The test that a training makes as it runs: is a gain on validation rows more than luck?
+"""The test that a training makes as it runs: is a gain more than luck?
 
 It uses the same influences as `intervals`, but must decide from one seed, and without scipy, which
 training does not need. Its standard error steers choices and is never reported.
 """
 
-from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+
+from sdsp.stats.pooling import Pooled
 
 _FALSE_ALARMS = 0.04  # of runs. The noise is only estimated, so this is under the 5% promised
 _LEAST_GAIN = 0.001  # no second model is worth less
@@ -22,13 +23,12 @@ class Gain(NamedTuple):
     groups: int = 0  # of users, that the standard error rests on
 
     @classmethod
-    def of(cls, by_seed: np.ndarray, influences: Sequence[np.ndarray]) -> "Gain":
-        """From each seed's gain, and any influences of groups of users, which are averaged."""
-        seeds, of_one_seed = len(by_seed), 0 if influences else np.nan
-        between_seeds = by_seed.var(ddof=1) / seeds if seeds > 1 else of_one_seed
-        moves = np.mean(influences, 0) if influences else np.zeros(1)
-        error = (between_seeds + np.square(moves).sum()) ** 0.5
-        return cls(float(by_seed.mean()), float(error), int(np.count_nonzero(moves)) or seeds)
+    def of(cls, pooled: Pooled, has_influences: bool) -> "Gain":
+        """The spread of the seeds adds to the luck of the users, which errs on the safe side."""
+        moves, seeds = pooled.moves.sum(0), len(pooled.deviations)
+        error = (np.square(pooled.deviations).sum() + np.square(moves).sum()) ** 0.5
+        error = error if has_influences or seeds > 1 else np.nan
+        return cls(float(pooled.mean), float(error), int(np.count_nonzero(moves)) or seeds)
 
     def is_sure(self, tries: int) -> bool:
         """As the best of so many comparisons (Bonferroni), by Student's t."""

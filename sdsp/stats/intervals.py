@@ -13,11 +13,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import stdtrit
 
+from sdsp.stats.pooling import Pooled
+
 ERROR_RATE = 0.05
 POWER = 0.8
 # Users are pooled into this many groups, which bounds memory and leaves the variance unbiased.
 GROUPS = 1024
 _MOST_SEEDS = 1000
+_FEWEST_FOLDS, _MOST_BORROWED = 1.2, 8
 _LEAST_P = 1e-12  # a t quantile loses its precision beyond this
 
 
@@ -48,6 +51,7 @@ class Estimates:
     user_variance: np.ndarray  # what no number of seeds removes
     groups: np.ndarray  # of users, that the user variance rests on
     seeds: int | np.ndarray
+    spread_rests_on: int | np.ndarray  # so many values, which can be more than the seeds
 
     @classmethod
     def of(cls, by_seed: Iterable[tuple[np.ndarray, np.ndarray]], groups: np.ndarray) -> Self:
@@ -63,12 +67,32 @@ class Estimates:
             spread = ((np.array(values) - mean) ** 2).sum(0) / (seeds - 1)
             shared = np.maximum((total**2).sum(-1) - squares, 0) / (seeds * (seeds - 1))
             least, unbiasing = np.maximum(squares / seeds - shared, 0), groups / (groups - 1)
-            return cls(mean, spread, least * unbiasing, shared * unbiasing, groups, seeds)
+            return cls(mean, spread, least * unbiasing, shared * unbiasing, groups, seeds, seeds)
+
+    @classmethod
+    def of_folds(cls, pooled: Pooled, groups: np.ndarray, peers: int = 0) -> Self:
+        """From seeds that were each judged on a fold.
+
+        Five folds tell little of a spread. But it is about the same multiple of the rows' own
+        noise throughout a family, so each estimate borrows from the `peers` independent others.
+        """
+        seeds, own = pooled.seeds, (pooled.moves**2).sum((0, -1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            seeds = np.where(seeds > _FEWEST_FOLDS, seeds, np.nan)
+            shared = np.maximum((pooled.moves.sum(0) ** 2).sum(-1) - own, 0) / (1 - 1 / seeds)
+            least, unbiasing = np.maximum(own - shared / seeds, 0), groups / (groups - 1)
+            spread = (pooled.deviations**2).sum(0)
+            multiples = np.ma.masked_invalid(spread / least)
+        borrowed = np.minimum(peers * (seeds - 1), _MOST_BORROWED) if multiples.count() else 0
+        usual = max(float(np.ma.filled(multiples.mean(), 1)), 1)
+        spread = ((seeds - 1) * spread + borrowed * usual * least) / (seeds - 1 + borrowed)
+        variances = seeds * spread, seeds * least * unbiasing, shared * unbiasing
+        return cls(pooled.mean, *variances, groups, seeds, seeds + borrowed)
 
     @classmethod
     def stack(cls, each: Sequence[Self]) -> Self:
         """Single estimates as one family. They may rest on different seeds."""
-        return cls(*np.array(list(map(astuple, each)), float).reshape(-1, 6).T)
+        return cls(*np.array(list(map(astuple, each)), float).reshape(-1, 7).T)
 
     def half_width(
         self, error_rate: float | np.ndarray = ERROR_RATE, seeds: float | None = None
@@ -79,10 +103,16 @@ class Estimates:
         few seeds happen to agree.
         """
         count = seeds or self.seeds
-        few, many = t_quantile(count, error_rate) ** 2, t_quantile(self.groups, error_rate) ** 2
+        few = t_quantile(self.spread_rests_on + count - self.seeds, error_rate) ** 2
+        many = t_quantile(self.groups, error_rate) ** 2
         # On few rows an AUC takes few values, and seeds can agree exactly by luck.
         of_one_seed = np.maximum(few * self.seed_variance, many * self.least_seed_variance)
         return np.asarray(np.sqrt(of_one_seed / count + many * self.user_variance))
+
+    def least_half_width(self) -> np.ndarray:
+        """What further seeds could bring it to. About half of a fold's noise is its seed's."""
+        variance = self.least_seed_variance / self.seeds / 2 + self.user_variance
+        return np.asarray(t_quantile(self.groups) * np.sqrt(variance))
 
     def p_values(self, distance: np.ndarray | None = None) -> np.ndarray:
         """The error rate at which each interval reaches just that far, by default to zero.

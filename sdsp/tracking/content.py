@@ -82,7 +82,7 @@ def best_metrics(trial: Trial, names: list[str]) -> dict[str, float | None]:
     if record.outcome:
         return (
             _scores("best_validation", record.outcome.validation, names)
-            | _scores("test", record.outcome.test, names)
+            | _scores(trial.proposal.config.judged_on, record.outcome.test, names)
             | {"best_epoch": record.history[max(record.outcome.best_points)].epoch}
         )
     if record.state == "pruned":

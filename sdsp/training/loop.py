@@ -25,8 +25,8 @@ from sdsp.training.optimizer import Adam
 from sdsp.training.paired_gain import gain_of
 from sdsp.training.results import Matrix, Outcome, Scores, Validation, ValidationScores, as_matrix
 from sdsp.training.runtime import random_state, restore_random_state
-from sdsp.training.sampler import steps_for
-from sdsp.training.schedule import Budget, validation_steps
+from sdsp.training.scaling import scaled_to
+from sdsp.training.schedule import budget_of, validation_steps
 from sdsp.training.selector import Selector
 
 _AVERAGES_AN_EPOCH = 32, 8  # fewer with lazy rows, all of which must first be brought up to date
@@ -51,28 +51,24 @@ class Training:
         data: Dataset,
         device: torch.device,
         stacked: bool = False,
-        start: Weights | None = None,
     ) -> None:
-        """`start` has weights to begin from, in place of some that the seed would draw."""
+        self.whole_data = data
         data = fold_of(data, Fold(*config.fold)) if config.fold else data
         self.config, self.data, method = config, data, config.method
+        counts = data.splits["train"].rows.counts
+        trained = np.isin(data.encoder.domains, config.trained(data.encoder.domains))
+        config = scaled_to(config, float(counts[trained].sum() / counts.sum()))
         settings = config.training
         batch_seed, selection_seed = np.random.SeedSequence(settings.seed).spawn(2)
 
         # Drawn on the CPU and before the prototypes: one seed starts every method and every
         # device from the same network.
         torch.manual_seed(settings.seed)
-        self.task = config.task.training_class(config, data, batch_seed, device, start)
+        self.task = config.task.training_class(config, data, batch_seed, device)
         self.network, self._included = self.task.network, self.task.included
 
-        # A subset has shorter epochs, and must not be stopped sooner for that.
-        steps_per_epoch = self.task.sampler.steps_per_epoch
-        steps_of_all = steps_for(len(data.splits["train"].labels), settings.batch_size)
-        stretch = max(steps_of_all / steps_per_epoch, 1)
-        self._rule, self._budget = (
-            settings.checkpoint,
-            Budget.of(settings, steps_per_epoch, stretch),
-        )
+        steps_per_epoch, self._rule = self.task.sampler.steps_per_epoch, settings.checkpoint
+        self._budget = budget_of(self.config, int(counts.sum()), steps_per_epoch)
 
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.
@@ -260,10 +256,6 @@ class Training:
     @property
     def validations(self) -> int:
         return self._stopping.seen
-
-    def waited(self, epoch: float) -> float:
-        """The epochs since any domain improved."""
-        return self._stopping.waited(epoch)
 
     def validation_scores(self, points: Sequence[Point] = ()) -> ValidationScores:
         """This leaves other weights in the network, so it comes after the last step."""

@@ -1,26 +1,35 @@
-"""Whether one model beats another on validation rows by more than luck would give."""
+"""Whether one model beats another, on the rows that choose, by more than luck would give."""
 
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from sdsp.stats.gain import Gain
+from sdsp.stats.pooling import Pooled
 from sdsp.training.results import ValidationScores
 
 
 def gain_of(
     domains: Collection[int], ours: Sequence[ValidationScores], theirs: Sequence[ValidationScores]
 ) -> Gain:
-    """The mean over some domains, and over paired seeds."""
-    pairs = list(zip(ours, theirs, strict=True))
-    merits = np.array([[[own.merits[d] for d in domains] for own in pair] for pair in pairs], float)
-    gains = (merits[:, 0] - merits[:, 1]).mean(1)
-    if not all(own.judges(d) for own in (*ours, *theirs) for d in domains):
-        return Gain(float(gains.mean()))
-    each = [
-        np.subtract(one.influences[d], other.influences[d])
-        for one, other in pairs
-        if one.influences and other.influences
-        for d in domains
-    ]
-    return Gain.of(gains, each)
+    """The mean over some domains, and over the first seeds, as far as both have them."""
+    pairs = zip(ours, theirs, strict=False)
+    each = [[_paired(one, other, d) for d in domains] for one, other in pairs]
+    values, weights = (np.array([[own[n] for own in row] for row in each]) for n in (0, 2))
+    moves = [own[1] for row in each for own in row]
+    influences = np.array(np.broadcast_arrays(*moves)).reshape(*values.shape, -1)
+    has_influences = bool(ours[0].influences and theirs[0].influences)
+    return Gain.of(Pooled.of(values, influences, weights).averaged(), has_influences)
+
+
+def _paired(
+    one: ValidationScores, other: ValidationScores, domain: int
+) -> tuple[float, np.ndarray, float]:
+    """The gain, its influences and its weight."""
+    ours, theirs = one.merits[domain], other.merits[domain]
+    if ours is None or theirs is None or not (one.judges(domain) and other.judges(domain)):
+        return np.nan, np.zeros(1), 0
+    moves = np.zeros(1)
+    if one.influences and other.influences:
+        moves = np.subtract(one.influences[domain], other.influences[domain])
+    return ours - theirs, moves, one.scarce[domain] if one.scarce else 1

@@ -81,7 +81,7 @@ class Swaps:
 
 @dataclass(frozen=True)
 class Estimate:
-    """As earlier releases stored it, from a trial of its own."""
+    """Of transfer. Earlier releases stored one as the outcome of a trial of its own."""
 
     gains: dict[str, Matrix]  # by the measure that it stands in for
     seconds: float

@@ -7,6 +7,8 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from sdsp.config.sections import USUAL_EPOCHS, TrainingConfig
+from sdsp.config.trial import TrialConfig
+from sdsp.training.sampler import steps_for
 
 _STEPS_UNLESS_LIMITED = 1000  # the least that the default limit on epochs allows
 
@@ -19,13 +21,27 @@ class Budget(NamedTuple):
     widest_gap: int  # validation intervals that a long training may skip
 
     @classmethod
-    def of(cls, training: TrainingConfig, steps_per_epoch: int, stretch: float = 1) -> "Budget":
-        """Epochs that are shorter by `stretch` get the same limit and patience in steps."""
-        patience = max(training.patience * stretch, training.patience_steps / steps_per_epoch)
+    def of(
+        cls,
+        training: TrainingConfig,
+        steps_per_epoch: int,
+        stretch: float = 1,
+        waits_longer: bool = True,
+    ) -> "Budget":
+        """Epochs that are shorter by `stretch` get the same limit in steps, and maybe patience."""
+        patience = training.patience * (stretch if waits_longer else 1)
+        patience = max(patience, training.patience_steps / steps_per_epoch)
         if training.max_epochs is None:
             stretch = max(stretch, _STEPS_UNLESS_LIMITED / (USUAL_EPOCHS * steps_per_epoch))
         epochs = math.ceil(round((training.max_epochs or USUAL_EPOCHS) * stretch, 6))
         return cls(epochs, round(patience, 6), int(stretch))
+
+
+def budget_of(config: TrialConfig, rows_of_all: int, steps_per_epoch: int) -> Budget:
+    """A subset has shorter epochs, and must not be stopped sooner for that."""
+    training = config.training
+    stretch = max(steps_for(rows_of_all, training.batch_size) / steps_per_epoch, 1)
+    return Budget.of(training, steps_per_epoch, stretch, not training.scale_to_subset)
 
 
 class ValidationStep(NamedTuple):

@@ -22,8 +22,7 @@ _STEPS_BEFORE_CAPTURE = 3
 
 
 def can_stack(config: TrialConfig) -> bool:
-    is_plain = config.method.stackable and not config.estimator
-    return is_plain and vars(config.model_class).get("stackable", False)
+    return config.method.stackable and vars(config.model_class).get("stackable", False)
 
 
 def free_keys(config: TrialConfig) -> set[str]:

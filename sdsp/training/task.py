@@ -37,9 +37,8 @@ class TrainingTask(ABC):
         data: Dataset,
         seed: np.random.SeedSequence,
         device: torch.device,
-        start: Weights | None,
     ) -> None:
-        """`seed` is for the batches. `start` has weights in place of some that would be drawn."""
+        """`seed` is for the batches."""
         self.config, self.data, self.device = config, data, device
         domains = data.encoder.domains
         self.included = np.isin(domains, config.trained(domains))

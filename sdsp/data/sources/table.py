@@ -253,7 +253,7 @@ class TableSource(FeatureKeys, HistoryKeys, FileFormat):
 
     @property
     def _reads_times(self) -> bool:
-        return self.split in ("time", "column") or bool(self.history)
+        return self.split in ("time", "column", "files") or bool(self.history)
 
     @cached_property
     def _keys(self) -> set[str]:

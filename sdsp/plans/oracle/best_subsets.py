@@ -9,40 +9,40 @@ import numpy as np
 
 from sdsp.plans.complete_trial import CompleteTrial, chosen_in
 from sdsp.plans.oracle.contrasts import Contrasts, Effects, gain
-from sdsp.plans.oracle.design import Run, Sharing
-from sdsp.selection.routes import Subset
+from sdsp.plans.oracle.runs import Run, Sharing
 from sdsp.stats.agreement import is_prefix
 
 
 class BestSubsets:
-    """Chosen on validation rows, and only then scored on test rows. A tie goes to the larger."""
+    """A tie goes to the larger. A seed's gain is that of a choice made without its judged rows."""
 
     def __init__(self, contrasts: Contrasts) -> None:
         self._contrasts, design = contrasts, contrasts.design
+        self.sets = self._chosen()
+        self.runs = design.measuring(self.sets)
+        self.runs_of = dict.fromkeys(contrasts.seeds, self.runs)
+        if design.config.folds:
+            self.runs_of = {seed: design.measuring(self._chosen(seed)) for seed in contrasts.seeds}
+        self.over_sharing = contrasts.effects(
+            lambda s: [gain(d, run, design.baseline) for d, run in enumerate(self.runs_of[s])],
+            design.domains,
+        )
+
+    def score(self, domain: int) -> float:
+        return self._contrasts.mean_score(lambda seed: self.runs_of[seed][domain], domain)
+
+    def _chosen(self, but: int | None = None) -> Sharing:
+        design, value = self._contrasts.design, self._contrasts.choice_score
         domains = range(design.domains)
         if design.config.subsets == "joint":
-            self.sets: Sharing = max(product(*map(design.candidates, domains)), key=self._overall)
-        else:
-            self.sets = tuple(map(self._best_for, domains))
-        self.runs = design.measuring(self.sets)
-        gains = [gain(d, run, design.baseline) for d, run in enumerate(self.runs)]
-        self.over_sharing = contrasts.effects(lambda seed: gains, design.domains)
+            return max(product(*map(design.candidates, domains)), key=self._overall)
+        return tuple(
+            max(design.candidates(d), key=lambda own: value(design.sharing(d, own), d, but))
+            for d in domains
+        )
 
     def _overall(self, sharing: Sharing) -> float:
         return fmean(self._contrasts.outcome(s, sharing).objective for s in self._contrasts.seeds)
-
-    def _best_for(self, domain: int) -> Subset:
-        design = self._contrasts.design
-
-        def value(subset: Subset) -> float:
-            return _validation_score(self._contrasts, design.sharing(domain, subset), domain)
-
-        return max(design.candidates(domain), key=value)
-
-
-def _validation_score(contrasts: Contrasts, sharing: Sharing, domain: int) -> float:
-    each = (contrasts.outcome(seed, sharing).validation for seed in contrasts.seeds)
-    return fmean(contrasts.task.domain_score(own, contrasts.chosen_by, domain) for own in each)
 
 
 class LearnedSubsets:
@@ -75,9 +75,11 @@ class LearnedSubsets:
         ]
 
     @cached_property
-    def regret(self) -> tuple[Effects, Effects]:
+    def regret(self) -> tuple[Effects, Effects] | None:
+        if not self._design.has_regret:
+            return None
         return self._contrasts.each_and_mean(
-            lambda seed, d: gain(d, self._best.runs[d], self.runs[seed][d])
+            lambda seed, d: gain(d, self._best.runs_of[seed][d], self.runs[seed][d])
         )
 
     @cached_property

@@ -1,27 +1,26 @@
-"""An oracle's complete runs, and estimates of any weighted sum of their test scores."""
+"""An oracle's complete runs, and estimates of any weighted sum of their scores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from sdsp.ledger.ledger import Ledger
 from sdsp.ledger.records import PlanRecord, Trial
-from sdsp.plans.influences import Influences
-from sdsp.plans.oracle.design import Design, Run, Sharing
-from sdsp.plans.oracle.next_runs import NextRuns
-from sdsp.stats.intervals import GROUPS, Estimates
+from sdsp.plans.oracle.design import Design
+from sdsp.plans.oracle.runs import Run, Sharing
+from sdsp.stats.intervals import Estimates
 from sdsp.stats.verdicts import verdicts
 from sdsp.training.results import Outcome
 from sdsp.wording import amount
 
 
 class Term(NamedTuple):
-    """A multiple of one domain's test score in one of a seed's runs."""
+    """A multiple of one domain's score in one of a seed's runs."""
 
     weight: float
     sharing: Sharing | None
@@ -29,6 +28,7 @@ class Term(NamedTuple):
 
 
 Contrast = list[Term]
+Family = Callable[[int], Sequence[Contrast]]  # each seed's contrasts, which are called together
 
 
 def gain(domain: int, of: Sharing | None, over: Sharing) -> Contrast:
@@ -49,84 +49,97 @@ class Effects:
         mean = self.estimates.mean[place]
         return amount(mean if signed else abs(mean), self._half_width[place], signed)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Of a single effect."""
+        own = self.estimates
+        values = {"gain": own.mean, "low": own.low, "high": own.high}
+        plain = {name: float(v) if np.isfinite(v) else None for name, v in values.items()}
+        return plain | {"verdict": str(self.verdicts)}
+
     @cached_property
     def _half_width(self) -> np.ndarray:
         return self.estimates.half_width()
 
 
-class Contrasts:
-    """Only whole seeds count, so that every comparison is paired over the same ones."""
+class Contrasts(ABC):
+    """Over `seeds`, each of which has all the runs that it is asked about."""
+
+    rows_name: ClassVar[str]  # of those that the scores are on
 
     def __init__(
-        self, ledger: Ledger, plan: PlanRecord, design: Design, trials: list[Trial]
+        self, plan: PlanRecord, design: Design, trials: Mapping[Run, Trial], seeds: list[int]
     ) -> None:
-        self.data, self.design = plan.data, design
+        self.data, self.design, self.trials, self.seeds = plan.data, design, trials, seeds
         self.task, self.chosen_by = plan.task, plan.objective.in_one_domain
-        self._influences = Influences(ledger, plan)
-        runs = {Run.of(t.proposal, plan.data.domains): t for t in trials if t.record.outcome}
-        unmeasured = {run: runs.pop(run) for run in list(runs) if run.purpose}
-        self.trials = {run: t for run, t in runs.items() if ledger.has_logits(t.proposal.trial)}
-        self.next_runs = NextRuns.of(design, self.trials | unmeasured, plan)
-        self.seeds = self.next_runs.whole_seeds
 
     def outcome(self, seed: int, sharing: Sharing | None) -> Outcome:
         outcome = self.trials[Run(seed, sharing)].record.outcome
         assert outcome
         return outcome
 
-    @cached_property
+    @property
+    @abstractmethod
     def defined(self) -> list[int]:
-        """The domains that have a test score, and a way to choose a checkpoint."""
-        scores = self.outcome(self.seeds[0], self.design.baseline).test.by_domain[
-            self.task.main_metric
-        ]
-        validated = self.data.rows["validation"]
-        return [d for d, score in enumerate(scores) if score is not None and validated[d]]
+        """The domains that have a score."""
 
-    def test_score(self, seed: int, sharing: Sharing | None, domain: int) -> float:
-        score = self.outcome(seed, sharing).test.by_domain[self.task.main_metric][domain]
-        return score if score is not None and domain in self.defined else np.nan
+    @property
+    @abstractmethod
+    def groups(self) -> list[int]:
+        """Of users with the rarer label, in each domain."""
 
-    def mean_score(self, sharing: Sharing | None, domain: int) -> float:
-        """On test rows, over the seeds."""
-        return fmean(self.test_score(seed, sharing, domain) for seed in self.seeds)
+    @abstractmethod
+    def mean_score(self, sharing: Callable[[int], Sharing | None], domain: int) -> float:
+        """Over the seeds, each of which names its run."""
+
+    def score_of(self, sharing: Sharing | None, domain: int) -> float:
+        return self.mean_score(lambda seed: sharing, domain)
+
+    @abstractmethod
+    def choice_score(self, sharing: Sharing, domain: int, but: int | None = None) -> float:
+        """What ranks a domain's subsets. It reads no test row, nor one that judges seed `but`."""
+
+    @abstractmethod
+    def _estimates(self, contrasts: Family, shape: tuple[int, ...]) -> Estimates: ...
+
+    @abstractmethod
+    def _mean_of(self, contrasts: Family) -> Estimates:
+        """Of a family with one contrast for each defined domain."""
 
     def each_and_mean(self, of: Callable[[int, int], Contrast]) -> tuple[Effects, Effects]:
         """A contrast, given by seed and domain: in each domain, and averaged over them."""
-        size, defined = self.design.domains, self.defined
+        size = self.design.domains
         return (
             self.effects(lambda seed: [of(seed, d) for d in range(size)], size),
-            self.effects(lambda s: [scaled(1 / (len(defined) or 1), (of(s, d) for d in defined))]),
+            self._called(self._mean_of(lambda seed: [of(seed, d) for d in self.defined] or [[]])),
         )
 
-    def effects(self, contrasts: Callable[[int], Sequence[Contrast]], *shape: int) -> Effects:
-        """One family of contrasts, given for each seed. An empty contrast is undefined."""
-        by_seed = (self._evaluate(seed, contrasts(seed), shape) for seed in self.seeds)
-        groups = [
-            max((self.groups[term.domain] for term in terms), default=0)
-            for terms in contrasts(self.seeds[0])
-        ]
-        estimates, config = Estimates.of(by_seed, np.reshape(groups, shape)), self.design.config
+    def effects(self, contrasts: Family, *shape: int) -> Effects:
+        """An empty contrast is undefined."""
+        return self._called(self._estimates(contrasts, shape))
+
+    def _called(self, estimates: Estimates) -> Effects:
+        config = self.design.config
         return Effects(estimates, verdicts(estimates, config.margin, config.false_discovery_rate))
 
-    def _evaluate(
-        self, seed: int, contrasts: Sequence[Contrast], shape: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        columns: dict[tuple[Sharing | None, int], int] = {}
-        entries = [
-            (weight, row, columns.setdefault((sharing, domain), len(columns)))
-            for row, terms in enumerate(contrasts)
-            for weight, sharing, domain in terms
-        ]
-        weights, *places = np.reshape(entries, (-1, 3)).T
-        matrix = sparse.csr_array((weights, np.array(places, int)), (len(contrasts), len(columns)))
-        values = matrix @ np.array([self.test_score(seed, *column) for column in columns])
-        values[[not terms for terms in contrasts]] = np.nan
-        each = [self._influences.of(self.trials[Run(seed, own)], d) for own, d in columns]
-        influences = matrix @ np.reshape(each, (-1, GROUPS))
-        return values.reshape(shape), influences.reshape(*shape, GROUPS)
+    def _groups_of(self, contrasts: Sequence[Contrast]) -> np.ndarray:
+        return np.array([max((self.groups[t.domain] for t in own), default=0) for own in contrasts])
 
-    @cached_property
-    def groups(self) -> list[int]:
-        """Of test users, in each domain."""
-        return [self._influences.groups[d] for d in range(self.design.domains)]
+    def _validation_score(self, sharing: Sharing, domain: int) -> float:
+        each = (self.outcome(seed, sharing).validation for seed in self.seeds)
+        return fmean(self.task.domain_score(own, self.chosen_by, domain) for own in each)
+
+
+Column = tuple[Sharing | None, int]  # a run, and a domain
+
+
+def as_matrix(contrasts: Sequence[Contrast]) -> tuple[sparse.csr_array, list[Column]]:
+    """[contrasts, columns] of weights, and the score that each column stands for."""
+    columns: dict[Column, int] = {}
+    entries = [
+        (weight, row, columns.setdefault((sharing, domain), len(columns)))
+        for row, terms in enumerate(contrasts)
+        for weight, sharing, domain in terms
+    ]
+    weights, *places = np.reshape(entries, (-1, 3)).T
+    shape = len(contrasts), len(columns)
+    return sparse.csr_array((weights, np.array(places, int)), shape), list(columns)

@@ -1,85 +1,25 @@
 """Which trainings an oracle compares. Domains are numbers here, in the data's order."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, product
-from typing import NamedTuple, Self
+from itertools import combinations, compress, product
+from typing import Any
 
 from sdsp.config import Settings, section
 from sdsp.errors import InputError
-from sdsp.ledger.records import Proposal, Trial
-from sdsp.plans.complete_trial import chosen_in, names_of
+from sdsp.ledger.records import Trial
+from sdsp.plans.complete_trial import chosen_in
+from sdsp.plans.oracle.runs import FINAL_TEST, Run, Sharing
 from sdsp.protocols.method import ChoosingMethod, Method
 from sdsp.selection.routes import Subset
 from sdsp.spec.keys import OracleConfig, Subsets
-from sdsp.wording import count_of
 
-_LONGEST_NAME = 200
-# A trial's role is one of these, or the name of the estimator that it runs.
-SUBSET, LEARNED, RECOMMENDED = "subset", "learned", "recommended"
-BRANCHES = "branches"  # the estimator of the fast oracle
-Sharing = tuple[Subset, ...]
-"""Whom each domain learns from; no one, if it is not trained at all."""
-
-
-def role_of(proposal: Proposal) -> str:
-    """Proposals of earlier releases store none, and their keys tell."""
-    config = proposal.config
-    if stored := proposal.role or config.estimator:
-        return stored
-    if config.method.learns:
-        return LEARNED
-    return RECOMMENDED if config.method.routes_domains else SUBSET
-
-
-class Run(NamedTuple):
-    seed: int
-    sharing: Sharing | None  # None where the selection method chooses
-    purpose: str = ""  # the role of a trial that measures nothing
-
-    @property
-    def role(self) -> str:
-        return self.purpose or (LEARNED if self.sharing is None else SUBSET)
-
-    @classmethod
-    def of(cls, proposal: Proposal, domains: list[str]) -> Self:
-        config, role = proposal.config, role_of(proposal)
-        seed, purpose = config.training.seed, "" if role in (SUBSET, LEARNED) else role
-        if role not in (SUBSET, RECOMMENDED):
-            return cls(seed, None, purpose)
-        trained = config.trained(domains)
-        mask = config.method.given_sets or {}
-        numbers = {name: number for number, name in enumerate(domains)}
-        sets = (mask.get(own, trained) if own in trained else () for own in domains)
-        sharing = tuple(frozenset(map(numbers.__getitem__, own)) for own in sets)
-        return cls(seed, sharing, purpose)
-
-    def tags(self, domains: list[str]) -> dict[str, str]:
-        """Its kind, its subset and its seed, for people."""
-
-        def names(subset: Subset) -> str:
-            return ", ".join(names_of(subset, domains))
-
-        if self.sharing is None:
-            kind = "estimate" if self.purpose else "learned"
-            subset = f"({self.purpose or 'chosen while training'})"
-        elif not all(self.sharing):
-            kind, subset = "data", names(max(self.sharing, key=len))
-        else:
-            masked = {d: own for d, own in enumerate(self.sharing) if len(own) < len(domains)}
-            kind = self.purpose or ("mask" if masked else "baseline")
-            subset = (
-                "; ".join(f"{domains[d]}: {names(own)}" for d, own in masked.items()) or "(all)"
-            )
-        return {"kind": kind, "subset": subset, "seed": str(self.seed)}
-
-    def name(self, domains: list[str]) -> str:
-        kind, subset, seed = self.tags(domains).values()
-        shown = f" {{{subset[:_LONGEST_NAME]}}}" if kind in ("data", "mask") else ""
-        shown += f" {subset}" * (kind == "estimate")
-        return f"{kind}{shown}, seed {seed}"
+MOST_TRAININGS = 1000  # unless oracle.budget is given
+_MOST_ROWS_TRAINED = 10**8  # so that by default a large log gets a smaller design
+_USUAL_MAX_SEEDS = 15
+_ALWAYS_EXHAUSTIVE = 3  # domains. No other design that measures transfer is smaller
 
 
 @dataclass(frozen=True)
@@ -88,38 +28,77 @@ class Design:
     domains: int
     first_seed: int
     learns: bool  # whether there is a selection method to compare with
+    has_alone: bool = True  # whether every domain is also trained alone
 
     @classmethod
     def of(cls, settings: Settings, domains: int) -> "Design":
-        config = OracleConfig(**section(settings, "oracle"))
+        """From a plan's settings. Those of earlier releases have no folds, and one design each."""
+        own = section(settings, "oracle")
+        config = OracleConfig(**{"folds": 0, "regret": True, **own})
         # Only a plug-in that is not loaded can be unknown.
         learns = Method.registry.get(settings["selection.method"], ChoosingMethod).learns
-        return cls(config, domains, settings["training.seed"], learns).with_subsets(config.subsets)
+        is_former = "folds" not in own
+        learns &= not (is_former and config.subsets == "estimated")
+        return cls(config, domains, settings["training.seed"], learns, not is_former)
 
-    def with_subsets(self, subsets: Subsets) -> "Design":
-        config = replace(self.config, subsets=subsets)
-        if subsets == "estimated":
-            return FastDesign(config, self.domains, self.first_seed, learns=False)
-        return Design(config, self.domains, self.first_seed, self.learns)
+    def with_subsets(self, subsets: Subsets, **more: Any) -> "Design":
+        return replace(self, config=replace(self.config, subsets=subsets, **more))
 
-    def describe(self, trainings: int) -> str:
-        """What it takes, for the start of a launch."""
-        estimates = f", and {count_of(len(self.estimates), 'estimate')}" * bool(self.estimates)
-        return f"{trainings:,} trainings over {count_of(self.config.seeds, 'seed')}{estimates}"
+    def settled(self, rows: int, designs: Collection[str], seeds_given: bool) -> "Design":
+        """With nothing left to choose, for so many training rows. `designs` are the task's."""
+        config, chosen = self.config, self
+        if config.subsets == "auto":
+            room = config.budget or min(MOST_TRAININGS, _MOST_ROWS_TRAINED // rows)
+            options = [
+                self.with_subsets(
+                    own, regret=own == "all" if config.regret is None else config.regret
+                )
+                for own, _ in _ALTERNATIVES
+                if own in designs and (own != "estimated" or config.kind == "data")
+            ]
+            least = min(options, key=lambda own: own.most_trainings)
+            chosen = next((own for own in options if own.most_trainings <= room), least)
+            if self.domains <= _ALWAYS_EXHAUSTIVE and not config.budget:
+                chosen = options[0]
+        # An estimate is the least that there is, so only a budget that is given can refuse it.
+        floor = chosen.most_trainings * (chosen.is_estimated)
+        usual = config.seeds if seeds_given else _USUAL_MAX_SEEDS
+        return chosen.with_subsets(
+            chosen.config.subsets,
+            regret=chosen.config.regret is not False and not chosen.is_estimated,
+            budget=config.budget or max(MOST_TRAININGS, floor),
+            max_seeds=max(config.max_seeds or usual, config.seeds) if config.folds else None,
+        )
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether it only estimates who helps whom."""
+        return self.config.subsets == "estimated"
+
+    @property
+    def judged_on_test(self) -> str:
+        """The purpose of the runs that are."""
+        return FINAL_TEST if self.config.folds else ""
+
+    @property
+    def has_regret(self) -> bool:
+        return self.learns and bool(self.config.regret)
 
     @property
     def recommends(self) -> bool:
         return self.config.kind == "data"
 
     @property
-    def estimates(self) -> list[Run]:
-        """Only in a data oracle, and only if a domain has two sources to rank."""
-        scored = self.config.estimators if self.config.kind == "data" and self.domains > 2 else []
-        return [Run(self.first_seed, None, name) for name in dict.fromkeys(scored)]
-
-    @property
     def seeds(self) -> list[int]:
-        return [(self.first_seed + index) % 2**32 for index in range(self.config.seeds)]
+        """Those that every training of the design gets."""
+        return self.first_seeds(self.config.seeds)
+
+    def first_seeds(self, count: int) -> list[int]:
+        return [(self.first_seed + index) % 2**32 for index in range(count)]
+
+    def fold(self, seed: int) -> list[int] | None:
+        folds = self.config.folds
+        return [(seed - self.first_seed) % 2**32, folds] if folds else None
 
     @cached_property
     def everyone(self) -> Subset:
@@ -131,14 +110,14 @@ class Design:
 
     @property
     def exhaustive(self) -> bool:
-        if self.config.subsets == "leave_one_out":
-            return self.domains == 2
+        if not self.has_pairs:
+            return self.domains <= 2 + (self.has_alone and not self.is_estimated)
         # Pairs, single domains and leaving one out are all the subsets of up to four domains.
         return self.config.subsets in ("all", "joint") or self.domains <= 4
 
     @property
     def has_pairs(self) -> bool:
-        return self.exhaustive or self.config.subsets != "leave_one_out"
+        return self.config.subsets not in ("leave_one_out", "estimated")
 
     def sharing(self, domain: int, subset: Subset) -> Sharing:
         """The training that measures `domain` when it learns from `subset`."""
@@ -161,7 +140,8 @@ class Design:
         others = self.domains - 1
         sizes: Iterable[int] = range(others + 1)
         if not self.exhaustive:
-            sizes = {others, others - 1, *((1, 0) if self.has_pairs else ())}
+            wanted = {others - 1: not self.is_estimated, 1: self.has_pairs, 0: self.has_alone}
+            sizes = {others, *compress(wanted, wanted.values()), *[0] * self.has_pairs}
         return [
             frozenset((domain, *chosen))
             for size in sorted(sizes, reverse=True)
@@ -197,76 +177,66 @@ class Design:
             if self.config.subsets == "joint"
             else (self.sharing(d, subset) for d, own in enumerate(sets) for subset in own)
         )
-        learned = [Run(seed, None)] if self.learns else []
-        return learned + [Run(seed, sharing) for sharing in dict.fromkeys(sharings)]
+        # An estimate only needs the method's distances, to stand beside it.
+        runs_method = self.learns and (seed == self.first_seed or not self.is_estimated)
+        return [Run(seed, None)] * runs_method + [Run(seed, own) for own in dict.fromkeys(sharings)]
 
     def follow_ups(self, learned: Trial) -> list[Run]:
         """The trainings that measure what a complete run of the method chose."""
         seed = learned.proposal.config.training.seed
-        return [Run(seed, sharing) for sharing in self.measuring(chosen_in(learned))]
+        measuring = self.measuring(chosen_in(learned)) if self.has_regret else []
+        return [Run(seed, sharing) for sharing in measuring]
 
     @property
     def most_trainings(self) -> int:
-        """By arithmetic, since there can be too many to list. Exact for an exhaustive oracle."""
+        """For the design and the learned subsets. By arithmetic, as there can be very many."""
         n, by_data, subsets = self.domains, self.config.kind == "data", self.config.subsets
         each = 2 ** (n - 1)
         count = each**n if subsets == "joint" else 2**n - 1 if by_data else n * (each - 1) + 1
         if not self.exhaustive:
-            part = 1 + (n if by_data else n * (n - 1))
+            part = 1 + n + (0 if self.is_estimated else n if by_data else n * (n - 1))
             if self.has_pairs:
-                part += n + n * (n - 1) // (2 if by_data else 1)
+                part += n * (n - 1) // (2 if by_data else 1)
             if subsets == "sampled":
                 part += self.config.samples * n * (n - 4) * (1 if by_data else 2)
-            count = min(count, part + n * self.learns)
-        return self.config.seeds * int(count + self.learns)
+            count = min(count, part + n * self.has_regret)
+        learned = self.learns * (1 if self.is_estimated else self.config.seeds)
+        return self.config.seeds * int(count) + learned
 
     def check(self) -> None:
         config = self.config
         if config.subsets == "joint" and config.kind != "mask":
             raise InputError("oracle.subsets=joint is for oracle.kind=mask.")
-        if self.most_trainings <= config.budget:
+        if self.is_estimated and config.kind != "data":
+            raise InputError("oracle.subsets=estimated is for oracle.kind=data.")
+        if config.folds == 1:
+            raise InputError(
+                "oracle.folds is 2 or more, or 0 to judge every seed on the test rows."
+            )
+        budget = config.budget or MOST_TRAININGS
+        if self.most_trainings <= budget:
             return
         lines = [
             f"This oracle takes {_amount(self.most_trainings)} trainings ({self.domains} domains, "
-            f"{config.seeds} seeds), and oracle.budget is {config.budget:,}. "
+            f"{config.seeds} seeds), and oracle.budget is {budget:,}. "
             "Raise the budget or lower oracle.seeds"
         ]
         for subsets, gives in _ALTERNATIVES:
             count = self.with_subsets(subsets).most_trainings
             if count < self.most_trainings and (subsets != "estimated" or config.kind == "data"):
-                over = " (also over the budget)" * (count > config.budget)
+                over = " (also over the budget)" * (count > budget)
                 lines.append(
                     f"  oracle.subsets={subsets}: at most {_amount(count)}{over}, for {gives}"
                 )
         raise InputError(lines[0] + (", or use:\n" if lines[1:] else ".") + "\n".join(lines[1:]))
 
 
-class FastDesign(Design):
-    """It estimates the gains, and trains only the subsets that seem to pay."""
-
-    @property
-    def estimates(self) -> list[Run]:
-        return [Run(self.first_seed, None, BRANCHES)]
-
-    @property
-    def most_trainings(self) -> int:
-        return self.config.seeds * (self.config.max_models + 1)
-
-    def describe(self, trainings: int) -> str:
-        return "one estimate, the shared model and any subsets that seem to pay"
-
-    def check(self) -> None:
-        if self.config.kind != "data":
-            raise InputError("oracle.subsets=estimated is for oracle.kind=data.")
-        super().check()
-
-
 _ALTERNATIVES: list[tuple[Subsets, str]] = [
-    ("all", "every mask of one domain at a time"),
+    ("all", "every subset, of one domain at a time"),
     ("sampled", "leave-one-out, pairs and Shapley estimates"),
     ("pairs", "leave-one-out and pairs"),
-    ("leave_one_out", "leave-one-out alone"),
-    ("estimated", "estimates from short trainings, and a recommended model"),
+    ("leave_one_out", "leave-one-out"),
+    ("estimated", "each domain alone, clusters and estimates"),
 ]
 
 

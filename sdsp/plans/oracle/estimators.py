@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sdsp.ledger.records import Trial
-from sdsp.plans.oracle.design import Run
+from sdsp.plans.oracle.contrasts import Contrasts
+from sdsp.plans.oracle.runs import Run
 from sdsp.plans.oracle.tables import OracleTables
+from sdsp.selection.decision import Decision
+from sdsp.training.results import Estimate, as_matrix
 from sdsp.wording import estimator_name, measure_name
 
 _DECIDED = ("helps", "hurts", "negligible")
@@ -22,11 +25,40 @@ class _Estimate(NamedTuple):
     seconds: float
 
 
-def estimator_scores(tables: OracleTables) -> pd.DataFrame:
+def swap_estimate(decision: Decision, contrasts: Contrasts) -> Estimate | None:
+    """From the domains' likenesses, on the scale of the gains that were measured."""
+    if not (likeness := decision.likeness):
+        return None
+    design, size = contrasts.design, contrasts.design.domains
+    lone = {d: design.sharing(d, frozenset({d})) for d in range(size)}
+    guessed, measured = [], []
+    for subset in {design.everyone, *decision.clusters} & decision.scores.keys():
+        own = likeness.gains(np.tile(np.isin(range(size), [*subset]), (size, 1)))
+        for d in subset & {*contrasts.defined}:
+            guessed.append(own[d])
+            measured.append(
+                contrasts.score_of(design.sharing(d, subset), d) - contrasts.score_of(lone[d], d)
+            )
+    scale = np.nansum(np.abs(measured)) / (np.abs(guessed).sum() or 1)
+    sources, everyone = np.eye(size, dtype=bool), np.ones((size, size), bool)
+    pairwise = np.transpose([likeness.gains(everyone & own) for own in sources])
+    without = np.transpose([likeness.gains(everyone & ~own) for own in sources])
+    gains = {"leave_one_out": likeness.gains(everyone)[:, None] - without, "pairwise": pairwise}
+    is_known = ~sources & np.isin(range(size), contrasts.defined)[:, None]
+    seconds = sum(
+        _seconds(contrasts.trials[Run(s, own)]) for s in contrasts.seeds for own in lone.values()
+    )
+    known = {
+        name: as_matrix(np.where(is_known, scale * own, np.nan)) for name, own in gains.items()
+    }
+    return Estimate(known, seconds)
+
+
+def estimator_scores(tables: OracleTables, estimates: dict[str, Estimate]) -> pd.DataFrame:
     """A row per estimator and measure. `cost` is a share of the time that measuring took."""
     measuring = _measuring_seconds(tables)
     rows = []
-    for name, gains, seconds in _estimates(tables):
+    for name, gains, seconds in _estimates(tables, estimates):
         for measure in filter(tables.matrices.__contains__, gains):
             measured = tables.matrices[measure]
             decided = np.isin(measured.verdicts, _DECIDED)
@@ -69,9 +101,9 @@ def estimator_notes(scores: pd.DataFrame) -> list[str]:
     ]
 
 
-def _estimates(tables: OracleTables) -> Iterator[_Estimate]:
+def _estimates(tables: OracleTables, estimates: dict[str, Estimate]) -> Iterator[_Estimate]:
     contrasts = tables.contrasts
-    for name, estimate in contrasts.next_runs.estimates.items():
+    for name, estimate in estimates.items():
         gains = {measure: np.array(own, float) for measure, own in estimate.gains.items()}
         yield _Estimate(name, gains, estimate.seconds)
     if tables.distances is not None:

@@ -51,8 +51,9 @@ def _about_domains(tables: OracleTables) -> list[str]:
 def _about_domain(tables: OracleTables, domain: int) -> str:
     name = tables.names[domain]
     if domain not in tables.contrasts.defined:
-        validated = tables.contrasts.data.rows["validation"][domain]
+        validated = tables.contrasts.data.rows["validation"][domain] or tables.design.config.folds
         why = tables.task.lack_of_labels if validated else "it has no validation rows"
+        why = why.replace("test", tables.contrasts.rows_name)
         label = tables.task.label
         return f"{name} has an undefined {label}, since {why}; it is left out of every average."
     clauses = [
@@ -92,18 +93,17 @@ def _advice(tables: OracleTables, domain: int) -> str:
     calls = tables.transfer.verdicts[domain]
     if tables.best.runs[domain] == tables.design.baseline:
         supported = "helps" in calls or "undecided" not in calls
-        return "keep sharing everything" if supported else "no subset beat sharing on validation"
+        return "keep sharing everything" if supported else "no subset beat sharing"
     dropped = listed(tables.named(tables.design.everyone - best), _MOST_SOURCES_NAMED)
     joint = tables.design.config.subsets == "joint"
     change = "the best joint mask" if joint else f"{_removing(tables)} {dropped}"
     if gains.verdicts[domain] == "helps":
         return f"{change} beats sharing everything by {gains.text(domain, signed=False)}"
-    on_test = {
-        "hurts": "loses on test ({}), so keep sharing everything",
-        "negligible": "is within the margin on test ({}), so keep sharing everything",
-        "undecided": "is undecided on test ({})",
-    }[gains.verdicts[domain]]
-    return f"{change} wins on validation, but {on_test.format(gains.text(domain))}"
+    elsewhere = {
+        "hurts": "loses on others ({}), so keep sharing everything",
+        "negligible": "is within the margin on others ({}), so keep sharing everything",
+    }.get(gains.verdicts[domain], "is undecided on others ({})")
+    return f"{change} wins on the rows that chose it, but {elsewhere.format(gains.text(domain))}"
 
 
 def _verdict_counts(tables: OracleTables) -> str:
@@ -136,9 +136,10 @@ def _choices(tables: OracleTables, learned: LearnedSubsets, method: str) -> str 
         return None
     total = seeds * len(defined)
     right = sum(choice[d] == tables.best.sets[d] for choice in learned.choices for d in defined)
+    regret = f", for a mean regret of {learned.regret[1].text()} AUC" if learned.regret else ""
     text = (
         f"{method} chose the best subset in {right} of {total} cases (one for each domain and "
-        f"seed), for a mean regret of {learned.regret[1].text()} AUC."
+        f"seed){regret}."
     )
     # Sharing everything is within reach of any distance.
     partial = [d for d in defined if tables.best.sets[d] != tables.design.everyone]
@@ -205,6 +206,8 @@ def _power(tables: OracleTables) -> str | None:
         return None
     floor = estimates.typically_detectable(_ANY_NUMBER_OF_SEEDS) or 0
     text = f"This run could detect a gain of {amount(now)} for the median pair of domains."
+    if tables.design.config.folds:  # further seeds judge the same rows, which this does not know
+        return text
     halfway = ceil((now + floor) / 2 * 10**4) / 10**4
     if (seeds := estimates.seeds_needed(halfway)) and seeds > estimates.seeds:
         text += f" With {seeds} seeds it would detect {amount(halfway)}."

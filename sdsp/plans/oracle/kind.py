@@ -1,13 +1,16 @@
 """The kind `oracle`."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from sdsp.config import Settings
 from sdsp.config.trial import TrialConfig
 from sdsp.ledger.records import FINAL, Trial
 from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
-from sdsp.plans.oracle.design import LEARNED, SUBSET, Design, FastDesign, Run, role_of
+from sdsp.plans.oracle.design import Design
+from sdsp.plans.oracle.runs import LEARNED, SUBSET, Run, role_of
 from sdsp.plans.result import PlanResult
 from sdsp.spec.spec import Spec
 
@@ -16,7 +19,7 @@ _MOST_DOMAIN_COLUMNS = 20
 
 class Oracle(Kind, name="oracle"):
     model_priority = 1
-    fixed_keys = ("oracle.kind",)
+    fixed_keys = ("oracle.kind", "oracle.folds")
     sorted_by = "subset"
 
     @cached_property
@@ -24,14 +27,14 @@ class Oracle(Kind, name="oracle"):
         return Design.of(self.plan.settings, len(self.plan.data.domains))
 
     def result_class(self) -> type[PlanResult]:
-        from sdsp.plans.oracle.result import FastOracleResult, OracleResult
+        from sdsp.plans.oracle.result import EstimatedResult, OracleResult
 
-        return FastOracleResult if isinstance(self.design, FastDesign) else OracleResult
+        return EstimatedResult if self.design.is_estimated else OracleResult
 
     def layout_class(self) -> type[Layout[Any]]:
-        from sdsp.plans.oracle.layout import FastOracleLayout, OracleLayout
+        from sdsp.plans.oracle.layout import OracleLayout
 
-        return FastOracleLayout if isinstance(self.design, FastDesign) else OracleLayout
+        return OracleLayout
 
     def runs(self, trials: list[Trial]) -> dict[Run, Trial]:
         return {Run.of(trial.proposal, self.plan.data.domains): trial for trial in trials}
@@ -42,7 +45,8 @@ class Oracle(Kind, name="oracle"):
         return TrialName(run.name(domains), run.tags(domains))
 
     def columns(self, domain_keys: list[str]) -> list[str]:
-        scores = [f"metrics.test_{self.plan.task.main_metric}.{key}" for key in domain_keys]
+        rows = "judged" if self.design.config.folds else "test"
+        scores = [f"metrics.{rows}_{self.plan.task.main_metric}.{key}" for key in domain_keys]
         return ["tags.subset", "tags.kind", "tags.seed", *scores[:_MOST_DOMAIN_COLUMNS]]
 
     def model_trial(self, trials: list[Trial]) -> Trial | None:
@@ -59,11 +63,14 @@ class Oracle(Kind, name="oracle"):
 
         runs = self.runs(trials)
         ended = {run for run, trial in runs.items() if trial.record.state in FINAL}
-        wanted = NextRuns.of(self.design, runs).wanted()
-        return ended.issuperset(wanted) and not self._asks_for_more(spec)
+        wanted = NextRuns(self.plan, self.design, runs).wanted
+        former: Settings = {"oracle.subsets": self.design.config.subsets, "oracle.estimators": []}
+        asked = replace(spec, given=former | spec.given)  # their defaults ask for nothing more
+        return ended.issuperset(wanted) and not self._asks_for_more(asked)
 
     def former_spec(self, spec: Spec, domains: list[str]) -> Spec:
-        return plain_spec(super().former_spec(spec, domains))
+        former = super().former_spec(spec, domains)
+        return plain_spec(replace(former, given={"oracle.folds": 0} | former.given))
 
 
 def plain_spec(spec: Spec) -> Spec:
@@ -77,7 +84,8 @@ def as_specified(trials: list[Trial]) -> Trial | None:
     subsets = (trial for trial in trials if role_of(trial.proposal) == SUBSET)
     whole = (t for t in subsets if _shares_everything(t.proposal.config))
     first = next(iter(learned or whole), None)
-    return first if first and first.record.state == "complete" else None
+    is_served = first and first.record.state == "complete" and not first.proposal.config.fold
+    return first if is_served else None
 
 
 def _shares_everything(config: TrialConfig) -> bool:

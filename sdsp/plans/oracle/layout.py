@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 from sdsp.plans.layout import Layout, ParentRun
 from sdsp.plans.oracle import text_tables
-from sdsp.plans.oracle.design import BRANCHES
 from sdsp.plans.oracle.parent_run import parent_run
 from sdsp.plans.oracle.result import OracleResult
 from sdsp.plans.oracle.tables import OracleTables
@@ -25,7 +27,7 @@ _SHOWN_SETTINGS = (
     "training.batch_size",
 )
 _MOST_DOMAINS_ACROSS, _MOST_ESTIMATES_ACROSS = 4, 10  # in a terminal
-_MOST_DOMAINS_IN_A_TABLE = 20
+_MOST_DOMAINS_IN_A_TABLE, _MOST_ROWS = 20, 40
 _ABOUT_REGRET = (
     "Learned AUC is the oracle's measure of each seed's learned set, and regret is oracle AUC "
     "minus learned AUC. A set is reachable if it is a domain and its nearest neighbours."
@@ -35,7 +37,7 @@ _ABOUT_MEASURES = (
     "alone, and Shapley is the mean over every order of joining."
 )
 _ABOUT_VERDICTS = (
-    "Each ± is a 95% interval over seeds and test users. Verdicts hold the false discovery rate in "
+    "Each ± is a 95% interval over seeds and users. Verdicts hold the false discovery rate in "
     "each matrix to {rate:g}, so an interval can exclude zero and still be undecided. Negligible "
     "means surely inside ±{margin:g}."
 )
@@ -61,14 +63,23 @@ class OracleLayout(Layout[OracleResult]):
 
     def _adjective(self) -> str:
         config = self.result.design.config
+        if self.result.design.is_estimated:
+            return "Fast"
         return "Joint mask" if config.subsets == "joint" else config.kind.capitalize()
 
     def body(self) -> Iterator[Block]:
         result, settings = self.result, self.result.plan.settings
+        if gains := result.sharing_gains:
+            yield heading("Shared or alone")
+            yield Figure("sharing.png")
+            yield Table(text_tables.sharing_table(gains, result.grouping), most=_MOST_ROWS)
+            yield aside(_about_rows(result))
         if recommendation := result.recommendation:
-            is_shared = not result.contrasts.next_runs.routes  # which its finding says
+            is_shared = not recommendation.routes  # which its finding says
             yield heading("The recommended model")
-            yield Table(text_tables.recommendation_table(recommendation), page_only=is_shared)
+            yield Table(
+                text_tables.recommendation_table(recommendation), _MOST_ROWS, page_only=is_shared
+            )
         if result.tables:
             yield from _choices(result.tables)
             yield from _transfer(result.tables)
@@ -84,36 +95,50 @@ class OracleLayout(Layout[OracleResult]):
             yield Table(text_tables.estimator_table(scores), page_only=scores.spearman.isna().all())
             yield aside(_ABOUT_ESTIMATORS)
         yield Figure("estimates.png")
+        domains = self.result.design.domains
+        if not self.result.tables and domains <= _MOST_DOMAINS_IN_A_TABLE:
+            for measure, gains in self._estimate.items():
+                is_detail = measure != HEADLINE or domains > _MOST_ESTIMATES_ACROSS
+                yield Table(text_tables.estimate_table(gains, measure), page_only=is_detail)
+
+    @property
+    def _estimate(self) -> dict[str, pd.DataFrame]:
+        """Of an earlier release's several, only its branches were in AUC."""
+        each = self.result.estimates
+        return each.get("swaps") or each.get("branches", {})
 
     def figures(self) -> dict[str, bytes]:
-        from sdsp.plans.oracle.figures import estimate_figure, oracle_figures  # slow to import
+        from sdsp.plans.oracle import figures  # slow to import
 
-        tables, branches = self.result.tables, self.result.estimates.get(BRANCHES)
-        measured = oracle_figures(tables) if tables else {}
-        return measured | ({"estimates.png": estimate_figure(branches)} if branches else {})
+        result = self.result
+        found = figures.oracle_figures(result.tables) if result.tables else {}
+        if result.sharing_gains:
+            found["sharing.png"] = figures.sharing_figure(result.sharing, result.plan.task.label)
+        if self._estimate:
+            distances = None if result.tables else result.learned_distances
+            order = np.argsort(result.grouping.numbers, kind="stable") if result.grouping else None
+            found["estimates.png"] = figures.estimate_figure(self._estimate, distances, order)
+        return found
 
     def parent_run(self, domain_keys: list[str]) -> ParentRun:
         return parent_run(self.result, domain_keys)
 
 
-class FastOracleLayout(OracleLayout):
-    def _adjective(self) -> str:
-        return "Fast"
-
-    def _estimates(self) -> Iterator[Block]:
-        yield Figure("estimates.png")
-        if (domains := self.result.design.domains) <= _MOST_DOMAINS_IN_A_TABLE:
-            for measure, gains in self.result.estimates[BRANCHES].items():
-                is_detail = measure != HEADLINE or domains > _MOST_ESTIMATES_ACROSS
-                yield Table(text_tables.estimate_table(gains, measure), page_only=is_detail)
+def _about_rows(result: OracleResult) -> str:
+    if not (folds := result.design.config.folds):
+        return "Every seed is judged on the test rows."
+    return (
+        f"The seeds take turns over {folds} folds of the training and validation rows, which give "
+        "every gain and choice. Only the recommended model's gain is on the test rows."
+    )
 
 
 def _choices(tables: OracleTables) -> Iterator[Block]:
     yield Figure("distance_and_transfer.png")
     yield heading("Learned against oracle" if tables.learned else "The best subsets")
     yield Table(text_tables.choice_table(tables))
-    yield aside("The oracle set is chosen on validation rows; every score here is on test rows.")
-    if tables.learned:
+    yield aside("No score here is on rows that chose the oracle set.")
+    if tables.design.has_regret:
         yield aside(_ABOUT_REGRET)
     yield Figure("masks.png")
     yield heading("Against sharing everything")

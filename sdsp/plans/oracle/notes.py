@@ -25,7 +25,8 @@ def oracle_notes(contrasts: Contrasts, tables: OracleTables | None, failed: int)
 
 def _about_trainings(tables: OracleTables) -> Iterator[str]:
     contrasts = tables.contrasts
-    outcomes = [contrasts.outcome(s, own) for s, own, _ in contrasts.trials if s in contrasts.seeds]
+    runs = (run for run in contrasts.trials if run.seed in contrasts.seeds and not run.purpose)
+    outcomes = [contrasts.outcome(run.seed, run.sharing) for run in runs]
     if cut := sum(outcome.out_of_epochs for outcome in outcomes):
         yield (
             f"{cut} of {len(outcomes)} trainings reached training.max_epochs before their patience "
@@ -33,8 +34,8 @@ def _about_trainings(tables: OracleTables) -> Iterator[str]:
         )
     if few := [tables.names[d] for d in contrasts.defined if contrasts.groups[d] < _FEW_USERS]:
         yield (
-            f"Fewer than {_FEW_USERS} test users {tables.task.scarce_users} in {listed(few, 5)}, "
-            "so intervals there are rough, very wide or absent."
+            f"Fewer than {_FEW_USERS} {contrasts.rows_name} users {tables.task.scarce_users} in "
+            f"{listed(few, 5)}, so intervals there are rough, very wide or absent."
         )
     yield from tables.task.setup_notes(outcomes, contrasts.data)
 
@@ -43,7 +44,9 @@ def _about_choices(tables: OracleTables) -> Iterator[str]:
     if tables.design.config.subsets == "joint":
         yield "Oracle and learned AUCs here are with every domain's set applied at once."
     masks = tables.learned and tables.learned.trials[0].masks
-    if masks and tables.design.config.kind == "data":
+    if tables.learned and not tables.design.has_regret:
+        yield "The method's regret takes further trainings, which oracle.regret=true adds."
+    elif masks and tables.design.config.kind == "data":
         yield (
             "The method masks experts and keeps all rows. Learned AUC and regret show what its "
             "choice would do as a choice of rows; oracle.kind=mask judges it as a mask."

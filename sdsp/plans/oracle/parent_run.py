@@ -24,6 +24,18 @@ def parent_run(result: OracleResult, domain_keys: list[str]) -> ParentRun:
         run.files |= _files(result.tables)
         run.files["estimators.csv"] = csv_file(result.estimators, index=False)
         run.metrics = _metrics(result.tables, domain_keys)
+    if result.sharing_gains:
+        run.files["sharing.csv"] = csv_file(result.sharing)
+        gains = zip(domain_keys, result.sharing.gain, strict=True)
+        run.metrics |= {f"sharing/{key}": gain for key, gain in gains if math.isfinite(gain)}
+    if result.grouping:
+        run.files["clusters.csv"] = csv_file(result.grouping.table)
+        run.metrics["clusters"] = len(result.grouping.names)
+        run.metrics["clusters_gain"] = (result.grouping.mean_gain() or {}).get("gain")
+    for name, estimate in result.estimates.items():
+        run.files |= {f"{name}_{measure}.csv": csv_file(own) for measure, own in estimate.items()}
+    if not result.tables and result.learned_distances is not None:
+        run.files["distances.csv"] = csv_file(result.distances)
     if result.recommendation:
         run.files["recommended.csv"] = csv_file(result.recommended)
         run.metrics["recommended_gain"] = result.recommendation.to_dict()["gain"]
@@ -51,8 +63,9 @@ def _metrics(tables: OracleTables, keys: list[str]) -> dict[str, float | None]:
     transfer = tables.transfer.estimates
     metrics: dict[str, Any] = {"detectable": transfer.typically_detectable()}
     if tables.learned:
-        metrics["mean_regret"] = tables.learned.regret[1].estimates.mean
         metrics["mean_gain_over_sharing"] = tables.learned.over_sharing[1].estimates.mean
+    if tables.learned and tables.learned.regret:
+        metrics["mean_regret"] = tables.learned.regret[1].estimates.mean
         metrics |= {f"regret/{k}": v for k, v in zip(keys, tables.domains.regret, strict=True)}
     if len(keys) <= MOST_DOMAINS_AS_SERIES:
         for d, j in permutations(range(len(keys)), 2):

@@ -9,18 +9,19 @@ import pandas as pd
 from sdsp.plans.complete_trial import names_of
 from sdsp.plans.oracle.contrasts import Contrasts, gain
 from sdsp.plans.oracle.tables import effect_columns
+from sdsp.selection.routes import Routes
 from sdsp.wording import count_of, listed
 
 _MOST_NAMED = 3
 
 
 class Recommendation:
-    """Chosen on validation rows, and only then scored on test rows. Needs one whole seed."""
+    """Chosen without test rows, and only then scored on them. Needs one whole seed."""
 
-    def __init__(self, contrasts: Contrasts) -> None:
+    def __init__(self, contrasts: Contrasts, routes: Routes) -> None:
         self.contrasts, self.names, design = contrasts, contrasts.data.domains, contrasts.design
-        self._routes = contrasts.next_runs.routes
-        self.sets = [self._routes.get(d, design.everyone) for d in range(design.domains)]
+        self.routes = routes
+        self.sets = [routes.get(d, design.everyone) for d in range(design.domains)]
         self._runs = design.measuring(tuple(self.sets))
         self.by_domain, self.mean = contrasts.each_and_mean(
             lambda seed, d: gain(d, self._runs[d], design.baseline)
@@ -28,7 +29,7 @@ class Recommendation:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        score, metric = self.contrasts.mean_score, self.contrasts.task.main_metric
+        score, metric = self.contrasts.score_of, self.contrasts.task.main_metric
         baseline = self.contrasts.design.baseline
         columns = {
             "trained_on": [names_of(subset, self.names) for subset in self.sets],
@@ -52,18 +53,21 @@ class Recommendation:
 
     @property
     def finding(self) -> str:
-        if not self._routes:
-            return "Recommended: one shared model. No subset clearly beat it on validation rows."
-        apart = [
-            f"{listed(group['scores'], _MOST_NAMED)} without {listed(left_out, _MOST_NAMED)}"
-            for group in self.groups
-            if (left_out := [name for name in self.names if name not in group["trained_on"]])
-        ]
+        if not self.routes:
+            return "Recommended: one shared model. No subset beat it by more than luck could."
+        apart = [self._how(**group) for group in self.groups if group["trained_on"] != self.names]
         return (
             f"Recommended: {count_of(len(self.groups), 'model')}, which train {'; '.join(apart)}. "
             f"Against one shared model that is {self.mean.text()} test "
             f"{self.contrasts.task.label}, averaged over all domains ({self.mean.verdicts})."
         )
+
+    def _how(self, trained_on: list[str], scores: list[str]) -> str:
+        left_out = [name for name in self.names if name not in trained_on]
+        how = f"without {listed(left_out, _MOST_NAMED)}"
+        if len(left_out) > _MOST_NAMED + 1:
+            how = "alone" if len(trained_on) == 1 else f"on {count_of(len(trained_on), 'domain')}"
+        return f"{listed(scores, _MOST_NAMED)} {how}"
 
     def to_dict(self) -> dict[str, Any]:
         mean = {name: value.item() for name, value in effect_columns("gain", self.mean).items()}

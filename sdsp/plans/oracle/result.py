@@ -10,18 +10,30 @@ import pandas as pd
 from sdsp.errors import SdspError
 from sdsp.ledger.ledger import Ledger
 from sdsp.plans.complete_trial import CompleteTrial
+from sdsp.plans.influences import Influences
+from sdsp.plans.oracle.clusters import Clusters
 from sdsp.plans.oracle.contrasts import Contrasts
-from sdsp.plans.oracle.design import BRANCHES, Design, Run
-from sdsp.plans.oracle.estimators import estimator_findings, estimator_notes, estimator_scores
+from sdsp.plans.oracle.design import Design
+from sdsp.plans.oracle.estimators import (
+    estimator_findings,
+    estimator_notes,
+    estimator_scores,
+    swap_estimate,
+)
 from sdsp.plans.oracle.findings import oracle_findings
 from sdsp.plans.oracle.kind import Oracle
 from sdsp.plans.oracle.next_runs import NextRuns
 from sdsp.plans.oracle.notes import oracle_notes
+from sdsp.plans.oracle.on_folds import OnFolds
+from sdsp.plans.oracle.on_test_rows import OnTestRows
 from sdsp.plans.oracle.recommendation import Recommendation
+from sdsp.plans.oracle.runs import FINAL_TEST, Run
+from sdsp.plans.oracle.sharing import SharingGains
 from sdsp.plans.oracle.tables import OracleTables
 from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.plans.reading import read_result
 from sdsp.plans.result import PlanResult
+from sdsp.training.results import Estimate
 
 
 class OracleResult(PlanResult):
@@ -30,12 +42,17 @@ class OracleResult(PlanResult):
         """Without the trials of seeds or subsets that only an earlier launch asked for."""
         whole = super().read(ledger, plan, trained_now)
         runs = Oracle(whole.plan).runs(whole.records)
-        next_runs = NextRuns.of(whole.design, runs, whole.plan)
-        needed = {
-            *next_runs.wanted(),
-            *([next_runs.recommended] if whole.design.recommends else []),
-        }
-        return replace(whole, records=[trial for run, trial in runs.items() if run in needed])
+        needed = set(NextRuns(whole.plan, whole.design, runs).wanted)
+        return replace(
+            whole,
+            records=[
+                trial
+                for run, trial in runs.items()
+                if run in needed
+                or trial.proposal.trial == whole.plan.recommended
+                or run.purpose == FINAL_TEST
+            ],
+        )
 
     def refreshed(self) -> PlanResult:
         """From scratch, since its records are not all of the ledger's."""
@@ -46,45 +63,122 @@ class OracleResult(PlanResult):
         return Oracle(self.plan).design
 
     @cached_property
+    def next_runs(self) -> NextRuns:
+        """A run whose test scores are not stored counts as missing."""
+        runs, judged = Oracle(self.plan).runs(self.records), self.design.judged_on_test
+        usable = {
+            run: trial
+            for run, trial in runs.items()
+            if run.purpose != judged
+            or not trial.record.outcome
+            or self.ledger.has_logits(trial.proposal.trial)
+        }
+        return NextRuns(self.plan, self.design, usable)
+
+    @cached_property
     def contrasts(self) -> Contrasts:
-        return Contrasts(self.ledger, self.plan, self.design, self.records)
+        """Those that give the gains."""
+        return self._contrasts_over(self.next_runs.whole_seeds)
+
+    def _contrasts_over(self, seeds: list[int]) -> Contrasts:
+        if self.design.config.folds:
+            return OnFolds(self.plan, self.design, self.next_runs.complete, seeds)
+        return OnTestRows(self.plan, self.design, self.next_runs.complete, seeds, self._influences)
+
+    @cached_property
+    def _influences(self) -> Influences:
+        return Influences(self.ledger, self.plan)
+
+    @cached_property
+    def _on_test(self) -> Contrasts:
+        """Over the seeds that have every run of the recommendation on the data's own split."""
+        design, runs = self.design, self.next_runs
+        trials = {
+            run._replace(purpose=""): trial
+            for run, trial in runs.complete.items()
+            if run.purpose == design.judged_on_test
+        }
+        needed = [design.baseline, *(design.sharing(d, own) for d, own in runs.routes.items())]
+        wanted = runs.whole_seeds if runs.routes or not design.config.folds else design.seeds[:1]
+        seeds = [seed for seed in wanted if all(Run(seed, own) in trials for own in needed)]
+        return OnTestRows(self.plan, design, trials, seeds, self._influences)
 
     @cached_property
     def tables(self) -> OracleTables | None:
         return OracleTables(self.contrasts) if self.contrasts.seeds else None
 
     @cached_property
+    def sharing_gains(self) -> SharingGains | None:
+        has_alone = frozenset({0}) in self.design.candidates(0)
+        if not (self.contrasts.seeds and has_alone):
+            return None
+        return SharingGains(self._contrasts_over(self.next_runs.all_seeds))
+
+    @property
+    def sharing(self) -> pd.DataFrame:
+        """A row per domain: the shared model's gain over the domain alone, and its verdict."""
+        if not self.sharing_gains:
+            raise SdspError(f"No complete seed of {self.plan.name!r} trained each domain alone.")
+        return self.sharing_gains.table
+
+    @cached_property
+    def grouping(self) -> Clusters | None:
+        decision = self.next_runs.decision
+        return (
+            Clusters(self.contrasts, decision.clusters) if decision and decision.clusters else None
+        )
+
+    @property
+    def clusters(self) -> list[list[str]] | None:
+        """The domains that belong together. Only a data oracle of click models finds them."""
+        return self.grouping.names if self.grouping else None
+
+    @cached_property
     def recommendation(self) -> Recommendation | None:
-        is_known = self.contrasts.seeds and self.design.recommends
-        return Recommendation(self.contrasts) if is_known else None
+        is_known = self.contrasts.seeds and self.design.recommends and self._on_test.seeds
+        return Recommendation(self._on_test, self.next_runs.routes) if is_known else None
+
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate]:
+        design, runs = self.design, self.next_runs
+        stored = {run.role: trial.record.outcome for run, trial in runs.complete.items()}
+        found = {name: own.estimate for name, own in stored.items() if own and own.estimate}
+        names = design.config.estimators or ["swaps"] * design.is_estimated
+        is_asked = design.is_estimated or design.domains > 2
+        swaps = is_asked and runs.decision and swap_estimate(runs.decision, self.contrasts)
+        return dict.fromkeys(names, swaps) if swaps else found
 
     @property
     def recommended(self) -> pd.DataFrame:
         """A row per domain: what its model is trained on, and its gain over a shared one."""
         if not self.recommendation:
-            raise SdspError(f"{self.plan.name!r} is no data oracle, or has no complete seed.")
+            raise SdspError(f"{self.plan.name!r} is no data oracle, or has no recommendation yet.")
         return self.recommendation.table
 
     @property
     def estimates(self) -> dict[str, dict[str, pd.DataFrame]]:
-        """By estimator and measure. Only the branches' are in AUC; the others only rank."""
+        """By estimator and measure. They have no intervals."""
         names = self.plan.data.domains
         return {
             name: {
                 measure: pd.DataFrame(gains, pd.Index(names, name="domain"), names, dtype=float)
                 for measure, gains in estimate.gains.items()
             }
-            for name, estimate in self.contrasts.next_runs.estimates.items()
+            for name, estimate in self._estimates.items()
         }
 
     @cached_property
     def estimators(self) -> pd.DataFrame:
         """How well each estimator ranks each measure's decided gains, and what it cost."""
-        return estimator_scores(self._tables)
+        return estimator_scores(self._tables, self._estimates)
+
+    @cached_property
+    def learned_distances(self) -> np.ndarray | None:
+        return self.tables.distances if self.tables else None
 
     @property
     def transfer(self) -> pd.DataFrame:
-        """The test score that each row's domain gains by having the column's, beside all others."""
+        """The score that each row's domain gains by having the column's, beside all others."""
         return self._tables.square(self._tables.transfer.estimates.mean)
 
     @property
@@ -147,17 +241,20 @@ class OracleResult(PlanResult):
     @cached_property
     def doubts(self) -> list[str]:
         """About the shared model, against which every gain is measured."""
-        shared = (Run(seed, self.design.baseline) for seed in self.contrasts.seeds)
-        each = [CompleteTrial(self.contrasts.trials[run], self.plan.data).doubts for run in shared]
+        shared = (Run(seed, self.design.baseline) for seed in self._on_test.seeds)
+        each = [CompleteTrial(self._on_test.trials[run], self.plan.data).doubts for run in shared]
         others = " That is the first seed, and the others agree." * (len(each) > 1)
         return [doubt + others for doubt in each[0]] if each and all(each) else []
 
     @cached_property
     def findings(self) -> list[str]:
         found = list(self.doubts)
-        found += oracle_findings(self.tables, self.plan.settings) if self.tables else []
-        found += estimator_findings(self.estimators) if self.tables else []
-        return found + ([self.recommendation.finding] if self.recommendation else [])
+        found += self.sharing_gains.findings if self.sharing_gains else []
+        found += [own.finding for own in (self.recommendation, self.grouping) if own]
+        if self.tables:
+            found += oracle_findings(self.tables, self.plan.settings)
+            found += estimator_findings(self.estimators)
+        return found
 
     @cached_property
     def notes(self) -> list[str]:
@@ -165,7 +262,7 @@ class OracleResult(PlanResult):
         return notes + (estimator_notes(self.estimators) if self.tables and self.estimates else [])
 
     def seeds_needed(self, effect: float) -> int | None:
-        """To detect a leave-one-out gain this large; None if the test users are too few."""
+        """To detect a leave-one-out gain this large; None if the judged users are too few."""
         return self._tables.transfer.estimates.seeds_needed(abs(effect))
 
     def require_whole_seed(self) -> Self:
@@ -177,12 +274,15 @@ class OracleResult(PlanResult):
     def to_dict(self) -> dict[str, Any]:
         config = self.design.config
         found = dict.fromkeys(_FOUND, None) | (_found(self.tables) if self.tables else {})
-        estimates = {name: own.gains for name, own in self.contrasts.next_runs.estimates.items()}
+        estimates = {name: own.gains for name, own in self._estimates.items()}
         scores = self.estimators.replace({np.nan: None}).to_dict("records") if self.tables else []
+        sharing = self.sharing_gains and self.sharing.replace({np.nan: None}).to_dict("index")
         return (
             super().to_dict()
             | {"metric": self.plan.task.main_metric}
-            | {"kind": config.kind, "subsets": config.subsets, "seeds": self.contrasts.seeds}
+            | {"kind": config.kind, "subsets": config.subsets, "folds": config.folds}
+            | {"seeds": self.contrasts.seeds, "sharing": sharing, "clusters": self.clusters}
+            | {"clusters_gain": self.grouping and self.grouping.mean_gain()}
             | found
             | {"estimates": estimates, "estimators": scores}
             | {"recommended": self.recommendation and self.recommendation.to_dict()}
@@ -195,16 +295,31 @@ class OracleResult(PlanResult):
         return self.tables
 
 
-class FastOracleResult(OracleResult):
-    """Of `oracle.subsets=estimated`, whose gains are estimated and not measured."""
+class EstimatedResult(OracleResult):
+    """Of `oracle.subsets=estimated`, which only estimates who helps whom."""
 
     @cached_property
     def tables(self) -> None:
         return None
 
+    @cached_property
+    def _learned(self) -> CompleteTrial | None:
+        trial = self.next_runs.complete.get(Run(self.design.first_seed, None))
+        return CompleteTrial(trial, self.plan.data) if trial else None
+
+    @cached_property
+    def learned_distances(self) -> np.ndarray | None:
+        distances = self._learned and self._learned.distances
+        return np.array(distances, float) if distances else None
+
+    @property
+    def distances(self) -> pd.DataFrame:
+        names = self.plan.data.domains
+        return pd.DataFrame(self.learned_distances, pd.Index(names, name="domain"), names, float)
+
     @property
     def transfer(self) -> pd.DataFrame:
-        return self.estimates[BRANCHES][HEADLINE] if self.estimates else super().transfer
+        return next(iter(self.estimates.values()))[HEADLINE] if self.estimates else super().transfer
 
     @property
     def best_subset(self) -> dict[str, list[str]]:
@@ -212,25 +327,26 @@ class FastOracleResult(OracleResult):
 
     @property
     def selected(self) -> dict[str, list[str]]:
-        return self.best_subset
+        return self._learned.selected if self._learned else self.best_subset
 
     @cached_property
     def notes(self) -> list[str]:
-        contrasts = self.contrasts
-        # If the first seed finds nothing to confirm, the others are not missing.
-        has_stopped = contrasts.seeds and not contrasts.next_runs.needs(self.design.seeds[-1])
+        # An earlier release stopped after one seed if that found nothing to confirm.
+        has_stopped = self.contrasts.seeds and not self.design.has_alone
         return [
             *self.plan.data.caveats,
-            "The gains are estimates from short trainings on validation rows, so they have no "
-            "intervals. oracle.subsets=pairs measures them.",
-            *([] if has_stopped else oracle_notes(contrasts, None, len(self.errors))),
+            "Who helps whom is only estimated, so those gains have no intervals. "
+            "oracle.subsets=leave_one_out or pairs measures them.",
+            *([] if has_stopped else oracle_notes(self.contrasts, None, len(self.errors))),
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        summary = super().to_dict()
+        summary, distances = super().to_dict(), self.learned_distances
+        summary["distances"] = None if distances is None else _plain(distances)
+        if self.estimates:
+            summary["transfer"] = _plain(self.transfer.to_numpy())
         if self.recommendation:
-            summary["transfer"] = summary["estimates"][BRANCHES][HEADLINE]
-            summary["best_subset"] = summary["selected"] = self.best_subset
+            summary |= {"best_subset": self.best_subset, "selected": self.selected}
         return summary
 
     @property

@@ -70,23 +70,23 @@ class OracleTables:
         design, learned, metric = self.design, self.learned, self.task.main_metric
         everywhere = range(design.domains)
         columns: dict[str, Any] = {
-            f"sharing_{metric}": [
-                self.contrasts.mean_score(design.baseline, d) for d in everywhere
-            ],
+            f"sharing_{metric}": [self.contrasts.score_of(design.baseline, d) for d in everywhere],
             "best_subset": list(map(self.named, self.best.sets)),
-            f"best_{metric}": [self.contrasts.mean_score(self.best.runs[d], d) for d in everywhere],
+            f"best_{metric}": list(map(self.best.score, everywhere)),
             **effect_columns("best_gain", self.best.over_sharing),
             "selected": list(map(self.named, learned.sets if learned else design.baseline)),
         }
         if learned:
-            regret = effect_columns("regret", learned.regret[0])
-            del regret["regret_verdict"]
+            regret = {}
+            if learned.regret:
+                regret = effect_columns("regret", learned.regret[0])
+                regret = {"selected_auc": columns["best_auc"] - regret["regret"], **regret}
+                del regret["regret_verdict"]
             columns |= {
                 "seeds_agreeing": learned.seeds_agreeing,
-                "selected_auc": np.array(columns["best_auc"]) - regret["regret"],
                 **regret,
                 "seeds_reachable": learned.reachable,
-                "method_auc": [self.contrasts.mean_score(None, d) for d in everywhere],
+                "method_auc": [self.contrasts.score_of(None, d) for d in everywhere],
                 **effect_columns("method_gain", learned.over_sharing[0]),
             }
         return pd.DataFrame(columns, pd.Index(self.names, name="domain"))
@@ -102,10 +102,16 @@ class OracleTables:
                 validation = np.array(
                     [o.validation.by_domain[metric][domain] for o in outcomes], float
                 )
-                test = contrasts.mean_score(sharing, domain)
-                rows.append((name, self.named(subset), validation.mean(), test))
+                judged = contrasts.score_of(sharing, domain)
+                rows.append((name, self.named(subset), pd.Series(validation).mean(), judged))
         return pd.DataFrame(
-            rows, columns=["domain", "learns_from", f"validation_{metric}", f"test_{metric}"]
+            rows,
+            columns=[
+                "domain",
+                "learns_from",
+                f"validation_{metric}",
+                f"{contrasts.rows_name}_{metric}",
+            ],
         )
 
     @cached_property

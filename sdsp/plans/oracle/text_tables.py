@@ -4,8 +4,10 @@ from functools import partial
 
 import pandas as pd
 
+from sdsp.plans.oracle.clusters import Clusters
 from sdsp.plans.oracle.contrasts import Effects
 from sdsp.plans.oracle.recommendation import Recommendation
+from sdsp.plans.oracle.sharing import SharingGains
 from sdsp.plans.oracle.tables import OracleTables
 from sdsp.render.blocks import TextTable
 from sdsp.render.text import matrix_table, score
@@ -20,8 +22,21 @@ _RANKERS = {
 }
 
 
+def sharing_table(gains: SharingGains, clusters: Clusters | None) -> TextTable:
+    label, rows = gains.contrasts.task.label, []
+    for d, (name, row) in enumerate(gains.table.iterrows()):
+        cells = {"domain": name, f"{label} alone": score(row.alone), "shared": score(row.shared)}
+        cells |= {"gain by sharing": _cell(gains.effects, d), "seeds": str(row.seeds)}
+        if clusters and len(clusters.names) > 1:
+            cells["cluster"] = str(clusters.numbers[d] + 1)
+        if clusters and clusters.gains and len(clusters.names) < len(gains.table):
+            cells["its model against the shared"] = _cell(clusters.gains[0], d)
+        rows.append(cells)
+    return _table(rows)
+
+
 def choice_table(tables: OracleTables) -> TextTable:
-    """The learned set beside the oracle's, with the test score that was measured for each."""
+    """The learned set beside the oracle's, with the score that was measured for each."""
     subset = partial(_subset, tables.names)
     seeds = len(tables.contrasts.seeds)
     rows = []
@@ -32,10 +47,10 @@ def choice_table(tables: OracleTables) -> TextTable:
                 f"{subset(row.selected, name)} ({row.seeds_agreeing}/{seeds} seeds)"
             )
         cells["oracle set"] = subset(row.best_subset, name)
-        if tables.learned:
+        if tables.design.has_regret:
             cells["learned AUC"] = score(row.selected_auc)
         cells[f"oracle {tables.task.label}"] = score(row[f"best_{tables.task.main_metric}"])
-        if tables.learned:
+        if tables.learned and tables.learned.regret:
             cells["regret"] = tables.learned.regret[0].text(d)
         if tables.learned and tables.learned.reachable:
             cells["reachable"] = f"{row.seeds_reachable}/{seeds}"

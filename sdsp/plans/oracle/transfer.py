@@ -54,7 +54,7 @@ def sampled_shapley(design: Design, seed: int, target: int, source: int) -> Cont
 def measures(design: Design) -> dict[str, GainMeasure]:
     """Those that the design's runs support."""
     found: dict[str, GainMeasure] = {HEADLINE: leave_one_out}
-    if design.has_pairs:
+    if design.has_pairs or design.exhaustive:
         found["pairwise"] = pairwise
     if design.exhaustive:
         found["shapley"] = shapley

@@ -59,7 +59,7 @@ def _as_the_winner_saw(ledger: Ledger, winner: Proposal, data: Dataset) -> tuple
     """The rows of its domains, and its saved model's outputs for those that are held out."""
     config, weights = winner.config, open_folder(ledger.model_folder(winner.trial)).weights
     with torch_runtime(1, _CPU):
-        training = config.task.training_class(config, data, np.random.SeedSequence(0), _CPU, None)
+        training = config.task.training_class(config, data, np.random.SeedSequence(0), _CPU)
         outputs = {split: training.evaluate(split, weights)[1] for split in HELD_OUT}
     included = training.included.tolist()
     splits = {name: split.only(included) for name, split in training.data.splits.items()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sdsp.config import Settings
 from sdsp.selection.given_sets import GivenSets, checked_sets
-from sdsp.selection.routes import Routes, groups_of
+from sdsp.selection.routes import Routes
 from sdsp.selection.routing import Groups, RoutingMethod
 
 
@@ -21,9 +21,9 @@ class Routed(RoutingMethod, name="routed"):
         routes = checked_sets(self.routes, "routed", key, trained)
         return super().checked(domains, trained) | {"selection.routes": routes}
 
+    def expected_trainings(self, domains: int) -> float:
+        return 2
+
     def route(self, groups: Groups) -> Routes:
         number = groups.trainings.data.encoder.domains.index
-        routes = {number(own): frozenset(map(number, s)) for own, s in self.given_sets.items()}
-        for subset in groups_of(routes):
-            groups.train(subset)
-        return routes
+        return {number(own): frozenset(map(number, s)) for own, s in self.given_sets.items()}

@@ -59,9 +59,8 @@ class ClickTraining(TrainingTask):
         data: Dataset,
         seed: np.random.SeedSequence,
         device: torch.device,
-        start: Weights | None,
     ) -> None:
-        super().__init__(config, data, seed, device, start)
+        super().__init__(config, data, seed, device)
         self._without_history = data
         self.data = data = with_history(data, self.included)
         train, settings, included = data.splits["train"], config.training, self.included.tolist()
@@ -80,17 +79,15 @@ class ClickTraining(TrainingTask):
 
         self._dropout = IdDropout(settings.id_dropout, data, settings.seed)
 
-        self.network = self._new_network(start)
+        self.network = self._new_network()
         offsets, fair = self._start_at_base_rates(), self._loss_shares()
         self._of_batch = [self._spread(own) for own in (offsets, fair * self._head_start(), fair)]
 
-    def _new_network(self, start: Weights | None) -> Network:
+    def _new_network(self) -> Network:
         encoder, train = self.data.encoder, self.data.splits["train"].rows
         network = Network(self.config, shape_of(encoder)).to(self.device)
         network.mask.select(self.config.method.first_mask(encoder.domains), self.device)
-        if start:
-            network.restore(network.snapshot() | start | network.blend.tensors())
-        elif (cross := network.cross) and cross.rank:
+        if (cross := network.cross) and cross.rank:
             pairs = train.ids[:, cross.columns][np.repeat(self.included, train.counts)]
             cross.history.copy_(histories(pairs, cross.sizes, cross.rank))
         return network

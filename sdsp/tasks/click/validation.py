@@ -91,7 +91,7 @@ def judged_scores(
     if judged.users is None:
         judged = replace(judged, users=judged.origins.units)
     moves, values = _influences(judged, logits, metric), scores.by_domain[metric.in_one_domain]
-    rounded = [
+    rounded: list[list[float]] = [
         [] if v is None else own.round(7).tolist() for own, v in zip(moves, values, strict=True)
     ]
     return ValidationScores(values, rounded, judged.rarer_label.tolist())

@@ -25,14 +25,16 @@ _DEFAULTS = {
     "training.checkpoint": "per_domain",
     "search.prune_after": 15.0,  # rankers that start slowly often end ahead
     "oracle.estimators": [],
+    "oracle.folds": 0,
 }
 _LIMITS: dict[str, list[object]] = {
     "selection.method": ["none", "routed"],
     "training.grading": [0],
     "training.id_dropout": [0],
     "oracle.kind": ["data"],
-    "oracle.subsets": ["all", "sampled", "pairs", "leave_one_out"],
+    "oracle.subsets": ["auto", "all", "sampled", "pairs", "leave_one_out"],
     "oracle.estimators": [[]],
+    "oracle.folds": [0],
 }
 
 

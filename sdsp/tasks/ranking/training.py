@@ -106,9 +106,8 @@ class RankingTraining(TrainingTask):
         data: Dataset,
         seed: np.random.SeedSequence,
         device: torch.device,
-        start: Weights | None,
     ) -> None:
-        super().__init__(config, data, seed, device, start)
+        super().__init__(config, data, seed, device)
         assert isinstance(config.training, RankingConfig)
         self._settings = settings = config.training
         self._catalogue = catalogue = Catalogue.of(data)
