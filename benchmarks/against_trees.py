@@ -21,7 +21,17 @@ arguments = options.parse_args()
 D, OUT = arguments.data.absolute(), arguments.out.absolute()
 logging.disable(logging.WARNING)
 
-COMPARED = "xmarket amazon kuairand ebnerd douban movielens landmine wine acs".split()
+COMPARED = [
+    "xmarket",
+    "amazon",
+    "kuairand",
+    "ebnerd",
+    "douban",
+    "movielens",
+    "landmine",
+    "wine",
+    "acs",
+]
 SPLITS = ("validation", "test")[: 1 + arguments.test]
 
 

@@ -24,9 +24,9 @@ logging.disable(logging.WARNING)
 
 MOST_DRAWS = 200
 DOMAINS = {
-    "small": (2500, "a", 1),
-    "half alike": (5000, "a", 0.6),
-    "coin flips": (2000, "noise", 1),
+    "small": (1200, "a", 1),
+    "large": (5000, "a", 0.9),
+    "coin flips": (1500, "noise", 1),
 }
 WORLD = {
     "data.source": "synthetic",

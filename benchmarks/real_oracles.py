@@ -1,4 +1,4 @@
-"""Oracles on drafted specs for public data: who gains by sharing, and how wide the intervals are."""
+"""Oracles on drafted specs for public data: who gains by sharing, and how surely."""
 
 import logging
 

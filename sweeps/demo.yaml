@@ -24,6 +24,7 @@ training:
   max_epochs: 20
 
 oracle:
+  folds: 4
   seeds: 4
 
 search:

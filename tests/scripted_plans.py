@@ -98,36 +98,49 @@ def oracle_here(folder, spec, script=None, trials=None):
     return read_oracle(Ledger(folder), plan.record.name, plan.trained_now)
 
 
-def scripted_skill(skill, learned=None, distances=None):
-    """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores."""
+def scripted_skill(skill, learned=None, distances=None, noise=0):
+    """A script for `oracle_here`: `skill(domain, sharing, split)` separates the labels' scores.
+
+    A seed's runs err alike, but for `noise` of their own.
+    """
     import numpy as np
     from support import click_scores
 
+    from sdsp.data.folds import Fold, fold_of
     from sdsp.ledger.records import Proposal
     from sdsp.plans.oracle.runs import Run
+    from sdsp.tasks.click.validation import judged_scores
+    from sdsp.training.results import FoldOutcome
     from sdsp.trials.execution import Progress
 
     def script(config, data):
         size = len(data.encoder.domains)
         seed, sharing, _ = Run.of(Proposal(0, "", config, {}), data.encoder.domains)
         sharing = sharing or (learned(seed) if learned else [range(size)] * size)
-        random, scores = np.random.default_rng(seed), {}
+        random, scores, fold = np.random.default_rng(seed), {}, None
+        data = fold_of(data, Fold(*config.fold)) if config.fold else data
         for name in ("validation", "test"):
-            whole = data.splits[name]
-            skills = [skill(d, sharing, name) if own else 0 for d, own in enumerate(sharing)]
+            whole, rows = data.splits[name], config.judged_on if name == "test" else name
+            skills = [skill(d, sharing, rows) if own else 0 for d, own in enumerate(sharing)]
             logits = whole.labels * np.repeat(skills, whole.rows.counts)
-            logits = (logits + random.normal(size=len(logits))).astype(np.float32)
+            logits = logits + random.normal(size=len(logits))
+            own = np.random.default_rng([seed, *map(len, sharing)]).normal(size=len(logits))
+            logits = (logits + noise * own).astype(np.float32)
             trained = [bool(own) for own in sharing]
             logits, split = logits[np.repeat(trained, whole.rows.counts)], whole.only(trained)
             scores[name] = click_scores(split.labels, logits, split.rows.counts.tolist())
+        if config.fold:
+            judged = judged_scores(split, scores["test"], logits, config.task.metrics["auc"])
+            fold = FoldOutcome(data.summary.rows, data.summary.positives, {"auc": judged})
         mask, auc = (
             [[j in own for j in range(size)] for own in sharing],
             scores["validation"].overall["auc"],
         )
         far = distances or [[float(abs(d - j)) for j in range(size)] for d in range(size)]
         point = Validation(1.0, time.time(), 1, auc, 0.5, scores["validation"], mask, 1, far, 1)
-        outcome = Outcome(auc, scores["validation"], scores["test"], [0] * size, [], 1)
-        yield Progress(TrainingUpdate(point, outcome, {MODEL_FILE: b"{}"}, logits), {})
+        outcome = Outcome(auc, scores["validation"], scores["test"], [0] * size, [], 1, fold=fold)
+        model = None if fold else {MODEL_FILE: b"{}"}
+        yield Progress(TrainingUpdate(point, outcome, model, logits), {})
 
     return script
 

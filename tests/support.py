@@ -29,6 +29,7 @@ TINY = {
     "search.finalists": 0,
     "search.baselines": False,  # a new process would wait seconds for their libraries
     "oracle.estimators": [],
+    "oracle.folds": 0,
     "oracle.max_models": 1,
     "selection.warmup": 1,
     "selection.interval": 1,
@@ -57,6 +58,7 @@ SWEEP = (
 ODD_DOMAINS = ["=1+1 <b>é</b> | [/red] $a^$", "a/b", "a_b"]
 ORACLE = TINY | {
     "data.domains": dict(zip(ODD_DOMAINS, TINY["data.domains"].values(), strict=True)),
+    "oracle.folds": 2,
     "oracle.seeds": 2,
     "training.patience": 2,
 }

@@ -5,7 +5,6 @@ from pathlib import Path
 from sdsp.api.oracle import oracle
 from sdsp.api.report import Report, write_report
 from sdsp.api.sweep import sweep
-from sdsp.plans.search.result import Result
 from sdsp.spec.loading import Overrides, as_mapping
 
 
@@ -20,5 +19,4 @@ def demo(
     overrides = as_mapping(overrides)  # used twice, and an iterator would run dry
     search = sweep("demo", overrides, out=out, plan=plan, progress=progress)
     measured = oracle("demo", overrides, out=out, winner_of=search, progress=progress)
-    # Read again, since the oracle's seeds have now measured its noise.
-    return write_report([measured, Result.read(search.ledger, plan, search.trained_now)])
+    return write_report([measured, search])

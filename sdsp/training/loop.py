@@ -57,7 +57,7 @@ class Training:
         self.config, self.data, method = config, data, config.method
         counts = data.splits["train"].rows.counts
         trained = np.isin(data.encoder.domains, config.trained(data.encoder.domains))
-        config = scaled_to(config, float(counts[trained].sum() / counts.sum()))
+        config = scaled_to(config, share := float(counts[trained].sum() / counts.sum()))
         settings = config.training
         batch_seed, selection_seed = np.random.SeedSequence(settings.seed).spawn(2)
 
@@ -68,7 +68,7 @@ class Training:
         self.network, self._included = self.task.network, self.task.included
 
         steps_per_epoch, self._rule = self.task.sampler.steps_per_epoch, settings.checkpoint
-        self._budget = budget_of(self.config, int(counts.sum()), steps_per_epoch)
+        self._budget = budget_of(self.config, int(counts.sum()), share, steps_per_epoch)
 
         self._random = np.random.default_rng(selection_seed)
         # Selection is among the domains trained on. The experts of any other stay open to all.

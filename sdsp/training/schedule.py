@@ -11,6 +11,7 @@ from sdsp.config.trial import TrialConfig
 from sdsp.training.sampler import steps_for
 
 _STEPS_UNLESS_LIMITED = 1000  # the least that the default limit on epochs allows
+_LONGEST_WAIT = 2  # times the patience, for a scaled subset, whose validations are noisier
 
 
 class Budget(NamedTuple):
@@ -26,10 +27,13 @@ class Budget(NamedTuple):
         training: TrainingConfig,
         steps_per_epoch: int,
         stretch: float = 1,
-        waits_longer: bool = True,
+        wait: float | None = None,
     ) -> "Budget":
-        """Epochs that are shorter by `stretch` get the same limit in steps, and maybe patience."""
-        patience = training.patience * (stretch if waits_longer else 1)
+        """Epochs that are shorter by `stretch` get the same limit in steps, and the same patience.
+
+        That is unless `wait` gives a factor for the patience.
+        """
+        patience = training.patience * (wait or stretch)
         patience = max(patience, training.patience_steps / steps_per_epoch)
         if training.max_epochs is None:
             stretch = max(stretch, _STEPS_UNLESS_LIMITED / (USUAL_EPOCHS * steps_per_epoch))
@@ -37,11 +41,12 @@ class Budget(NamedTuple):
         return cls(epochs, round(patience, 6), int(stretch))
 
 
-def budget_of(config: TrialConfig, rows_of_all: int, steps_per_epoch: int) -> Budget:
+def budget_of(config: TrialConfig, rows_of_all: int, share: float, steps_per_epoch: int) -> Budget:
     """A subset has shorter epochs, and must not be stopped sooner for that."""
     training = config.training
     stretch = max(steps_for(rows_of_all, training.batch_size) / steps_per_epoch, 1)
-    return Budget.of(training, steps_per_epoch, stretch, not training.scale_to_subset)
+    wait = min(1 / share, _LONGEST_WAIT) if training.scale_to_subset else None
+    return Budget.of(training, steps_per_epoch, stretch, wait)
 
 
 class ValidationStep(NamedTuple):

@@ -46,7 +46,7 @@ class DurationModel:
         part = training_share(self._data, Fold(*config.fold)) if config.fold else 1
         batch = scaled_to(config, share).training.batch_size
         steps = max(every * part * share / batch, 1)
-        budget = budget_of(config, int(every * part), round(steps))
+        budget = budget_of(config, int(every * part), share, round(steps))
         peak = peak or config.task.epochs_to_peak * config.training.patience
         epochs = min(max(peak, budget.patience) + budget.patience, budget.epochs)
         validations = epochs / config.training.validation_interval

@@ -38,6 +38,8 @@ def within_memory(spec: Spec, data: Dataset) -> ResourcesConfig:
     """The spec's resources, with no more slots, or trials in a stack, than the memory holds."""
     needs, total = largest_needs(spec, data), total_bytes()
     shared = sum(array.nbytes for array in named_arrays(data.splits).values())
+    if spec.given.get("oracle.folds"):  # which an oracle always gives. Each process copies a fold
+        needs = [own._replace(process=own.process + shared) for own in needs]
     for stack in range(spec.resources.stack, 0, -1):
         most = max(needs, key=partial(Need.stacked, stack=stack))
         if (room := (total - shared) // most.stacked(stack)) > 0:

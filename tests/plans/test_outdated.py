@@ -93,7 +93,7 @@ def test_further_trials_go_to_a_new_plan_that_begins_at_the_winner(folder, caplo
 def test_more_seeds_or_other_settings_never_mix_with_the_stored_trials(folder):
     quiet = {"out": folder, "progress": False}
     oracle = sdsp.oracle(ALIKE, {"oracle.subsets": "leave_one_out"}, **quiet)
-    assert (oracle.plan.name, oracle.trained_now) == ("oracle-data-v2", 4)
+    assert (oracle.plan.name, oracle.trained_now) == ("oracle-data-v2", 7 + 1)
     keys = FIGURE | {"reproduce.seeds": 2, "model.backbone": "mmoe"}
     assert list(sdsp.reproduce("table3", keys, spec=ALIKE, **quiet).exhibits) == ["table3-v2"]
     assert sdsp.train(ALIKE, {"training.objective": "auc_within_domains"}, **quiet).trained_now == 1

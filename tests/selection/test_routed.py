@@ -36,7 +36,7 @@ def test_shield_keeps_a_rival_out_and_scores_as_the_subsets_own_training(tmp_pat
     rows = sdsp.read(RIVALS).query("split == 'test'")
     for name, own in sdsp.predict(tmp_path, rows).scores.groupby("domain"):
         assert roc_auc_score(own.label, own.score) == pytest.approx(aucs[name], abs=1e-4)
-    subset = RIVALS | OWN_BEST | {"training.domains": chosen}
+    subset = RIVALS | OWN_BEST | {"training.domains": chosen, "training.scale_to_subset": True}
     assert reports(subset)[-1].outcome.test.by_domain["auc"][0] == aucs["small"]
 
 

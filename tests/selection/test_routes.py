@@ -92,4 +92,4 @@ def test_every_subset_that_was_tried_raises_the_bar():
     }
     assert sure_routes(found, ALL, 4) == {0: pair}
     others = [frozenset(own) for size in (1, 2, 3) for own in combinations(ALL, size)]
-    assert sure_routes(found, ALL, 4, also_tried=others) == {}
+    assert sure_routes(dict.fromkeys(others, found[ALL]) | found, ALL, 4) == {}

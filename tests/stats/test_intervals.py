@@ -12,7 +12,7 @@ from sdsp.stats.verdicts import verdicts
 
 def estimates(mean, seed_variance, user_variance=0.0, seeds=5):
     arrays = np.broadcast_arrays(*map(np.asarray, (mean, seed_variance, 0, user_variance, GROUPS)))
-    return Estimates(*arrays, seeds)
+    return Estimates(*arrays, seeds, seeds)
 
 
 def test_influences_give_the_variance_of_resampling_users():

@@ -7,7 +7,6 @@ import pandas as pd
 
 from sdsp.plans.oracle.contrasts import Contrasts, Effects, gain
 from sdsp.plans.oracle.runs import Run
-from sdsp.stats.verdicts import verdicts
 from sdsp.wording import amount, listed
 
 _MOST_NAMED = 4
@@ -23,7 +22,7 @@ class SharingGains:
         found = contrasts.effects(lambda seed: gains, design.domains)
         # A gain that may have either sign, but is surely small, leaves nothing to decide.
         self._margin = max(config.sharing_margin, config.margin)
-        small = verdicts(found.estimates, self._margin, config.false_discovery_rate) == "negligible"
+        small = np.abs(found.estimates.mean) + found.estimates.half_width() < self._margin
         is_small = small & (found.verdicts == "undecided")
         self.effects = Effects(found.estimates, np.where(is_small, "negligible", found.verdicts))
 

@@ -6,9 +6,8 @@ from scipy import stats
 from scripted_plans import oracle_here, scripted_skill
 from support import TINY, domains_of
 
-import sdsp
 from sdsp.plans.oracle.estimators import spearman
-from sdsp.training.results import Estimate
+from sdsp.training.results import Swaps
 
 GIFTS = [0.0, 0.4, 0.8, 1.2]  # what each source adds to anyone's skill
 
@@ -26,24 +25,24 @@ def test_each_estimator_is_scored_on_the_decided_gains(tmp_path):
 
     def script(config, data):
         (message,) = trainings(config, data)
-        if config.estimator:
-            estimate = Estimate({"pairwise": [list(GIFTS)] * 4}, seconds=3)
-            outcome = replace(message.report.outcome, estimate=estimate)
+        if len(trained := config.trained([*"abcd"])) == 1:
+            gift = GIFTS["abcd".index(*trained)]
+            swaps = Swaps([0.3 if name in trained else gift / 4 for name in "abcd"], [0.01] * 4)
+            outcome = replace(message.report.outcome, swaps=swaps)
             message = message._replace(report=message.report._replace(outcome=outcome))
         return [message]
 
-    keys = {"oracle.seeds": 4, "oracle.estimators": ["branches"]}
+    keys = {"oracle.seeds": 4, "oracle.estimators": ["swaps"]}
     result = oracle_here(tmp_path, TINY | domains_of("abcd", 4000) | keys, script)
     scores = result.estimators.query("measure == 'pairwise'").set_index("estimator")
     decided = result.effects.query("measure == 'pairwise' and verdict != 'undecided'")
     assert set(scores.cells) == {len(decided)}
-    assert scores.spearman["branches"] > 0.9
-    assert scores.cost["branches"] == 3 / (4 * 15)  # a scripted training takes a second
+    guessed = (
+        result.estimates["swaps"]["pairwise"]
+        .stack()[[*zip(decided.domain, decided.source, strict=True)]]
+        .to_numpy()
+    )
+    assert scores.spearman["swaps"] == spearman(guessed, decided.gain.to_numpy()) > 0.3
+    assert scores.cost["swaps"] == 4 / 15  # a scripted training takes a second
     assert {"distance", "size"} < set(scores.index)
-    assert "Best estimate of the" in result.findings[-2]
-
-    # Earlier releases had further estimators, whose stored results are still read.
-    for path in tmp_path.glob("plans/**/*.json"):
-        path.write_text(path.read_text().replace('"branches"', '"lookahead"'))
-    earlier = sdsp.status(tmp_path).estimators.query("measure == 'pairwise'").set_index("estimator")
-    assert earlier.spearman["lookahead"] == scores.spearman["branches"]
+    assert "Best estimate of the" in result.findings[-1]

@@ -7,7 +7,7 @@ from scripted_plans import oracle_here, oracling, scripted_skill
 from support import TINY, domains_of
 
 import sdsp
-from sdsp.plans.oracle.design import role_of
+from sdsp.plans.oracle.runs import role_of
 from sdsp.trials.execution import Failure
 
 ANY = scripted_skill(lambda *_: 1)
@@ -18,8 +18,8 @@ def test_more_seeds_and_another_kind_add_only_what_is_missing(tmp_path):
         changes = {f"oracle.{key}": value for key, value in keys.items()}
         return oracle_here(tmp_path, TINY | changes, ANY).trained_now
 
-    assert trained(seeds=2, subsets="leave_one_out") == 2 * (4 + 1)
-    assert trained(seeds=2) == 2 * 3
+    assert trained(seeds=2, subsets="estimated") == 2 * 4 + 1
+    assert trained(seeds=2) == 2 * 3 + 1
     assert trained(seeds=3) == 7 + 1
     assert trained(seeds=3, margin=0.01) == trained(seeds=2) == 0
     assert sdsp.status(tmp_path).counts["complete"] == 16
@@ -111,9 +111,7 @@ def test_what_only_an_earlier_launch_asked_for_is_not_resumed(tmp_path):
     with oracling(tmp_path, TINY | {"oracle.seeds": 1}) as (plan, _):
         while plan.has_work():
             plan.start()
-    result = oracle_here(
-        tmp_path, TINY | {"oracle.seeds": 1, "oracle.subsets": "leave_one_out"}, ANY
-    )
+    result = oracle_here(tmp_path, TINY | {"oracle.seeds": 1, "oracle.subsets": "estimated"}, ANY)
     assert (result.trained_now, result.counts["interrupted"]) == (5, 0)
 
 

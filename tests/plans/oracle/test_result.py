@@ -43,8 +43,10 @@ def test_rows_learn_from_columns(tmp_path, kind):
     assert (a.best_gain_verdict, a.seeds_agreeing, a.seeds_reachable) == ("helps", 3, 0)
     assert a.regret == pytest.approx(0.75 * (auc["ab"] - auc["ac"]), abs=0.005)
     assert result.agreement.query("ranked_by == 'distance'").agreement.tolist() == [0, 0, 0]
-    assert result.findings[0].startswith(f"a gains {result.transfer.loc['a', 'b']:.4f} ± ")
-    assert "c beats sharing everything by" in result.findings[0]
+    assert result.sharing.gain["a"] == pytest.approx(auc["abc"] - auc["a"])
+    (about_a,) = (own for own in result.findings if own.startswith("a "))
+    assert about_a.startswith(f"a gains {result.transfer.loc['a', 'b']:.4f} ± ")
+    assert "c beats sharing everything by" in about_a
     assert any("Three domains are too few" in finding for finding in result.findings)
 
 
@@ -55,7 +57,7 @@ def test_the_best_subset_is_chosen_on_validation_rows_alone(tmp_path):
     result = oracle_here(tmp_path, THREE, scripted_skill(skill))
     assert result.best_subset == {name: [name] for name in "abc"}
     assert set(result.domains.best_gain_verdict) == {"hurts"}
-    assert "keep sharing everything" in result.findings[0]
+    assert "so keep sharing everything" in " ".join(result.findings)
 
 
 def test_the_joint_oracle_finds_a_mask_that_no_single_change_does(tmp_path):

@@ -27,7 +27,7 @@ def by_every_order(domains, target, source):
 
 @pytest.mark.parametrize("kind", ["data", "mask"])
 def test_each_measure_meets_its_definition(kind):
-    design = Design(OracleConfig(kind), 5, 1, False)
+    design = Design(OracleConfig(kind, "all"), 5, 1, False)
     everyone = set(range(5))
     for d, j in [(0, 1), (3, 2), (4, 0)]:
         assert measure(pairwise, design, d, j) == value(d, {d, j}) - value(d, {d})
