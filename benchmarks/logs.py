@@ -38,6 +38,7 @@ def drafted(name: str, data: Path, out: Path):
         "landmine": (copy, "terrain", "label", {}),
         "fields": (copy, "field", "label", {}),
         "wine": (copy, "color", "label", {}),
+        "aliccp": (data / "ali-ccp", "domain", "click", {}),
         "acs": (data / "acs-income", "state", "PINCP", {}),
     }
     if name == "amazon" and not (out / "amazon").exists():

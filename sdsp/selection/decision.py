@@ -35,6 +35,7 @@ class Decision:
     swaps: Mapping[int, Sequence[Swaps]]  # of each domain's own model, seed by seed
     rows: Sequence[int]  # for training, in each domain
     max_models: int
+    better_alone: Subset = frozenset()  # by an oracle's own test of sharing
 
     @cached_property
     def likeness(self) -> Likeness | None:
@@ -55,7 +56,7 @@ class Decision:
 
     @cached_property
     def routes(self) -> Routes:
-        return sure_routes(self.scores, self.everyone, self.max_models)
+        return sure_routes(self.scores, self.everyone, self.max_models, alone(self.better_alone))
 
     @cached_property
     def unproven(self) -> list[Subset]:

@@ -1,7 +1,7 @@
 """Which domains get a model of their own, judged without test rows. Domains are numbers here."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
 from sdsp.training.paired_gain import gain_of
@@ -29,12 +29,14 @@ def least_gain(
     return gain.mean - standard_errors * gain.error
 
 
-def sure_routes(scores: ScoresBySubset, everyone: Subset, most: int) -> Routes:
+def sure_routes(
+    scores: ScoresBySubset, everyone: Subset, most: int, proven: Collection[Subset] = ()
+) -> Routes:
     """The first model is added only for a gain that luck would not give the best of all tried.
 
     That is the gain of one of its domains, or the mean gain of all or of all but one. Once the
     domains are known to differ, a further model counts as one try for each domain, and as a single
-    one if it only keeps out those that have left.
+    one if it only keeps out those that have left. `proven` subsets need no further evidence.
     """
     tried = scores.keys() - {everyone}
     comparisons = sum({1: 1, 2: 3}.get(len(subset), 2 * len(subset) + 1) for subset in tried)
@@ -51,7 +53,13 @@ def sure_routes(scores: ScoresBySubset, everyone: Subset, most: int) -> Routes:
             for group in filter(None, (judged, judged[1:]))
         )
 
-    return likely_routes(scores, everyone, most, WORTH_JOINING, has_evidence)
+    return likely_routes(
+        scores,
+        everyone,
+        most,
+        WORTH_JOINING,
+        lambda s, routes: s in proven or has_evidence(s, routes),
+    )
 
 
 def likely_routes(

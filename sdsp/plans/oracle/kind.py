@@ -10,7 +10,7 @@ from sdsp.ledger.records import FINAL, Trial
 from sdsp.plans.kind import Kind, TrialName
 from sdsp.plans.layout import Layout
 from sdsp.plans.oracle.design import Design
-from sdsp.plans.oracle.runs import LEARNED, SUBSET, Run, role_of
+from sdsp.plans.oracle.runs import LEARNED, RECOMMENDED, SUBSET, Run, role_of
 from sdsp.plans.result import PlanResult
 from sdsp.spec.spec import Spec
 
@@ -66,7 +66,8 @@ class Oracle(Kind, name="oracle"):
         wanted = NextRuns(self.plan, self.design, runs).wanted
         former: Settings = {"oracle.subsets": self.design.config.subsets, "oracle.estimators": []}
         asked = replace(spec, given=former | spec.given)  # their defaults ask for nothing more
-        return ended.issuperset(wanted) and not self._asks_for_more(asked)
+        measuring = {run for run in wanted if run.role != RECOMMENDED}
+        return ended >= measuring and not self._asks_for_more(asked)
 
     def former_spec(self, spec: Spec, domains: list[str]) -> Spec:
         former = super().former_spec(spec, domains)

@@ -108,13 +108,17 @@ class NextRuns:
 
     def _further(self, so_far: list[Run], seeds: list[int]) -> list[Run]:
         design, had = self._design, set(so_far)
-        trials = {run: self.complete[run] for run in so_far if run in self.complete}
-        gains = SharingGains(OnFolds(self._plan, design, trials, self._seeds_of(so_far)))
-        sharings = [design.sharing(d, frozenset({d})) for d in gains.worth_more_seeds]
+        undecided = self._sharing(so_far).worth_more_seeds
+        sharings = [design.sharing(d, frozenset({d})) for d in undecided]
         unproven = self._decision(so_far).unproven if design.recommends else []
         sharings += [design.sharing(min(subset), subset) for subset in unproven]
         each = [design.baseline, *sharings] if sharings else []
         return [Run(s, own) for s in seeds for own in dict.fromkeys(each) if Run(s, own) not in had]
+
+    def _sharing(self, runs: list[Run]) -> SharingGains:
+        """Only under folds may it steer anything: without them it is on test rows."""
+        trials = {run: self.complete[run] for run in runs if run in self.complete}
+        return SharingGains(OnFolds(self._plan, self._design, trials, self._seeds_of(runs)))
 
     def _last_runs(self, routes: Routes) -> list[Run]:
         """The served model, and under folds the trainings that judge it on test rows."""
@@ -159,7 +163,8 @@ class NextRuns:
             for subset in alone(design.everyone)
         }
         rows = self._plan.data.rows["train"]
-        return Decision(design.everyone, scores, swaps, rows, design.config.max_models)
+        harmed = self._sharing(runs).harmed if design.config.folds else frozenset()
+        return Decision(design.everyone, scores, swaps, rows, design.config.max_models, harmed)
 
     def _choice_scores(self, outcome: Outcome) -> ValidationScores:
         metric = self._plan.objective.in_one_domain

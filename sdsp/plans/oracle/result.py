@@ -241,8 +241,11 @@ class OracleResult(PlanResult):
     @cached_property
     def doubts(self) -> list[str]:
         """About the shared model, against which every gain is measured."""
-        shared = (Run(seed, self.design.baseline) for seed in self._on_test.seeds)
-        each = [CompleteTrial(self._on_test.trials[run], self.plan.data).doubts for run in shared]
+        trials = self._on_test.trials
+        shared = [trials[Run(seed, self.design.baseline)] for seed in self._on_test.seeds]
+        if self.design.config.folds:  # a mask oracle then has only the method's own run
+            shared = shared or [*trials.values()][:1]
+        each = [CompleteTrial(trial, self.plan.data).doubts for trial in shared]
         others = " That is the first seed, and the others agree." * (len(each) > 1)
         return [doubt + others for doubt in each[0]] if each and all(each) else []
 

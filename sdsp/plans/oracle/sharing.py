@@ -33,6 +33,10 @@ class SharingGains:
         return np.asarray(np.maximum(size, self._margin - size))
 
     @property
+    def harmed(self) -> frozenset[int]:
+        return frozenset(np.flatnonzero(self.effects.verdicts == "hurts").tolist())
+
+    @property
     def worth_more_seeds(self) -> list[int]:
         """The undecided domains that the noise of their rows alone would not keep so."""
         judged_so_far = min(len(self.contrasts.seeds) / self.contrasts.design.config.folds, 1)
