@@ -11,7 +11,7 @@ from news import SPEC, news_log
 from support import TINY
 
 from sdsp.config import ResourcesConfig
-from sdsp.config.trial import ESTIMATOR
+from sdsp.config.trial import FOLD
 from sdsp.data.loading import load_dataset
 from sdsp.models import Backbone
 from sdsp.spec.loading import load_spec
@@ -56,10 +56,11 @@ def test_a_history_trains_on_a_gpu(gpu, method):
     assert there.objective == pytest.approx(here.objective, abs=0.02)
 
 
-def test_branches_run_on_a_gpu(gpu):
-    both = outcomes(TINY | BRIEF | {"training.max_epochs": 1}, gpu, {ESTIMATOR: "branches"})
-    here, there = (np.array(own.estimate.gains["pairwise"], float) for own in both)
-    np.testing.assert_allclose(there, here, rtol=0.1, atol=0.02)
+def test_a_lone_domain_of_a_fold_is_judged_and_swapped_on_a_gpu(gpu):
+    alone = {"training.domains": ["other"], "training.checkpoint": "per_domain"}
+    here, there = outcomes(TINY | BRIEF | alone, gpu, {FOLD: [0, 5]})
+    np.testing.assert_allclose(there.swaps.skills, here.swaps.skills, atol=0.02)
+    assert there.fold.rows == here.fold.rows
 
 
 @pytest.mark.parametrize("rate", [0.003, 1e30], ids=["finished", "diverged"])

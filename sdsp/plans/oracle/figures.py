@@ -98,7 +98,7 @@ def _distances(names: list[str], values: np.ndarray, axes: Axes) -> None:
         return "collapsed" if np.isnan(values[d, j]) else f"{values[d, j]:.3g}"
 
     annotated_heatmap(axes, names, values, "Blues_r", Normalize(), text)
-    axes.set_title("Learned distance, mean of seeds (darker is nearer)")
+    axes.set_title("Learned distance (darker is nearer)")
 
 
 def _gates(names: list[str], values: np.ndarray, axes: Axes) -> None:

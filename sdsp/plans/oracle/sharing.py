@@ -97,4 +97,5 @@ def _what_settles(row: pd.Series) -> str:
         return size
     if row.times_the_rows > _FAR_OFF:
         return f"{size}; it has far too few rows"
-    return f"{size}; about {row.times_the_rows:.0f} times its rows would settle it"
+    times = "twice" if row.times_the_rows == 2 else f"{row.times_the_rows:.0f} times"
+    return f"{size}; about {times} its rows would settle it"
