@@ -32,7 +32,7 @@ class Design:
 
     @classmethod
     def of(cls, settings: Settings, domains: int) -> "Design":
-        """From a plan's settings. Those of earlier releases have no folds, and one design each."""
+        """From a plan's settings. Earlier releases had no folds, and did not always train alone."""
         own = section(settings, "oracle")
         config = OracleConfig(**{"folds": 0, "regret": True, **own})
         # Only a plug-in that is not loaded can be unknown.

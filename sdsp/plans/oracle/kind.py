@@ -27,7 +27,8 @@ class Oracle(Kind, name="oracle"):
         return Design.of(self.plan.settings, len(self.plan.data.domains))
 
     def result_class(self) -> type[PlanResult]:
-        from sdsp.plans.oracle.result import EstimatedResult, OracleResult
+        from sdsp.plans.oracle.estimated_result import EstimatedResult
+        from sdsp.plans.oracle.result import OracleResult
 
         return EstimatedResult if self.design.is_estimated else OracleResult
 

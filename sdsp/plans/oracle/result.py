@@ -1,6 +1,5 @@
 """What an oracle has found so far. `oracle` returns one of these, as does `status` for one."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -10,110 +9,21 @@ import pandas as pd
 from sdsp.errors import SdspError
 from sdsp.ledger.ledger import Ledger
 from sdsp.plans.complete_trial import CompleteTrial
-from sdsp.plans.influences import Influences
-from sdsp.plans.oracle.clusters import Clusters
-from sdsp.plans.oracle.contrasts import Contrasts
-from sdsp.plans.oracle.design import Design
+from sdsp.plans.oracle.analysis import Analysis
 from sdsp.plans.oracle.estimators import (
     estimator_findings,
     estimator_notes,
     estimator_scores,
-    swap_estimate,
 )
 from sdsp.plans.oracle.findings import oracle_findings
 from sdsp.plans.oracle.kind import Oracle
-from sdsp.plans.oracle.next_runs import NextRuns
 from sdsp.plans.oracle.notes import oracle_notes
-from sdsp.plans.oracle.on_folds import OnFolds
-from sdsp.plans.oracle.on_test_rows import OnTestRows
-from sdsp.plans.oracle.recommendation import Recommendation
-from sdsp.plans.oracle.runs import FINAL_TEST, Run
-from sdsp.plans.oracle.sharing import SharingGains
+from sdsp.plans.oracle.runs import Run
 from sdsp.plans.oracle.tables import OracleTables
-from sdsp.plans.oracle.transfer import HEADLINE
 from sdsp.plans.reading import read_result
-from sdsp.plans.result import PlanResult
-from sdsp.training.results import Estimate
 
 
-class OracleResult(PlanResult):
-    @classmethod
-    def read(cls, ledger: Ledger, plan: str | None, trained_now: int = 0) -> Self:
-        """Without the trials of seeds or subsets that only an earlier launch asked for."""
-        whole = super().read(ledger, plan, trained_now)
-        runs = Oracle(whole.plan).runs(whole.records)
-        needed = set(NextRuns(whole.plan, whole.design, runs).wanted)
-        return replace(
-            whole,
-            records=[
-                trial
-                for run, trial in runs.items()
-                if run in needed
-                or trial.proposal.trial == whole.plan.recommended
-                or run.purpose == FINAL_TEST
-            ],
-        )
-
-    def refreshed(self) -> PlanResult:
-        """From scratch, since its records are not all of the ledger's."""
-        return read_result(self.ledger, self.plan.name)
-
-    @cached_property
-    def design(self) -> Design:
-        return Oracle(self.plan).design
-
-    @cached_property
-    def next_runs(self) -> NextRuns:
-        """A run whose test scores are not stored counts as missing."""
-        runs, judged = Oracle(self.plan).runs(self.records), self.design.judged_on_test
-        usable = {
-            run: trial
-            for run, trial in runs.items()
-            if run.purpose != judged
-            or not trial.record.outcome
-            or self.ledger.has_logits(trial.proposal.trial)
-        }
-        return NextRuns(self.plan, self.design, usable)
-
-    @cached_property
-    def contrasts(self) -> Contrasts:
-        """Those that give the gains."""
-        return self._contrasts_over(self.next_runs.whole_seeds)
-
-    def _contrasts_over(self, seeds: list[int]) -> Contrasts:
-        if self.design.config.folds:
-            return OnFolds(self.plan, self.design, self.next_runs.complete, seeds)
-        return OnTestRows(self.plan, self.design, self.next_runs.complete, seeds, self._influences)
-
-    @cached_property
-    def _influences(self) -> Influences:
-        return Influences(self.ledger, self.plan)
-
-    @cached_property
-    def _on_test(self) -> Contrasts:
-        """Over the seeds that have every run of the recommendation on the data's own split."""
-        design, runs = self.design, self.next_runs
-        trials = {
-            run._replace(purpose=""): trial
-            for run, trial in runs.complete.items()
-            if run.purpose == design.judged_on_test
-        }
-        needed = [design.baseline, *(design.sharing(d, own) for d, own in runs.routes.items())]
-        wanted = runs.whole_seeds if runs.routes or not design.config.folds else design.seeds[:1]
-        seeds = [seed for seed in wanted if all(Run(seed, own) in trials for own in needed)]
-        return OnTestRows(self.plan, design, trials, seeds, self._influences)
-
-    @cached_property
-    def tables(self) -> OracleTables | None:
-        return OracleTables(self.contrasts) if self.contrasts.seeds else None
-
-    @cached_property
-    def sharing_gains(self) -> SharingGains | None:
-        has_alone = frozenset({0}) in self.design.candidates(0)
-        if not (self.contrasts.seeds and has_alone):
-            return None
-        return SharingGains(self._contrasts_over(self.next_runs.all_seeds))
-
+class OracleResult(Analysis):
     @property
     def sharing(self) -> pd.DataFrame:
         """A row per domain: the shared model's gain over the domain alone, and its verdict."""
@@ -121,32 +31,10 @@ class OracleResult(PlanResult):
             raise SdspError(f"No complete seed of {self.plan.name!r} trained each domain alone.")
         return self.sharing_gains.table
 
-    @cached_property
-    def grouping(self) -> Clusters | None:
-        decision = self.next_runs.decision
-        return (
-            Clusters(self.contrasts, decision.clusters) if decision and decision.clusters else None
-        )
-
     @property
     def clusters(self) -> list[list[str]] | None:
         """The domains that belong together. Only a data oracle of click models finds them."""
         return self.grouping.names if self.grouping else None
-
-    @cached_property
-    def recommendation(self) -> Recommendation | None:
-        is_known = self.contrasts.seeds and self.design.recommends and self._on_test.seeds
-        return Recommendation(self._on_test, self.next_runs.routes) if is_known else None
-
-    @cached_property
-    def _estimates(self) -> dict[str, Estimate]:
-        design, runs = self.design, self.next_runs
-        stored = {run.role: trial.record.outcome for run, trial in runs.complete.items()}
-        found = {name: own.estimate for name, own in stored.items() if own and own.estimate}
-        names = design.config.estimators or ["swaps"] * design.is_estimated
-        is_asked = design.is_estimated or design.domains > 2
-        swaps = is_asked and runs.decision and swap_estimate(runs.decision, self.contrasts)
-        return dict.fromkeys(names, swaps) if swaps else found
 
     @property
     def recommended(self) -> pd.DataFrame:
@@ -298,65 +186,6 @@ class OracleResult(PlanResult):
         return self.tables
 
 
-class EstimatedResult(OracleResult):
-    """Of `oracle.subsets=estimated`, which only estimates who helps whom."""
-
-    @cached_property
-    def tables(self) -> None:
-        return None
-
-    @cached_property
-    def _learned(self) -> CompleteTrial | None:
-        trial = self.next_runs.complete.get(Run(self.design.first_seed, None))
-        return CompleteTrial(trial, self.plan.data) if trial else None
-
-    @cached_property
-    def learned_distances(self) -> np.ndarray | None:
-        distances = self._learned and self._learned.distances
-        return np.array(distances, float) if distances else None
-
-    @property
-    def distances(self) -> pd.DataFrame:
-        names = self.plan.data.domains
-        return pd.DataFrame(self.learned_distances, pd.Index(names, name="domain"), names, float)
-
-    @property
-    def transfer(self) -> pd.DataFrame:
-        return next(iter(self.estimates.values()))[HEADLINE] if self.estimates else super().transfer
-
-    @property
-    def best_subset(self) -> dict[str, list[str]]:
-        return dict(self.recommended.trained_on)
-
-    @property
-    def selected(self) -> dict[str, list[str]]:
-        return self._learned.selected if self._learned else self.best_subset
-
-    @cached_property
-    def notes(self) -> list[str]:
-        # An earlier release stopped after one seed if that found nothing to confirm.
-        has_stopped = self.contrasts.seeds and not self.design.has_alone
-        return [
-            *self.plan.data.caveats,
-            "Who helps whom is only estimated, so those gains have no intervals. "
-            "oracle.subsets=leave_one_out or pairs measures them.",
-            *([] if has_stopped else oracle_notes(self.contrasts, None, len(self.errors))),
-        ]
-
-    def to_dict(self) -> dict[str, Any]:
-        summary, distances = super().to_dict(), self.learned_distances
-        summary["distances"] = None if distances is None else _plain(distances)
-        if self.estimates:
-            summary["transfer"] = _plain(self.transfer.to_numpy())
-        if self.recommendation:
-            summary |= {"best_subset": self.best_subset, "selected": self.selected}
-        return summary
-
-    @property
-    def _tables(self) -> OracleTables:
-        raise SdspError("oracle.subsets=estimated does not measure that. Use pairs, or all.")
-
-
 def read_oracle(ledger: Ledger, plan: str, trained_now: int = 0) -> OracleResult:
     return cast(OracleResult, read_result(ledger, plan, trained_now))
 
@@ -367,9 +196,9 @@ _FOUND = ("transfer", "transfer_low", "transfer_high", "best_subset", "selected"
 def _found(tables: OracleTables) -> dict[str, Any]:
     matrices = {
         name: {
-            "gain": _plain(effects.estimates.mean),
-            "low": _plain(effects.estimates.low),
-            "high": _plain(effects.estimates.high),
+            "gain": as_lists(effects.estimates.mean),
+            "low": as_lists(effects.estimates.low),
+            "high": as_lists(effects.estimates.high),
             "verdicts": np.ma.masked_array(
                 effects.verdicts, np.eye(len(tables.names), dtype=bool)
             ).tolist(),
@@ -377,17 +206,17 @@ def _found(tables: OracleTables) -> dict[str, Any]:
         for name, effects in tables.matrices.items()
     }
     transfer = tables.transfer.estimates
-    headline = [_plain(values) for values in (transfer.mean, transfer.low, transfer.high)]
+    headline = [as_lists(values) for values in (transfer.mean, transfer.low, transfer.high)]
     sets = [dict(tables.domains.best_subset), dict(tables.domains.selected)]
     return dict(zip(_FOUND, [*headline, *sets], strict=True)) | {
         "matrices": matrices,
         "detectable": transfer.typically_detectable(),
-        "distances": None if tables.distances is None else _plain(tables.distances),
-        "gates": None if tables.gates is None else _plain(tables.gates),
+        "distances": None if tables.distances is None else as_lists(tables.distances),
+        "gates": None if tables.gates is None else as_lists(tables.gates),
         "by_domain": tables.domains.replace({np.nan: None}).to_dict("index"),
         "agreement": tables.agreement.to_dict("records"),
     }
 
 
-def _plain(matrix: np.ndarray) -> Any:
+def as_lists(matrix: np.ndarray) -> Any:
     return np.ma.masked_invalid(matrix).tolist()

@@ -1,4 +1,7 @@
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +9,7 @@ from scipy import stats
 from scripted_plans import oracle_here, scripted_skill
 from support import TINY, domains_of
 
+import sdsp
 from sdsp.plans.oracle.estimators import spearman
 from sdsp.training.results import Swaps
 
@@ -46,3 +50,13 @@ def test_each_estimator_is_scored_on_the_decided_gains(tmp_path):
     assert scores.cost["swaps"] == 4 / 15  # a scripted training takes a second
     assert {"distance", "size"} < set(scores.index)
     assert "Best estimate of the" in result.findings[-1]
+
+
+def test_a_released_fast_mode_keeps_its_estimate_and_its_recommendation(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "formats/1-fast", tmp_path / "copy")
+    now, then = sdsp.status(folder).to_dict(), json.loads((folder / "printed.json").read_bytes())
+    for key in ("trials", "seeds", "transfer", "estimates", "best_subset", "selected"):
+        assert now[key] == then[key]
+    assert now["recommended"]["groups"] == then["recommended"]["groups"]
+    assert now["recommended"]["gain_low"] == pytest.approx(then["recommended"]["gain_low"])
+    assert now["sharing"] is now["clusters"] is None
