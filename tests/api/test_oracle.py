@@ -18,8 +18,11 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
         == list(printed["selected"])
         == ODD_DOMAINS
     )
-    assert printed["trained_now"] == printed["trials"]["complete"] == 16
-    assert "16 trainings over 2 seeds; 16 to run, in roughly" in progress.splitlines()[0]
+    assert printed["trained_now"] == printed["trials"]["complete"] == 17
+    assert (
+        "17 trainings over 2 seeds on 2 folds, for every subset; 17 to run, in roughly" in progress
+    )
+    assert list(printed["sharing"]) == ODD_DOMAINS
     for d, rows in enumerate(
         zip(*(printed[f"transfer{end}"] for end in ("_low", "", "_high")), strict=True)
     ):
@@ -51,14 +54,14 @@ def test_the_fast_mode_reaches_mlflow_and_keeps_its_routed_model(tmp_path):
     assert parent.info.status == "FINISHED"
     assert parent.data.metrics["recommended_gain"] == printed["recommended"]["gain"] > 0
     kinds = {child.data.tags["kind"] for child in children}
-    assert kinds == {"baseline", "estimate", "data", "recommended"}
+    assert kinds == {"baseline", "data", "recommended"}
     assert "rival" not in sdsp.load(tmp_path / "out").config["selection.routes"]["small"]
 
 
 def test_past_the_budget_nothing_is_made(tmp_path):
     many = {"data.domains": {f"d{n}": {"rows": 50, "world": "a"} for n in range(40)}}
-    with pytest.raises(sdsp.InputError, match=r"oracle\.subsets=leave_one_out: at most 410"):
-        sdsp.oracle(TINY | many, out=tmp_path / "out")
+    with pytest.raises(sdsp.InputError, match=r"oracle\.subsets=leave_one_out: at most 610"):
+        sdsp.oracle(TINY | many | {"oracle.subsets": "all"}, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

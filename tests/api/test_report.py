@@ -19,7 +19,7 @@ def test_the_page_stands_alone_and_leads_with_what_the_terminal_prints(measured,
     expect(page.locator("h1 + ul")).to_be_in_viewport()
     assert all(finding in done.stdout for finding in printed["findings"])
     widths = page.locator("img").evaluate_all("images => images.map(i => i.naturalWidth)")
-    assert len(widths) == 3
+    assert len(widths) == 4
     assert min(widths) > 500
     assert page.locator("b, script, link").count() == 0
     expect(page.get_by_role("cell", name=ODD_DOMAINS[0], exact=True).first).to_be_visible()

@@ -47,7 +47,15 @@ def test_a_killed_oracle_ends_as_an_unbroken_one(tmp_path, start):
     spec = ORACLE | STEADY | {"oracle.subsets": "leave_one_out", "resources.gpus": 0}
     result = killed_and_resumed(start, "oracle", spec, "oracle-data", tmp_path, lambda trial: True)
     ours, unbroken = result.to_dict(), oracle_here(tmp_path / "unbroken", spec).to_dict()
-    for key in ("transfer", "transfer_low", "transfer_high", "best_subset", "selected"):
+    for key in (
+        "sharing",
+        "clusters",
+        "transfer",
+        "transfer_low",
+        "transfer_high",
+        "best_subset",
+        "selected",
+    ):
         assert ours[key] == unbroken[key]
     assert sdsp.load(tmp_path / "out").domains == ours["domains"]
 

@@ -4,13 +4,14 @@ import json
 import random
 import zipfile
 
+import news
 import pandas as pd
 import pytest
 from commands import WITHOUT_MLFLOW, wait_for
 from kills import KINDS, SPEC, Ordeal
 from logs import click_log
 from sklearn.metrics import roc_auc_score
-from support import ORACLE, RATES, TINY, blocks, needs
+from support import RATES, TINY, blocks, needs
 from testbed import DASHBOARD, HEAD, RAY, SERVICES, TRACKING, Testbed, missing, until
 
 import sdsp
@@ -128,19 +129,32 @@ def test_own_data_is_read_from_a_bucket_or_goes_along_with_a_job(bed):
     assert roc_auc_score(results[0].click, results[0].score) > 0.7
 
 
-def test_an_oracle_runs_as_a_job_on_the_heads_volume(bed):
-    laptop = bed["laptop"]
-    (laptop.disk / "oracle.yaml").write_text(json.dumps(ORACLE))
+def test_an_oracle_with_folds_and_history_runs_as_a_job_and_outlives_a_worker(bed):
+    laptop, folder = bed["laptop"], bed["head"].disk / "volume/oracle"
+    news.news_log().to_csv(laptop.disk / "news.csv", index=False)
+    keys = {"data.path": "news.csv", "oracle.seeds": 2, "oracle.max_models": 1}
+    (laptop.disk / "oracle.yaml").write_text(json.dumps(news.SPEC | keys))
     options = ["--out", "/srv/volume/oracle", "--tracking-uri", TRACKING, *THERE]
     job = laptop.sdsp("submit", "oracle", "oracle.yaml", *options)["id"]
+
+    def a_worker():
+        ended = (json.loads(own.read_text()) for own in folder.glob("trials/*/record.json"))
+        return next((own["worker"] for own in ended), None)
+
+    worker = until(a_worker)
+    bed[worker["host"]].process(worker["process"]).kill()
     laptop.run("sdsp", "job", "logs", job, "--follow", *THERE)
-    result = sdsp.status(bed["head"].disk / "volume/oracle")
-    assert result.counts["complete"] == 16
+    result = sdsp.status(folder)
+    assert result.counts["complete"] == len(result.records) == 15
+    assert result.sharing.gain.count() == sum(map(len, result.clusters)) == 3
+    assert result.estimates["swaps"]["pairwise"].count().sum() == 6
     assert result.transfer.count().sum() == 6
     assert {trial.record.worker["host"] for trial in result.records} <= {"worker1", "worker2"}
     ours = f"select run_uuid from tags where key = 'sdsp.plan' and value = '{result.plan.id}'"
     runs = bed.query(f"select status from runs where run_uuid in ({ours})")
-    assert runs == [{"status": "FINISHED"}] * 17
+    assert runs == [{"status": "FINISHED"}] * 16
+    keys = {row["key"] for row in bed.query("select distinct key from latest_metrics")}
+    assert {"sharing/home", "clusters", "judged_auc.home"} <= keys
 
 
 def test_a_table_with_a_plugin_runs_as_a_job_into_a_bucket(bed):

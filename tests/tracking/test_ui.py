@@ -74,7 +74,7 @@ def test_an_oracles_parent_run_answers_and_its_children_compare(measured, page):
         expect(page.get_by_text(printed["findings"][0])).to_be_attached()
 
         page.goto(server.links["All trials, by subset"])
-        expect(page.get_by_text("16 matching runs")).to_be_visible()
+        expect(page.get_by_text("17 matching runs")).to_be_visible()
         _, parent, children = mlflow_runs(store_of(folder))
         pair = [
             run
@@ -88,5 +88,5 @@ def test_an_oracles_parent_run_answers_and_its_children_compare(measured, page):
         expect(page.get_by_role("row", name="selection.method sdsp none")).to_be_attached()
         expect(page.get_by_text("selection.json")).to_be_attached()
         assert all(
-            {"test_auc.a_b.1", "validation_auc/a_b.1"} < run.data.metrics.keys() for run in pair
+            {"judged_auc.a_b.1", "validation_auc/a_b.1"} < run.data.metrics.keys() for run in pair
         )

@@ -143,7 +143,8 @@ def test_an_oracle_has_tagged_children_and_its_matrices_on_the_parent(measured, 
         (kind, seed): count
         for kind, count in (("learned", 1), ("baseline", 1), ("data", 6))
         for seed in "12"
-    }
+    } | {("test", "1"): 1}
+    assert parent.data.metrics["sharing/a_b.1"] == printed["sharing"]["a/b"]["gain"]
     assert len({run.data.tags["subset"] for run in children}) == 8
     assert parent.info.status == "FINISHED"
     # The names a/b and a_b would be one key.
