@@ -16,6 +16,7 @@ from sdsp.operators.segments import Segments
 
 # Up to so many experts, every domain's gate for every row costs less than a product per domain.
 _FEW_GATES = 6
+_MANY_DOMAINS = 8  # with more, a copy of the shared experts for each costs more than reading x twice
 
 
 def _drawn(inputs: int, outputs: int) -> Tensor:
@@ -72,6 +73,9 @@ class GatedExperts(nn.Module):
         """A single product gives both, since reading x takes much of the time."""
         own, shared = self.own.to(x.dtype), self.shared.to(x.dtype)
         sizes = [self.experts, self.experts * self.width]
+        if len(own) > _MANY_DOMAINS:
+            gate, private = segments.product(own, x).tensor_split([self.experts])
+            return gate, torch.cat([private, shared @ x]) if len(private) else shared @ x
         if x.is_cpu and len(segments.domains) > 1 and own.shape[1] == self.experts <= _FEW_GATES:
             every = torch.cat([own.flatten(0, 1), shared]) @ x
             gates, experts = every.split_with_sizes([len(own) * self.experts, len(shared)])
