@@ -153,7 +153,8 @@ def test_an_oracle_scores_with_the_shared_model_or_after_masks_the_learned(tmp_p
         | {"oracle.seeds": 1, "training.max_epochs": 2}
     )
     trials = oracle_here(tmp_path, spec).records
-    first = next(t for t in trials if t.proposal.config["selection.method"] == method)
+    (first,) = (t for t in trials if not t.proposal.config.fold)
+    assert first.proposal.config["selection.method"] == method
     rows = sdsp.read(spec).query("split == 'test'")
     loss = log_loss(rows.label, sdsp.predict(tmp_path, rows).scores.score)
     assert loss == pytest.approx(first.record.outcome.test.overall["logloss"], abs=1e-6)

@@ -55,5 +55,6 @@ def test_a_folder_of_each_released_format_opens_whole(tmp_path, example):
         "interrupted": 0,
     }
     rows = sdsp.read(result.plan.settings).query("split == 'test'")
-    reloaded = roc_auc_score(rows.label, sdsp.load(folder).score(rows))
+    # Rounded, since some processors give two equal rows another last digit, and so break a tie.
+    reloaded = roc_auc_score(rows.label, sdsp.load(folder).score(rows).round(6))
     assert reloaded == pytest.approx(result.trials.test_auc.iloc[0], abs=1e-4)
