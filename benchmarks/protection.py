@@ -1,70 +1,39 @@
-"""What `shield` and the recommended model recover of the oracle's gain, over ten paired seeds."""
+"""What `shield` and the fast mode's recommendation recover of a harm that is planted."""
 
-import tempfile
+import argparse
+import logging
 from pathlib import Path
 
-from common import as_init_would, cases_parser, public_data
-from worlds import PLAIN, RECIPE, planted
+import numpy as np
+from common import oracle_in_process, outcome_of
+from worlds import PLAIN, planted
 
-import sdsp
-from sdsp.plans.kind import kind_of
+options = argparse.ArgumentParser(description=__doc__)
+options.add_argument("--seeds", type=int, default=3)
+options.add_argument("--out", type=Path, default="runs/protection", help="a second run resumes")
+arguments = options.parse_args()
+logging.disable(logging.WARNING)
 
-HARM = 0.01
-arguments = cases_parser(__doc__, "runs/protection").parse_args()
-scratch = tempfile.TemporaryDirectory()
-public = public_data(arguments.data.absolute(), Path(scratch.name))
-FEW = {"oracle.subsets": "leave_one_out"}
-CLICKS = {"training.validation_interval": 0.25, "training.patience": 1, "training.batch_size": 1024}
-CASES = {
-    "planted-preset": ("planted", {"data.seed": 3}),
-    "planted-rivals": (
-        planted(21, 2000, 800, 3, (40, "a", 1), (60, "a", 0.9), (150, "a", 0.4), (80, "b", 1)),
-        PLAIN | {"model.embedding_width": 2},
-    ),
-    "planted-recipe": (
-        planted(22, 3000, 1000, 4, (50, "a", 1), (80, "a", 1), (200, "b", 1), (100, "noise", 1)),
-        RECIPE | {"model.embedding_width": 4},
-    ),
-    "planted-clicks": (
-        planted(23, 2000, 500, 1, (100, "a", 1), (150, "a", 0.9), (500, "a", 0.4)),
-        PLAIN | CLICKS | {"model.embedding_width": 1},
-    ),
-    "planted-friends": (
-        planted(24, 3000, 1000, 4, (15, "a", 1), (30, "a", 1), (60, "a", 1), (120, "a", 1)),
-        RECIPE | FEW,
-    ),
-    **{
-        name: (public[name][0], as_init_would(*public[name]) | more)
-        for name, more in {"amazon": {}, "douban": {}, "kuairand": FEW, "xmarket": FEW}.items()
-    },
-    "movielens": public["movielens"][:2],
-    "ages": ("movielens-ages", public["ages"][1] | FEW),
+FRIENDS = ["friend 1", "friend 2", "friend 3"]
+RIVAL = planted(23, 1000, 300, 1, (25, "a", 1), (35, "a", 0.9), (120, "a", 0.4))
+CASES = {  # its spec and overrides, and the harmed domains, which come first and belong together
+    "the preset": ("planted", {"data.seed": 3}, FRIENDS),
+    "a large rival": (RIVAL, PLAIN | {"model.embedding_width": 1}, ["a0", "a1"]),
 }
-SHIELD = {"selection.method": "shield", "oracle.seeds": 10, "oracle.estimators": []}
 
-print("| Data | Harmful gains | Harmed domains | Oracle | Shield | Recommended |", end=" ")
-print("Shield, all domains | Recommended, all domains | Time |")
-for name, (spec, overrides) in CASES.items():
-    if not name.startswith(tuple(arguments.only) or ""):
-        continue
-    overrides = {k: v for k, v in overrides.items() if not k.startswith("selection.")} | SHIELD
-    result = sdsp.oracle(spec, overrides, out=arguments.out / name, progress=False)
-    table = result.domains.assign(recommended_gain=result.recommended.gain)
-    harmed = table[(table.best_gain >= HARM) & (table.best_gain_verdict == "helps")]
-    best = harmed.best_gain.mean()
-    seconds = {"learned": 0, "baseline": 0}
-    for trial in result.records:
-        if (kind := kind_of(result.plan).name_of(trial).tags["kind"]) in seconds:
-            seconds[kind] += sum(point.seconds for point in trial.record.history)
-    cells = [
-        name,
-        (result.effects.verdict == "hurts").sum(),
-        f"{len(harmed)} of {len(table)}",
-        f"{best:+.4f}" if len(harmed) else "",
-        f"{harmed.method_gain.mean() / best:.0%}" if len(harmed) else "",
-        f"{harmed.recommended_gain.mean() / best:.0%}" if len(harmed) else "",
-        result.tables.learned.over_sharing[1].text(),
-        result.recommendation.mean.text(),
-        f"{seconds['learned'] / seconds['baseline']:.0f}x",
-    ]
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+for name, (spec, keys, harmed) in CASES.items():
+    out, aucs = arguments.out / name, {}
+    keys = keys | {"training.checkpoint": "per_domain", "selection.method": "none"}
+    keys = {k: v for k, v in keys.items() if k == "selection.method" or "selection." not in k}
+    for model, changes in {
+        "shared": {},
+        "the true group": {"training.domains": harmed, "training.scale_to_subset": True},
+        "shield": {"selection.method": "shield"},
+    }.items():
+        seeds = ({"training.seed": 1 + seed} for seed in range(arguments.seeds))
+        each = [outcome_of(spec, keys | changes | seed, out).test for seed in seeds]
+        aucs[model] = np.mean([own.by_domain["auc"][: len(harmed)] for own in each])
+    fast = {"oracle.subsets": "estimated", "oracle.seeds": arguments.seeds}
+    recommended = oracle_in_process(spec, keys | fast, out).recommended
+    aucs["recommended"] = recommended.auc[harmed].mean()
+    print(name, {model: round(float(own - aucs["shared"]), 4) for model, own in aucs.items()})

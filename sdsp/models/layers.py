@@ -16,7 +16,9 @@ from sdsp.operators.segments import Segments
 
 # Up to so many experts, every domain's gate for every row costs less than a product per domain.
 _FEW_GATES = 6
-_MANY_DOMAINS = 8  # with more, a copy of the shared experts for each costs more than reading x twice
+_MANY_DOMAINS = (
+    8  # with more, a copy of the shared experts for each costs more than reading x twice
+)
 
 
 def _drawn(inputs: int, outputs: int) -> Tensor:

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import replace
 
-from sdsp.config import Settings
 from sdsp.models.trainable import Weights
 from sdsp.protocols.method import Method
 from sdsp.selection.routes import Routes, Subset
@@ -46,9 +45,6 @@ class RoutingMethod(Method):
     @abstractmethod
     def route(self, groups: Groups) -> Routes:
         """It may try out any subsets."""
-
-    def checked(self, domains: list[str], trained: list[str]) -> Settings:
-        return {"training.checkpoint": "per_domain"}  # or the largest would stop every group
 
     def run(self, training: Training) -> Generator[TrainingUpdate]:
         return _run(training, self.route)

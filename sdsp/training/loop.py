@@ -286,7 +286,7 @@ class Training:
         test, test_logits = self.evaluate("test", self.served)
         separately, on_a_fold = self._rule == "per_domain", bool(self.config.fold)
         swaps = None
-        if separately and len(self._trained) == 1:
+        if (separately or on_a_fold) and len(self._trained) == 1:
             split = "test" if on_a_fold else "validation"
             with compiled(self._approximations.compiled):
                 swaps = self.task.swaps(split, self.served[self.task.largest])

@@ -30,5 +30,4 @@ class SubsetTrainings:
     def on(self, subset: Subset) -> Training:
         """The very training that an oracle runs for the subset."""
         names = [self.data.encoder.domains[domain] for domain in sorted(subset)]
-        own = {"training.domains": names, "training.checkpoint": "per_domain"}
-        return Training(self.config | own, self.data, self.device)
+        return Training(self.config | {"training.domains": names}, self.data, self.device)

@@ -107,7 +107,7 @@ def test_a_terminal_sees_the_demo_run_and_end_on_its_report(tmp_path):
     folder = tmp_path / "runs/demo"
     assert screen.splitlines()[-1] == f"Report: {(folder / 'report.html').as_uri()}"
     winner, measured = sdsp.status(folder, plan="sweep").config, sdsp.status(folder)
-    own = {"training.checkpoint": "per_domain", "fold": [0, 4]}
+    own = {"fold": [0, 4]}
     assert measured.records[0].proposal.config == winner | own
 
 

@@ -4,8 +4,10 @@ import pytest
 from logs import click_log, drafted
 
 import sdsp
-from sdsp.plans.oracle.design import Design, Run
+from sdsp.data.loading import load_dataset
+from sdsp.plans.oracle.design import Design
 from sdsp.plans.oracle.plan import config_of, oracle_spec
+from sdsp.plans.oracle.runs import Run
 from sdsp.plans.paper.spec import load_exhibits
 from sdsp.spec.loading import load_spec
 
@@ -19,10 +21,10 @@ def draft(tmp_path_factory):
 
 def judged(draft, overrides=(), winner=None):
     """The config of the oracle's run of the method, if it has one."""
-    spec = oracle_spec(load_spec(draft, overrides, winner, to_judge=True), DOMAINS)
-    learned = Run(1, None)
-    has_one = learned in Design.of(spec.settings(), len(DOMAINS)).runs(1)
-    return config_of(learned, spec, DOMAINS) if has_one else None
+    spec = load_spec(draft, overrides, winner, to_judge=True)
+    spec = oracle_spec(spec, load_dataset(spec.settings()))
+    design, learned = Design.of(spec.settings(), len(DOMAINS)), Run(1, None)
+    return config_of(learned, design, spec, DOMAINS) if learned in design.runs(1) else None
 
 
 def test_sdsp_is_searched_with_its_keys_and_is_not_the_plain_value(draft):

@@ -76,8 +76,12 @@ class Oracle(Kind, name="oracle"):
 
 
 def plain_spec(spec: Spec) -> Spec:
-    """An oracle searches nothing, and scores each domain at its own best point."""
-    return Spec(spec.given | {"training.checkpoint": "per_domain"}, space={})
+    """An oracle searches nothing, and lets a domain keep its own best point.
+
+    Under folds it must be surely better: the luck of that choice would be most of a gain's noise.
+    """
+    rule = "auto" if spec.oracle.folds else "per_domain"
+    return Spec(spec.given | {"training.checkpoint": rule}, space={})
 
 
 def as_specified(trials: list[Trial]) -> Trial | None:

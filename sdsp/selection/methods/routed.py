@@ -19,7 +19,7 @@ class Routed(RoutingMethod, name="routed"):
     def checked(self, domains: list[str], trained: list[str]) -> Settings:
         key = "selection.routes" + ", within training.domains" * (trained != domains)
         routes = checked_sets(self.routes, "routed", key, trained)
-        return super().checked(domains, trained) | {"selection.routes": routes}
+        return {"selection.routes": routes}
 
     def expected_trainings(self, domains: int) -> float:
         return 2

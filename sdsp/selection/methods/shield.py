@@ -17,7 +17,8 @@ class Shield(RoutingMethod, name="shield"):
     max_models: int = setting(4, ge=1, le=64)
 
     def checked(self, domains: list[str], trained: list[str]) -> Settings:
-        return super().checked(domains, trained) | {"training.scale_to_subset": True}
+        # Its choice compares each domain's best validation scores.
+        return {"training.checkpoint": "per_domain", "training.scale_to_subset": True}
 
     def expected_trainings(self, domains: int) -> float:
         return 3 + domains / 8
