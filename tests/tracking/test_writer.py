@@ -23,7 +23,7 @@ def store(tmp_path, monkeypatch, no_drawing):
 
 def test_an_oracle_with_fewer_subsets_has_the_runs_that_status_counts(tmp_path, store):
     shown = []
-    for subsets in ("all", "leave_one_out", "all"):
+    for subsets in ("all", "estimated", "all"):
         spec = TINY | {"oracle.seeds": 2, "oracle.subsets": subsets}
         oracle_here(tmp_path, spec, scripted_skill(lambda *_: 1))
         following = Writer(Ledger(tmp_path), "oracle-data", store)
@@ -36,7 +36,7 @@ def test_an_oracle_with_fewer_subsets_has_the_runs_that_status_counts(tmp_path, 
         ]
         assert f"{len(children)} complete" in parent.data.tags["mlflow.note.content"]
         shown.append(len(children))
-    assert shown == [16, 10, 16]
+    assert shown == [16, 9, 16]
 
 
 def test_runs_are_written_without_their_files_and_get_them_later(tmp_path, store, searched):
