@@ -23,6 +23,8 @@ class Validator:
     def __init__(self, validation: Split, config: TrialConfig, borrows: np.ndarray) -> None:
         self._rows, self._metric, self._borrows = validation, config.objective, borrows
         self._rarer = validation.rarer_label
+        # Folds are there to compare trainings, and the loss picks a checkpoint with less luck.
+        self._stops_on_loss = bool(config.fold)
         self._steers = ~borrows if self._rarer[~borrows].any() else np.ones_like(borrows)
         self._steering = validation.only(self._steers.tolist())
         needed = dict.fromkeys([self._metric.name, self._metric.in_one_domain, "logloss"])
@@ -38,7 +40,8 @@ class Validator:
         if not self._steers.all():
             rows = scored(self._steering, logits[self._steers.repeat(self._rows.rows.counts)])
             scores = Scores.of(self.metrics, rows, self._steering.rows.counts)
-        return self._value(scores, self._rarer[~self._borrows].sum() >= FEWEST_FOR_AUC)
+        has_enough = self._rarer[~self._borrows].sum() >= FEWEST_FOR_AUC
+        return self._value(scores, has_enough and not self._stops_on_loss)
 
     def _value(self, scores: Scores, has_enough: bool) -> float:
         value = scores.overall[self._metric.name] if has_enough else None
