@@ -37,7 +37,8 @@ def oracle_findings(tables: OracleTables, settings: Settings) -> list[str]:
 
 def _about_domains(tables: OracleTables) -> list[str]:
     """With many domains, only those that have the most to gain."""
-    shown = list(range(len(tables.names)))
+    quiet = [d for d in tables.contrasts.defined if not _has_news(tables, d)]
+    shown = [d for d in range(len(tables.names)) if d not in quiet]
     if len(shown) > _MOST_DOMAINS_NAMED:
         gains = tables.best.over_sharing
         shown.sort(
@@ -45,7 +46,19 @@ def _about_domains(tables: OracleTables) -> list[str]:
         )
     sentences = [_about_domain(tables, domain) for domain in shown[:_MOST_DOMAINS_NAMED]]
     rest = len(shown) - len(sentences)
-    return sentences + [f"The tables cover {count_of(rest, 'more domain')}."] * bool(rest)
+    sentences += [f"The tables cover {count_of(rest, 'more domain')}."] * bool(rest)
+    if quiet:
+        names = listed(tables.named(quiet), _MOST_SOURCES_NAMED)
+        sentences.append(
+            f"{_removing(tables).capitalize()} any one domain has no clear effect on {names}, and "
+            "no subset clearly beats sharing everything there."
+        )
+    return sentences
+
+
+def _has_news(tables: OracleTables, domain: int) -> bool:
+    calls = {*tables.transfer.verdicts[domain], tables.best.over_sharing.verdicts[domain]}
+    return bool(calls & {"helps", "hurts"})
 
 
 def _about_domain(tables: OracleTables, domain: int) -> str:
