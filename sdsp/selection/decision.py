@@ -54,6 +54,14 @@ class Decision:
         domains, labels = np.array(sorted(self.everyone)), self.likeness.clusters
         return [frozenset(domains[labels == own].tolist()) for own in dict.fromkeys(labels)]
 
+    @property
+    def proposals(self) -> list[Subset]:
+        """To be trained: the clusters or, if none stand out, all but the likeliest culprit."""
+        suspect = self.likeness.suspect if self.likeness else None
+        if len(self.clusters) > 1 or suspect is None:
+            return self.clusters
+        return [self.everyone - {sorted(self.everyone)[suspect]}]
+
     @cached_property
     def routes(self) -> Routes:
         return sure_routes(self.scores, self.everyone, self.max_models, alone(self.better_alone))

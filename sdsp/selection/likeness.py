@@ -60,14 +60,25 @@ class Likeness:
             return np.ones((len(errors), 1))
         scale = np.outer(errors, errors) ** -0.5  # evens out the noise
         skills = self._skills[np.ix_(self._known, self._known)]
-        values, vectors = np.linalg.eigh((skills + skills.T) / 2 * scale)
-        values, vectors = values[::-1], vectors[:, ::-1]
         variances = np.add.outer(errors**2, errors**2) / 4 * scale**2
+        # Opposite tastes would share an eigenvector, so they count as merely unrelated.
+        values, vectors = np.linalg.eigh(
+            np.maximum((skills + skills.T) / 2 * scale, -(variances**0.5))
+        )
+        values, vectors = values[::-1], vectors[:, ::-1]
         noise = _EDGE * np.sqrt(variances.sum(1).mean())
         floor = max(noise, _LEAST_KIND * values[0])
         gaps = values[1:MOST_CLUSTERS] / np.append(values, 0)[2 : MOST_CLUSTERS + 1].clip(min=floor)
         is_real = values[1:MOST_CLUSTERS] > floor
         return vectors[:, : 2 + int((gaps * is_real).argmax()) if is_real.any() else 1]
+
+    @property
+    def suspect(self) -> int | None:
+        """The domain that seems to do the others most harm, if any does."""
+        others = ~np.eye(len(self._rows), dtype=bool)
+        shares = self._rows[:, None] * others
+        effects = (shares * (self._likenesses - _BREAK_EVEN)).sum(0) * self._rows
+        return int(effects.argmin()) if effects.min() < 0 else None
 
     def gains(self, members: np.ndarray) -> np.ndarray:
         """Each domain's gain over being alone, in a unit that is not known.

@@ -19,9 +19,7 @@ def test_it_prints_the_contract_and_a_second_launch_trains_nothing(measured, tmp
         == ODD_DOMAINS
     )
     assert printed["trained_now"] == printed["trials"]["complete"] == 17
-    assert (
-        "17 trainings over 2 seeds on 2 folds, for every subset; 17 to run, in roughly" in progress
-    )
+    assert "17 trainings over 2 seeds on 2 folds (every subset); 17 to run, in roughly" in progress
     assert list(printed["sharing"]) == ODD_DOMAINS
     for d, rows in enumerate(
         zip(*(printed[f"transfer{end}"] for end in ("_low", "", "_high")), strict=True)

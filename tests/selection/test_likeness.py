@@ -29,7 +29,7 @@ def likeness(worlds, seed=0, across=0.0, unknown=(), rows=None):
     return Likeness(swaps, list(range(size)), rows)
 
 
-@given(st.integers(0, 10**6), st.integers(1, 5), st.integers(10, 40), st.sampled_from([0, 0.4]))
+@given(st.integers(0, 10**6), st.integers(1, 5), st.integers(10, 40), st.sampled_from([-1, 0, 0.4]))
 def test_it_finds_the_worlds_and_how_many_there_are(seed, count, size, across):
     worlds = np.arange(size) % count
     assert adjusted_rand_score(worlds, likeness(worlds, seed, across).clusters) == 1
@@ -45,3 +45,8 @@ def test_like_sources_help_and_others_hurt_the_more_the_larger_they_are():
     found = likeness([0, 0, 0, 1, 1], rows=[2000, 1000, 8000, 1000, 8000])
     gains = [found.gains(np.tile(np.arange(5) == source, (5, 1)))[0] for source in range(5)]
     assert gains[4] < gains[3] < gains[0] == 0 < gains[1] < gains[2]
+
+
+def test_only_a_domain_that_is_unlike_the_others_is_suspected():
+    assert likeness([0, 0, 1, 0]).suspect == 2
+    assert likeness([0, 0, 0, 0]).suspect is None

@@ -13,7 +13,7 @@ from sdsp.plans.oracle.tables import effect_columns
 from sdsp.selection.routes import Subset
 from sdsp.wording import listed
 
-_MOST_NAMED = 5
+_MOST_NAMED = 12
 _AGAINST_SHARING = {
     "helps": "beats",
     "hurts": "does worse than",

@@ -49,6 +49,12 @@ class Effects:
         mean = self.estimates.mean[place]
         return amount(mean if signed else abs(mean), self._half_width[place], signed)
 
+    def as_exact(self) -> "Effects":
+        """For effects that are zero by construction."""
+        mean = self.estimates.mean
+        estimates = Estimates(mean, mean, mean, mean, np.full(np.shape(mean), 2), 2, 2)
+        return Effects(estimates, np.where(np.isnan(mean), "undefined", "negligible"))
+
     def to_dict(self) -> dict[str, Any]:
         """Of a single effect."""
         own = self.estimates

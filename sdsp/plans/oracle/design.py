@@ -47,6 +47,11 @@ class Design:
     def settled(self, rows: int, designs: Collection[str], seeds_given: bool) -> "Design":
         """With nothing left to choose, for so many training rows. `designs` are the task's."""
         config, chosen = self.config, self
+        if config.max_seeds and config.max_seeds < config.seeds:
+            raise InputError(
+                f"oracle.max_seeds is {config.max_seeds}, and must not be under oracle.seeds, "
+                f"which is {config.seeds}."
+            )
         if config.subsets == "auto":
             room = config.budget or min(MOST_TRAININGS, _MOST_ROWS_TRAINED // rows)
             options = [
@@ -82,7 +87,7 @@ class Design:
 
     @property
     def has_regret(self) -> bool:
-        return self.learns and bool(self.config.regret)
+        return self.learns and bool(self.config.regret) and not self.is_estimated
 
     @property
     def recommends(self) -> bool:

@@ -12,7 +12,7 @@ _DESIGNS = {
     "sampled": "each domain alone, in pairs and left out, and sampled subsets",
     "pairs": "each domain alone, in pairs and left out",
     "leave_one_out": "each domain alone and left out",
-    "estimated": "each domain alone",
+    "estimated": "all domains together, and each alone",
 }
 
 
@@ -30,8 +30,8 @@ class Forecast:
         may_grow = bool(plan.untrained()) and (design.recommends or bool(config.folds))
         return (
             f"{size_of(plan.record.data)} The {config.kind} oracle takes {plan.trainings:,} "
-            f"trainings over {count_of(config.seeds, 'seed')}{folds}, for "
-            f"{_DESIGNS[config.subsets]}; {ahead}."
+            f"trainings over {count_of(config.seeds, 'seed')}{folds} "
+            f"({_DESIGNS[config.subsets]}); {ahead}."
             + " If its findings call for more, it says so as it adds them."
             * may_grow
         )

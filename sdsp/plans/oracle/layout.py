@@ -41,6 +41,10 @@ _ABOUT_VERDICTS = (
     "each matrix to {rate:g}, so an interval can exclude zero and still be undecided. Negligible "
     "means surely inside ±{margin:g}."
 )
+_MANY_TESTS = (
+    "Verdicts allow for the number of domains that are tested, so an interval can exclude zero and "
+    "still be undecided."
+)
 _ABOUT_ESTIMATORS = (
     "Each correlation is with the measured gains that are called helpful, harmful or negligible, "
     "and means little under ten of them. Cost is a share of the time that the leave-one-out and "
@@ -73,7 +77,7 @@ class OracleLayout(Layout[OracleResult]):
             yield heading("Shared or alone")
             yield Figure("sharing.png")
             yield Table(text_tables.sharing_table(gains, result.grouping), most=_MOST_ROWS)
-            yield aside(_about_rows(result))
+            yield aside(f"{_about_rows(result)} {_MANY_TESTS}")
         if recommendation := result.recommendation:
             is_shared = not recommendation.routes  # which its finding says
             yield heading("The recommended model")

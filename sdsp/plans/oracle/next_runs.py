@@ -81,9 +81,9 @@ class NextRuns:
         runs = [run for seed in design.seeds for run in self.needs(seed)]
         yield Round("for the design", runs if design.has_alone else self._as_stored(runs))
         if design.recommends and design.has_alone:
-            clusters = self._decision(runs).clusters
-            tests = [design.run_on(own, seed) for seed in design.seeds for own in clusters]
-            yield Round("to test the clusters", tests)
+            proposals = self._decision(runs).proposals
+            tests = [design.run_on(own, seed) for seed in design.seeds for own in proposals]
+            yield Round("to test the groups that the lone models suggest", tests)
         most, seeds = design.config.max_seeds or 0, design.config.seeds
         while seeds < most:
             seeds = min(seeds + design.config.folds, most)

@@ -18,6 +18,10 @@ def oracle_notes(contrasts: Contrasts, tables: OracleTables | None, failed: int)
         notes.append(f"Only {whole} of {count_of(wanted, 'seed')} count so far: {why}.")
     if whole == 1:
         notes.append("One seed gives no interval, so nothing is decided. Raise oracle.seeds.")
+    if 1 < wanted < (folds := contrasts.design.config.folds):
+        notes.append(
+            f"Only {wanted} of the {folds} folds are judged. oracle.seeds={folds} judges all."
+        )
     if tables:
         notes += [*_about_trainings(tables), *_about_choices(tables)]
     return notes

@@ -26,6 +26,8 @@ class Recommendation:
         self.by_domain, self.mean = contrasts.each_and_mean(
             lambda seed, d: gain(d, self._runs[d], design.baseline)
         )
+        if not routes:  # it is the shared model, which one seed suffices to know
+            self.by_domain, self.mean = self.by_domain.as_exact(), self.mean.as_exact()
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -54,7 +56,7 @@ class Recommendation:
     @property
     def finding(self) -> str:
         if not self.routes:
-            return "Recommended: one shared model. No subset beat it by more than luck could."
+            return "Recommended: one shared model. No subset that was trained surely beats it."
         apart = [self._how(**group) for group in self.groups if group["trained_on"] != self.names]
         return (
             f"Recommended: {count_of(len(self.groups), 'model')}, which train {'; '.join(apart)}. "

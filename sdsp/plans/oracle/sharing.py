@@ -7,10 +7,12 @@ import pandas as pd
 
 from sdsp.plans.oracle.contrasts import Contrasts, Effects, gain
 from sdsp.plans.oracle.runs import Run
-from sdsp.wording import amount, listed
+from sdsp.wording import listed
 
 _MOST_NAMED = 4
 _FAR_OFF = 100  # times the rows
+_FEW_USERS = 20  # with the rarer label
+_MANY_SEEDS = 15
 
 
 class SharingGains:
@@ -39,7 +41,8 @@ class SharingGains:
     @property
     def worth_more_seeds(self) -> list[int]:
         """The undecided domains that the noise of their rows alone would not keep so."""
-        judged_so_far = min(len(self.contrasts.seeds) / self.contrasts.design.config.folds, 1)
+        folds = self.contrasts.design.config.folds
+        judged_so_far = min(len(self.contrasts.seeds) / (folds or 1), 1)
         least = self.effects.estimates.least_half_width() * judged_so_far**0.5
         is_open = (self.effects.verdicts == "undecided") & (least < self._reach)
         return np.flatnonzero(is_open).tolist()
@@ -83,19 +86,21 @@ class SharingGains:
             if (table.verdict == verdict).any()
         ]
         if len(open_ := table[table.verdict == "undecided"].sort_values("times_the_rows")):
-            each = [f"{name} ({_what_settles(row)})" for name, row in open_.iterrows()]
+            each = [f"{name} ({self._what_settles(row)})" for name, row in open_.iterrows()]
             found.append(f"Undecided between sharing and {alone}: {listed(each, _MOST_NAMED)}.")
         return found
 
     def _listed(self, domains: pd.Series) -> str:
         return listed([f"{self._names[d]} ({self.effects.text(d)})" for d in domains], _MOST_NAMED)
 
-
-def _what_settles(row: pd.Series) -> str:
-    size = amount(row.gain, row.high - row.gain, signed=True)
-    if np.isnan(row.times_the_rows):
-        return size
-    if row.times_the_rows > _FAR_OFF:
-        return f"{size}; it has far too few rows"
-    times = "twice" if row.times_the_rows == 2 else f"{row.times_the_rows:.0f} times"
-    return f"{size}; about {times} its rows would settle it"
+    def _what_settles(self, row: pd.Series) -> str:
+        domain = self._names.index(row.name)
+        size = self.effects.text(domain)
+        if np.isnan(row.times_the_rows):
+            return size
+        if row.times_the_rows > _FAR_OFF or self.contrasts.groups[domain] < _FEW_USERS:
+            return f"{size}; it has far too few rows"
+        if domain in self.worth_more_seeds and row.seeds < _MANY_SEEDS:
+            return f"{size}; more seeds could settle it"
+        times = "twice" if row.times_the_rows == 2 else f"{row.times_the_rows:.0f} times"
+        return f"{size}; about {times} its rows would settle it"

@@ -32,7 +32,7 @@ class Shield(RoutingMethod, name="shield"):
         for subset in alone(everyone):
             own, outcome = groups.try_out(subset)
             scores[subset], swaps[min(subset)] = [own], [outcome.swaps] if outcome.swaps else []
-        for subset in Decision(everyone, scores, swaps, rows, most).clusters:
+        for subset in Decision(everyone, scores, swaps, rows, most).proposals:
             if subset not in scores:
                 scores[subset] = [groups.try_out(subset, keep=True)[0]]
         return Decision(everyone, scores, swaps, rows, most).routes
