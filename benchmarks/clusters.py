@@ -26,8 +26,8 @@ CASES = {  # users, items, worlds, the rows and likenesses that domains draw, an
 }
 options = argparse.ArgumentParser(description=__doc__)
 options.add_argument("case", choices=CASES)
-options.add_argument("--seed", type=int, default=71)
-options.add_argument("--pairs", type=int, default=45, help="to measure, of the 435")
+options.add_argument("--seed", type=int, default=72)
+options.add_argument("--pairs", type=int, default=35, help="to measure, of the 435")
 options.add_argument("--out", type=Path, default="runs/clusters", help="a second run resumes")
 arguments = options.parse_args()
 logging.disable(logging.WARNING)

@@ -12,6 +12,8 @@ from sdsp.tasks.click.metrics.auc import AucWithinDomains
 from sdsp.training.results import Check, Scores, Swaps, ValidationScores
 from sdsp.training.task import USER_GROUPS
 
+_FEWEST_FOR_AN_ERROR = 4  # rows of the rarer label
+
 
 def scored(split: Split, logits: np.ndarray) -> ScoredRows:
     return ScoredRows(split.labels, logits, split.users, split.weights)
@@ -104,6 +106,9 @@ def swaps_of(split: Split, logits: np.ndarray) -> Swaps:
     metric = AucWithinDomains()
     values = (metric.score(own).value for own in scored(split, logits).by_domain(split.rows.counts))
     errors = np.linalg.norm(_influences(split, logits, metric), axis=1)
+    # A few rows understate their own spread, and one shows none: those get the error of guessing.
+    rarer = split.rarer_label.clip(min=1)
+    errors = np.where(rarer < _FEWEST_FOR_AN_ERROR, (12 * rarer) ** -0.5, errors)
     return Swaps([None if own is None else own - 0.5 for own in values], errors.round(7).tolist())
 
 
