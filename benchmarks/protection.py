@@ -35,5 +35,5 @@ for name, (spec, keys, harmed) in CASES.items():
         aucs[model] = np.mean([own.by_domain["auc"][: len(harmed)] for own in each])
     fast = {"oracle.subsets": "estimated", "oracle.seeds": arguments.seeds}
     recommended = oracle_in_process(spec, keys | fast, out).recommended
-    aucs["recommended"] = recommended.auc[harmed].mean()
+    aucs["recommended"] = aucs["shared"] + recommended.gain[harmed].mean()  # over its own baseline
     print(name, {model: round(float(own - aucs["shared"]), 4) for model, own in aucs.items()})

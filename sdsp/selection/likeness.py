@@ -46,7 +46,9 @@ class Likeness:
 
         found, kinds = np.zeros(len(self._known), int), self._kinds
         if kinds.shape[1] > 1:
-            directions = kinds / np.linalg.norm(kinds, axis=1, keepdims=True).clip(min=1e-12)
+            # A domain with no skill has no direction, so it stays near the middle.
+            lengths = np.linalg.norm(kinds, axis=1, keepdims=True)
+            directions = kinds / lengths.clip(min=np.median(lengths) / 2 + 1e-12)
             labels = fcluster(linkage(directions, "ward"), kinds.shape[1], "maxclust")
             found[:] = np.bincount(labels, self._rows[self._known]).argmax()
             found[self._known] = labels

@@ -42,7 +42,7 @@ TRAININGS = {
     | {"model.backbone": "conet", "training.averaging": 0},
 }
 ORACLES = {
-    "data oracle": TINY | {"oracle.seeds": 1, "oracle.estimators": ["branches"]},
+    "data oracle": TINY | {"oracle.seeds": 1, "oracle.estimators": ["swaps"]},
     "mask oracle": TINY | {"oracle.seeds": 1, "oracle.kind": "mask", "selection.gate": "paper"},
 }
 

@@ -59,7 +59,7 @@ def test_under_folds_no_gain_or_choice_reads_a_test_row(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_an_oracle_judges_shield_as_it_does_sdsp(tmp_path):
-    shield = {"selection.method": "shield", "oracle.seeds": 1, "oracle.folds": 5}
+    shield = {"selection.method": "shield", "oracle.seeds": 1, "training.scale_to_subset": True}
     result = oracle_here(tmp_path, RIVALS | shield)
     assert result.domains.method_gain["small"] > 0.02
     assert result.domains.method_auc.tolist() == pytest.approx(result.domains.selected_auc.tolist())
