@@ -166,7 +166,7 @@ def test_a_search_draws_a_stack_of_one_shape_within_its_budget(tmp_path):
 
 
 def test_an_oracle_stacks_the_seeds_of_a_subset(tmp_path):
-    with oracling(tmp_path, ORACLE | {"oracle.seeds": 3}) as (plan, _):
+    with oracling(tmp_path, ORACLE | {"oracle.seeds": 3, "oracle.folds": 0}) as (plan, _):
         while plan.has_work():
             assert sorted(t.config["training.seed"] for t in plan.start_stack(8)) == [1, 2, 3]
         assert plan.running == len(plan.trials) == 24

@@ -61,7 +61,7 @@ def wide_spec(folder, domains, features):
 
 def test_many_domains_by_many_features_are_refused_before_anything_is_made(machine, tmp_path):
     machine(1)
-    spec = wide_spec(tmp_path, 64, 200) | {"training.batch_size": 64, "training.max_epochs": 1}
+    spec = wide_spec(tmp_path, 128, 200) | {"training.batch_size": 128, "training.max_epochs": 1}
     with pytest.raises(sdsp.InputError, match=r"mmoe needs about \d\.\d GiB .* allows 1\.0"):
         sdsp.train(spec, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -59,6 +59,8 @@ class Clusters:
         return (
             f"{text} A model for each cluster {verb} sharing everything: {mean.text()} "
             f"{self._contrasts.task.label}, averaged over domains."
+            + " They differ, but still teach each other."
+            * (mean.verdicts == "hurts").item()
         )
 
     def mean_gain(self) -> dict[str, Any] | None:
