@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from sdsp.data.dataset import FEWEST_ROWS
 from sdsp.stats.gain import Gain
 from sdsp.stats.pooling import Pooled
 from sdsp.training.results import ValidationScores
@@ -16,6 +17,8 @@ def gain_of(
     pairs = zip(ours, theirs, strict=False)
     each = [[_paired(one, other, d) for d in domains] for one, other in pairs]
     values, weights = (np.array([[own[n] for own in row] for row in each]) for n in (0, 2))
+    if ours[0].scarce:  # a handful of positives cannot show its own noise
+        values[:, weights.sum(0) < FEWEST_ROWS] = np.nan
     moves = [own[1] for row in each for own in row]
     influences = np.array(np.broadcast_arrays(*moves)).reshape(*values.shape, -1)
     has_influences = bool(ours[0].influences and theirs[0].influences)

@@ -93,3 +93,11 @@ def test_every_subset_that_was_tried_raises_the_bar():
     assert sure_routes(found, ALL, 4) == {0: pair}
     others = [frozenset(own) for size in (1, 2, 3) for own in combinations(ALL, size)]
     assert sure_routes(dict.fromkeys(others, found[ALL]) | found, ALL, 4) == {}
+
+
+@pytest.mark.parametrize(("positives", "routes"), [(1, {}), (2, {0: {0}})])
+def test_a_domain_with_a_handful_of_positives_never_moves(positives, routes):
+    def folds(score):
+        return [ValidationScores([score] * 4, [[0.001, -0.001]] * 4, [positives] * 4)] * 5
+
+    assert sure_routes({ALL: folds(0.5), frozenset({0}): folds(0.9)}, ALL, 4) == routes
