@@ -60,7 +60,7 @@ class Clusters:
             f"{text} A model for each cluster {verb} sharing everything: {mean.text()} "
             f"{self._contrasts.task.label}, averaged over domains."
             + " They differ, but still teach each other."
-            * (mean.verdicts == "hurts").item()
+            * bool(mean.verdicts == "hurts")
         )
 
     def mean_gain(self) -> dict[str, Any] | None:
