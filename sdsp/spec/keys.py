@@ -104,7 +104,7 @@ class Key:
             hint = suggestion(str(value), get_args(self.kind))
             hint += " One of your own needs plugins=FILE.py." * (self.name in BRANCHING_KEYS)
             raise InputError(f"{self.name}: {value!r} is not an option. {hint}")
-        if self.kind is not bool and any(isinstance(v, bool) for v in _items(value)):
+        if self.kind not in (bool, bool | None) and any(isinstance(v, bool) for v in _items(value)):
             raise InputError(f"{self.name}: {value!r} is not valid: this is not a true/false key.")
         try:
             return _adapter(self.kind, tuple(self.limits.items())).validate_python(value)
