@@ -96,7 +96,9 @@ def test_more_seeds_or_other_settings_never_mix_with_the_stored_trials(folder):
     assert (oracle.plan.name, oracle.trained_now) == ("oracle-data-v2", 7 + 1)
     keys = FIGURE | {"reproduce.seeds": 2, "model.backbone": "mmoe"}
     assert list(sdsp.reproduce("table3", keys, spec=ALIKE, **quiet).exhibits) == ["table3-v2"]
-    assert sdsp.train(ALIKE, {"training.objective": "auc_within_domains"}, **quiet).trained_now == 1
+    # With the first seed, the new oracle's shared model would serve.
+    other = {"training.objective": "auc_within_domains", "training.seed": 9}
+    assert sdsp.train(ALIKE, other, **quiet).trained_now == 1
 
 
 @pytest.mark.slow
